@@ -1,0 +1,1 @@
+"""A camera node: sources -> vision -> outbox -> uplink."""

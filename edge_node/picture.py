@@ -1,0 +1,75 @@
+"""The one picture loader, for inspection, nodes and training alike."""
+
+import io
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from protocol.errors import InputError
+
+Pixels = NDArray[np.uint8]  # rows, columns and, unless it is grey, RGB
+
+MAX_PIXELS = 120_000_000
+MAX_FILE_BYTES = 500_000_000
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
+
+# Pillow only reads the header here: the limit is ours, and so are the messages.
+Image.MAX_IMAGE_PIXELS = None
+warnings.filterwarnings("ignore", module=r"PIL\.")
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        size = path.stat().st_size
+        if not path.is_file():
+            raise InputError("not a regular file")
+        if size > MAX_FILE_BYTES:
+            raise InputError(f"the file has {size // 10**6} MB; the limit is {MAX_FILE_BYTES // 10**6} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from error
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(f"too large: {width} x {height} pixels; the limit is {MAX_PIXELS // 10**6} megapixels")
+
+
+def decode(content: bytes) -> Pixels:
+    """RGB, turned as a viewer shows it."""
+    if not content:
+        raise InputError("the file is empty")
+    try:
+        check_size(*Image.open(io.BytesIO(content), formats=FORMATS).size)
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except Image.UnidentifiedImageError as error:
+        raise InputError("not a picture (JPEG, PNG, TIFF, BMP or WebP)") from error
+    except (OSError, ValueError, cv2.error):
+        pixels = None
+    if pixels is None:
+        raise InputError("the picture is truncated or damaged")
+    return np.asarray(pixels, np.uint8)
+
+
+def load(path: Path) -> Pixels:
+    return decode(read_file(path))
+
+
+def resize(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Without aliasing. Halving first is several times faster than averaging by a fractional factor."""
+    while pixels.shape[1] >= 1.5 * width and pixels.shape[0] >= 1.5 * height and min(pixels.shape[:2]) > 1:
+        pixels = _bilinear(pixels, max(width, pixels.shape[1] // 2), max(height, pixels.shape[0] // 2))
+    return pixels if pixels.shape[:2] == (height, width) else _bilinear(pixels, width, height)
+
+
+def _bilinear(pixels: Pixels, width: int, height: int) -> Pixels:
+    return np.asarray(cv2.resize(pixels, (width, height)), np.uint8)
+
+
+def to_jpeg(pixels: Pixels, quality: int) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

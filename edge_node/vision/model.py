@@ -1,0 +1,82 @@
+"""A model file: an int8 LiteRT network, with its description in the file's own metadata."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+from pydantic import BaseModel, Field, ValidationError
+
+from protocol.errors import SetupError
+from protocol.vocabulary import Kind, Subject
+
+SHIPPED = Path(__file__).parents[1] / "models"
+METADATA_NAME = b"timberwatch"
+MAX_FILE_BYTES = 100_000_000
+SIDE_STEP = 32  # the sides of an input are multiples of the network's deepest stride
+
+
+class Description(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    subject: Subject
+    version: int = Field(ge=1, lt=2**32)
+    kinds: tuple[Kind, ...] = Field(min_length=1, description="In the order of the score channels.")
+    threshold: float = Field(gt=0, lt=1, description="The least confidence that is reported by default.")
+    width: int = Field(gt=0, multiple_of=SIDE_STEP, description="Of the frames that the network learned from.")
+    height: int = Field(gt=0, multiple_of=SIDE_STEP)
+    timber_px: int = Field(gt=0, description="The board width, or log diameter, that the network reads best.")
+
+
+@dataclass(frozen=True)
+class Model:
+    description: Description
+    content: bytes
+
+    @classmethod
+    def load(cls, subject: Subject, path: Path | None = None) -> Self:
+        """The model in `path`, or the shipped one for `subject`."""
+        path = path or SHIPPED / f"{subject}.tflite"
+        try:
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise SetupError(f"{path}: a model file may have {MAX_FILE_BYTES // 10**6} MB at most")
+            content = path.read_bytes()
+            Interpreter(model_content=content)  # verifies the offsets that reading the metadata follows
+            description = Description.model_validate_json(_metadata(content))
+        except OSError as error:
+            raise SetupError(f"{path}: {error.strerror}") from error
+        except ValidationError as error:
+            raise SetupError(f"{path}: has no description that this version of Timberwatch can read") from error
+        except ValueError as error:
+            raise SetupError(f"{path}: not a model file, or a damaged one") from error
+        if description.subject is not subject:
+            raise SetupError(f"{path}: this model is for a {description.subject}, not a {subject}")
+        return cls(description, content)
+
+    def interpreter(self, height: int, width: int) -> Interpreter:
+        """The network, ready to run on one thread at this input size.
+
+        It is fully convolutional, so only the constant target sizes of its upsampling steps tie it to
+        one size. XNNPACK needs those constant, so they are rewritten here instead of being inputs.
+        """
+        content = bytearray(self.content)
+        root = schema.Model.GetRootAs(content)
+        graph = root.Subgraphs(0)
+        for operator in map(graph.Operators, range(graph.OperatorsLength())):
+            if root.OperatorCodes(operator.OpcodeIndex()).BuiltinCode() == schema.BuiltinOperator.RESIZE_BILINEAR:
+                stride = self.description.height // graph.Tensors(operator.Outputs(0)).Shape(1)
+                size = root.Buffers(graph.Tensors(operator.Inputs(1)).Buffer()).DataAsNumpy().view(np.int32)
+                size[:] = height // stride, width // stride
+        interpreter = Interpreter(model_content=bytes(content), num_threads=1)
+        interpreter.resize_tensor_input(graph.Inputs(0), (1, height, width, 3))
+        interpreter.allocate_tensors()
+        return interpreter
+
+
+def _metadata(content: bytes) -> bytes:
+    root = schema.Model.GetRootAs(content)
+    for entry in map(root.Metadata, range(root.MetadataLength())):
+        if entry.Name() == METADATA_NAME:
+            return bytes(root.Buffers(entry.Buffer()).DataAsNumpy())
+    return b""

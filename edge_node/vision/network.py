@@ -1,0 +1,68 @@
+"""Runs the int8 network over a picture of any size, in overlapping tiles where it is large."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from math import ceil
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_node.picture import Pixels
+from edge_node.vision.model import SIDE_STEP, Model
+
+MAX_TILE_SIDE = 896
+TILE_MARGIN = 64  # context that a tile sees but does not answer for
+
+
+@dataclass(frozen=True)
+class Map:
+    """One output of the network. It stays int8, since only a few of its cells are ever read."""
+
+    cells: NDArray[np.int8]
+    stride: int
+    step: float
+    zero: int
+
+    def real(self, cells: NDArray[np.int8]) -> NDArray[np.float32]:
+        return (cells.astype(np.float32) - self.zero) * np.float32(self.step)
+
+
+class Network:
+    """Not for sharing between threads."""
+
+    def __init__(self, model: Model) -> None:
+        self._sized = lru_cache(maxsize=2)(lambda height, width: model.interpreter(height, width).get_signature_runner())
+
+    def __call__(self, pixels: Pixels) -> dict[str, Map]:
+        """The maps of a picture whose sides are multiples of SIDE_STEP. Joined before they are read, they have no seams."""
+        height, width = pixels.shape[:2]
+        maps: dict[str, Map] = {}
+        for rows, first_row in _tiles(height):
+            for columns, first_column in _tiles(width):
+                tile = pixels[rows, columns]
+                run = self._sized(*tile.shape[:2])
+                details = run.get_output_details()
+                for name, (cells,) in run(picture=(tile ^ 0x80).view(np.int8)[None]).items():
+                    stride = len(tile) // len(cells)
+                    if name not in maps:
+                        whole = np.empty((height // stride, width // stride, cells.shape[2]), np.int8)
+                        maps[name] = Map(whole, stride, *details[name]["quantization"])
+                    covered = maps[name].cells[_cells(rows, stride), _cells(columns, stride)]
+                    answered = np.s_[first_row // stride :, first_column // stride :]
+                    covered[answered] = cells[answered]
+        return maps
+
+
+def _cells(pixels: slice, stride: int) -> slice:
+    return slice(pixels.start // stride, pixels.stop // stride)
+
+
+def _tiles(length: int) -> Iterator[tuple[slice, int]]:
+    """Equal tiles over one axis, each with the offset from which it overrules the tile before it."""
+    overlap = 2 * TILE_MARGIN
+    count = max(1, ceil((length - overlap) / (MAX_TILE_SIDE - overlap)))
+    side = ceil((length + (count - 1) * overlap) / count / SIDE_STEP) * SIDE_STEP
+    for index in range(count):
+        start = min(index * (side - overlap), length - side)
+        yield slice(start, start + side), TILE_MARGIN if index else 0

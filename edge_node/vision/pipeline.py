@@ -1,0 +1,86 @@
+"""One picture in, one look out. `inspect` and a running node both come through here."""
+
+from dataclasses import replace
+from math import sqrt
+from statistics import median
+
+import cv2
+import numpy as np
+
+from edge_node.picture import Pixels
+from edge_node.vision import view
+from edge_node.vision.findings import read_findings
+from edge_node.vision.model import Model
+from edge_node.vision.network import Network
+from edge_node.vision.segment import find_board
+from edge_node.vision.survey import Survey, survey
+from edge_node.vision.window import Window
+from protocol.vocabulary import MAX_FINDINGS, Box, Finding, Look, Subject, Unusable
+
+BOARD_MARGIN = 0.065  # of its width: the network reads an edge knot best with some belt beside it
+NEAR_ENOUGH = 1.15  # a board within this factor of the trained width is not resampled
+DIM, WELL_LIT = 140, 200  # grey levels of a board's brightest hundredth
+PILE_MARGIN = 0.02
+SMALL_END, LARGE_END = 0.5, 3.0  # times the diameter that the network reads best
+CLOSER_LOOK = 2.5
+
+
+class Pipeline:
+    """Not for sharing between threads."""
+
+    def __init__(self, model: Model, min_confidence: float | None = None) -> None:
+        self._model = model.description
+        self._network = Network(model)
+        self._threshold = min_confidence or self._model.threshold
+
+    def __call__(self, pixels: Pixels) -> Look:
+        model = self._model
+        blank = Look(model.subject, pixels.shape[1], pixels.shape[0], model_version=model.version)
+        inspect = self._board if model.subject is Subject.BOARD else self._pile
+        look = inspect(pixels, survey(pixels), blank)
+        if len(look.findings) > MAX_FINDINGS:
+            return replace(blank, unusable=Unusable.OTHER)
+        return look if look.unusable else replace(look, looked_for=frozenset(model.kinds))
+
+    def _board(self, pixels: Pixels, surveyed: Survey, blank: Look) -> Look:
+        board = find_board(surveyed)
+        if unusable := view.judge_board(surveyed, board):
+            return replace(blank, unusable=unusable)
+        scale = self._model.timber_px / board.width_px
+        region = board.box.widened(int(BOARD_MARGIN * board.width_px), blank.width, blank.height)
+        window = Window.around(region, pixels, 1 if 1 / NEAR_ENOUGH < scale < NEAR_ENOUGH else scale, not board.upright)
+        seen = window.cut(pixels)
+        if (brightness := view.level(surveyed.thumbnail[surveyed.in_thumbnail(board.box)], 0.99)) < DIM:
+            seen = np.asarray(cv2.convertScaleAbs(seen, alpha=WELL_LIT / brightness), np.uint8)
+        findings = (finding for finding in self._find(seen, window) if finding.box.meets(board.box))
+        return replace(blank, board=board, findings=tuple(findings))
+
+    def _pile(self, pixels: Pixels, surveyed: Survey, blank: Look) -> Look:
+        if unusable := view.judge_pile(surveyed):
+            return replace(blank, unusable=unusable)
+        region = surveyed.textured or Box(0, 0, blank.width, blank.height)
+        region = region.widened(int(PILE_MARGIN * max(region.width, region.height)), blank.width, blank.height)
+        scale = sqrt(self._model.width * self._model.height / (blank.width * blank.height))
+        window = Window.around(region, pixels, scale)
+        ends = self._find(window.cut(pixels), window)
+        if (better := self._better_scale(ends, scale)) is not None:
+            window = Window.around(region, pixels, better)
+            ends = max(ends, self._find(window.cut(pixels), window), key=lambda found: len(self._sure(found)))
+        return replace(blank, findings=tuple(ends))
+
+    def _better_scale(self, ends: list[Finding], scale: float) -> float | None:
+        """Another scale to try, where the first left the ends outside the sizes that the network knows."""
+        if sure := self._sure(ends):
+            size = median(sqrt(end.box.width * end.box.height) for end in sure) * scale / self._model.timber_px
+            if SMALL_END <= size <= LARGE_END:
+                return None
+            better = min(1, scale / size)
+        else:
+            better = min(1, scale * CLOSER_LOOK)
+        return None if 1 / NEAR_ENOUGH < better / scale < NEAR_ENOUGH else better
+
+    def _sure(self, findings: list[Finding]) -> list[Finding]:
+        return [finding for finding in findings if finding.confidence >= self._model.threshold]
+
+    def _find(self, seen: Pixels, window: Window) -> list[Finding]:
+        return read_findings(self._network(seen), self._model.kinds, self._threshold, window)

@@ -1,0 +1,66 @@
+"""Judges whether a view can be inspected at all.
+
+Each limit lies near the point where the network, on degraded training pictures, starts to miss what it should find.
+"""
+
+import cv2
+import numpy as np
+
+from edge_node.picture import Pixels
+from edge_node.vision.survey import Survey
+from protocol.vocabulary import Board, Unusable
+
+LEAST_SIDE_PX = 32
+LEAST_BOARD_WIDTH_PX = 128
+LEAST_PILE_SIDE_PX = 128
+DARKEST_BOARD = 45  # the grey level of the brightest hundredth
+DARKEST_PILE = 25
+WHITE = 250
+LEAST_DETAIL = 8  # the eight-direction difference of the most detailed hundredth
+FAINT_DETAIL = 26
+
+
+def level(values: Pixels, share: float) -> int:
+    """The value that `share` of the pixels do not exceed; a histogram is far quicker than sorting."""
+    counts = cv2.calcHist([values], [0], None, [256], [0, 256]).ravel().cumsum()
+    return int(np.searchsorted(counts, share * counts[-1]))
+
+
+def judge_pile(survey: Survey) -> Unusable | None:
+    if min(survey.grey.shape) < LEAST_PILE_SIDE_PX:
+        return Unusable.TOO_SMALL
+    if problem := _exposure(survey.thumbnail, DARKEST_PILE, most_white=0.6):
+        return problem
+    if survey.textured is None or level(survey.differences, 0.99) < LEAST_DETAIL:
+        return Unusable.COVERED
+    return Unusable.BLURRED if _sharpness(survey) < 0.7 else None
+
+
+def judge_board(survey: Survey, board: Board) -> Unusable | None:
+    """Exposure is judged on the board alone: a black belt or a white table is no fault."""
+    if min(survey.grey.shape) < LEAST_SIDE_PX:
+        return Unusable.TOO_SMALL
+    face = survey.in_thumbnail(board.box)
+    if problem := _exposure(survey.thumbnail[face], DARKEST_BOARD, most_white=0.4):
+        return problem
+    detail = level(survey.differences, 0.99)
+    if survey.textured is None or detail < LEAST_DETAIL:
+        return Unusable.COVERED
+    if board.width_px < LEAST_BOARD_WIDTH_PX or board.length_px < LEAST_SIDE_PX:
+        return Unusable.TOO_SMALL
+    # A sawn face is smooth or has a grain. A pile, a yard or noise is busy in every direction.
+    busy = level(survey.differences[face], 0.5) > 0.12 * level(survey.thumbnail[face], 0.5)
+    if busy and 0.75 < survey.uprightness < 1.3:
+        return Unusable.NO_BOARD
+    return Unusable.BLURRED if _sharpness(survey) < (0.75 if detail < FAINT_DETAIL else 0.6) else None
+
+
+def _exposure(grey: Pixels, darkest: int, most_white: float) -> Unusable | None:
+    if level(grey, 0.99) < darkest:
+        return Unusable.TOO_DARK
+    return Unusable.BLOWN_OUT if level(grey, 1 - most_white) >= WHITE else None
+
+
+def _sharpness(survey: Survey) -> float:
+    """Second differences over first ones: about 1 in focus, 0.5 when blurred, whatever the contrast."""
+    return cv2.norm(cv2.Laplacian(survey.thumbnail, cv2.CV_16S)) / cv2.norm(survey.differences)

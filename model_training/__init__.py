@@ -1,0 +1,1 @@
+"""The networks and their int8 export. Needs the `train` extra."""

@@ -1,0 +1,76 @@
+"""Float weights -> an int8 LiteRT file that carries its own description."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import litert_torch
+import numpy as np
+import torch
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.tools import flatbuffer_utils
+from ai_edge_quantizer import quantizer, recipe
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from edge_node import picture
+from edge_node.vision.model import METADATA_NAME, Description
+from model_training.network import Detector
+from protocol.errors import InputError, SetupError
+from protocol.vocabulary import Subject
+
+CALIBRATION_PICTURES = 96
+SIGNATURE = "serving_default"
+
+# Calibration averages each picture's extremes, which cuts off the rare, strong answers that matter most:
+# left to it, no confidence on a board could pass 0.54. The input range makes a pixel's code its value - 128.
+FIXED_RANGES = {
+    "picture": (0.0, 1.0),
+    "scores_output": (-6.0, 4.0),
+    "boxes_output": (-2.0, 4.5),
+}
+
+
+class ChannelsLast(nn.Module):
+    def __init__(self, detector: Detector) -> None:
+        super().__init__()
+        self.detector = detector
+
+    def forward(self, picture: Tensor) -> dict[str, Tensor]:
+        return {name: cells.permute(0, 2, 3, 1) for name, cells in self.detector(picture.permute(0, 3, 1, 2)).items()}
+
+
+def export(weights: Path, description: Description, calibration: Sequence[Path]) -> bytes:
+    """`calibration` holds training pictures, of which an even spread sets the int8 ranges."""
+    detector = Detector.load(weights, len(description.kinds), outlines=description.subject is Subject.BOARD)
+    samples = [{"picture": sample} for sample in _samples(calibration, description)]
+    example = {"picture": torch.from_numpy(samples[0]["picture"])}
+    converted = litert_torch.convert(ChannelsLast(detector).eval(), sample_kwargs=example).model_content()
+
+    tool = quantizer.Quantizer(bytearray(converted), recipe.static_wi8_ai8())
+    ranges = tool.calibrate({SIGNATURE: samples}, num_threads=1)
+    for name, (least, most) in FIXED_RANGES.items():
+        measured = ranges[f"{SIGNATURE}_{name}"]
+        measured.update(min=np.full_like(measured["min"], least), max=np.full_like(measured["max"], most))
+    return _described(tool.quantize(ranges, enable_progress_report=False).quantized_model, description)
+
+
+def _samples(paths: Sequence[Path], description: Description) -> Iterator[NDArray[np.float32]]:
+    for index in np.unique(np.linspace(0, len(paths) - 1, CALIBRATION_PICTURES).astype(int)):
+        try:
+            pixels = picture.load(paths[index])
+        except InputError as error:
+            raise SetupError(f"{paths[index]}: {error}") from error
+        yield picture.resize(pixels, description.width, description.height)[None].astype(np.float32) / 255
+
+
+def _described(content: bytearray, description: Description) -> bytes:
+    model = flatbuffer_utils.read_model_from_bytearray(content)
+    buffer, entry = schema.BufferT(), schema.MetadataT()
+    buffer.data = np.frombuffer(description.model_dump_json().encode(), np.uint8)
+    entry.name, entry.buffer = METADATA_NAME, len(model.buffers)
+    model.buffers.append(buffer)
+    model.metadata.append(entry)
+    # The converter names tensors after Python classes; that is a tenth of the file, and no use to a node.
+    for index, tensor in enumerate(model.subgraphs[0].tensors):
+        tensor.name = str(index).encode()
+    return bytes(flatbuffer_utils.convert_object_to_bytearray(model))

@@ -1,0 +1,102 @@
+"""The detector: a four-level U-Net. Its parameter names are those of the files in `weights/`."""
+
+from pathlib import Path
+from typing import Self
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+
+from protocol.errors import SetupError
+
+STEM_WIDTH = 8
+WIDTHS = (16, 48, 80, 128)  # at strides 4, 8, 16 and 32
+
+
+class Layer(nn.Sequential):
+    """Convolution and batch normalisation, which the export folds into one operation."""
+
+    def __init__(
+        self, source: int, target: int, size: int, *, stride: int = 1, depthwise: bool = False, linear: bool = False
+    ) -> None:
+        groups = source if depthwise else 1
+        super().__init__(
+            nn.Conv2d(source, target, size, stride, padding=(size - 1) // 2, groups=groups, bias=False),
+            nn.BatchNorm2d(target),
+            nn.Identity() if linear else nn.ReLU(),
+        )
+
+
+class Residual(nn.Module):
+    def __init__(self, body: nn.Module, after: nn.Module) -> None:
+        super().__init__()
+        self.body, self.after = body, after
+
+    def forward(self, features: Tensor) -> Tensor:
+        summed: Tensor = self.after(features + self.body(features))
+        return summed
+
+
+def dense(width: int) -> Residual:
+    """A full 3x3 block, which is the faster one while channels are few."""
+    return Residual(Layer(width, width, 3, linear=True), nn.ReLU())
+
+
+def separable(width: int) -> Residual:
+    spatial = Layer(width, width, 5, depthwise=True, linear=True)
+    widen, narrow = Layer(width, 2 * width, 1), Layer(2 * width, width, 1, linear=True)
+    return Residual(nn.Sequential(spatial, widen, narrow), nn.Identity())
+
+
+class Detector(nn.Module):
+    """RGB in 0..1 -> `scores` and `boxes` at stride 8 and, with `outlines`, the `mask` at stride 4."""
+
+    def __init__(self, kinds: int, outlines: bool) -> None:
+        super().__init__()
+        self.outlines = outlines
+        fine, middle, coarse, deep = WIDTHS
+        blocks = {
+            fine: [dense],
+            middle: [dense, separable],
+            coarse: [separable] * 3,
+            deep: [separable] * 2,
+        }
+        self.stem = Layer(3, STEM_WIDTH, 4, stride=2)
+        self.down = nn.ModuleList(
+            nn.Sequential(Layer(source, width, 3, stride=2), *(block(width) for block in blocks[width]))
+            for source, width in zip((STEM_WIDTH, *WIDTHS), WIDTHS, strict=False)
+        )
+        self.narrow = nn.ModuleList([Layer(deep, coarse, 1), Layer(coarse, middle, 1), Layer(middle, fine, 1)])
+        self.up = nn.ModuleList(map(nn.Sequential, [separable(coarse), separable(middle), dense(fine)]))
+        self.head = nn.Sequential(Layer(middle, middle, 3, depthwise=True, linear=True), Layer(middle, middle, 1))
+        self.score = nn.Conv2d(middle, kinds, 1)
+        self.box = nn.Conv2d(middle, 4, 1)
+        self.mask = nn.Conv2d(fine, kinds + 1, 1)
+
+    @classmethod
+    def load(cls, weights: Path, kinds: int, outlines: bool) -> Self:
+        detector = cls(kinds, outlines)
+        try:
+            detector.load_state_dict(load_file(weights))
+        except (OSError, SafetensorError) as error:
+            raise SetupError(f"{weights}: cannot be read as safetensors weights: {error}") from error
+        except RuntimeError as error:
+            raise SetupError(f"{weights}: these weights do not fit a detector of {kinds} kinds") from error
+        return detector.eval()
+
+    def rise(self, step: int, below: Tensor, skip: Tensor) -> Tensor:
+        risen: Tensor = self.up[step](skip + interpolate(self.narrow[step](below), scale_factor=2.0, mode="bilinear"))
+        return risen
+
+    def forward(self, pictures: Tensor) -> dict[str, Tensor]:
+        levels = [self.stem(pictures)]
+        for stage in self.down:
+            levels.append(stage(levels[-1]))
+        _, fine, middle, coarse, deep = levels
+        middle = self.rise(1, self.rise(0, deep, coarse), middle)
+        head = self.head(middle)
+        maps = {"scores": self.score(head), "boxes": self.box(head)}
+        if self.outlines:
+            maps["mask"] = self.mask(self.rise(2, middle, fine))
+        return maps

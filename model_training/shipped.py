@@ -1,0 +1,33 @@
+"""The float weights behind the shipped models, and the descriptions that they are exported with."""
+
+from pathlib import Path
+
+from edge_node.vision.model import Description
+from protocol.vocabulary import Kind, Subject
+
+WEIGHTS = {subject: Path(__file__).parent / "weights" / f"{subject}.safetensors" for subject in Subject}
+
+DESCRIPTIONS = {
+    Subject.BOARD: Description(
+        subject=Subject.BOARD,
+        version=1,
+        kinds=(
+            Kind.LIVE_KNOT,
+            Kind.DEAD_KNOT,
+            Kind.CRACKED_KNOT,
+            Kind.CRACK,
+            Kind.RESIN,
+            Kind.PITH,
+            Kind.QUARTZITY,
+            Kind.MISSING_KNOT,
+            Kind.STAIN,
+        ),
+        threshold=0.35,
+        width=608,
+        height=224,
+        timber_px=538,
+    ),
+    Subject.PILE: Description(
+        subject=Subject.PILE, version=1, kinds=(Kind.LOG_END,), threshold=0.3, width=640, height=640, timber_px=36
+    ),
+}

@@ -1,0 +1,137 @@
+"""What a node sees, as typed values. All positions are pixels of the picture as a viewer shows it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+MAX_FINDINGS = 10_000
+
+
+class Subject(StrEnum):
+    BOARD = "board"
+    PILE = "pile"
+
+
+class Kind(StrEnum):
+    UNKNOWN = "unknown"
+    LIVE_KNOT = "live_knot"
+    DEAD_KNOT = "dead_knot"
+    CRACKED_KNOT = "cracked_knot"
+    MISSING_KNOT = "missing_knot"
+    CRACK = "crack"
+    RESIN = "resin"
+    PITH = "pith"
+    QUARTZITY = "quartzity"
+    STAIN = "stain"
+    WORMHOLE = "wormhole"
+    ROT = "rot"
+    LOG_END = "log_end"
+
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ")
+
+
+# One colour for each kind, wherever findings are drawn. A name always goes with it.
+COLOURS = {
+    Kind.UNKNOWN: "#6b6b6b",
+    Kind.LIVE_KNOT: "#00813a",
+    Kind.DEAD_KNOT: "#d41f1f",
+    Kind.CRACKED_KNOT: "#c2187c",
+    Kind.MISSING_KNOT: "#7a1fd4",
+    Kind.CRACK: "#1450e6",
+    Kind.RESIN: "#b35c00",
+    Kind.PITH: "#007d8a",
+    Kind.QUARTZITY: "#5c6b00",
+    Kind.STAIN: "#3d5a80",
+    Kind.WORMHOLE: "#8a004f",
+    Kind.ROT: "#4a2c12",
+    Kind.LOG_END: "#00d9ff",
+}
+
+
+class Unusable(StrEnum):
+    """Why a view cannot be judged. Such a view is unknown: never "no defects" or "empty pile"."""
+
+    OTHER = "cannot be judged"
+    TOO_DARK = "too dark"
+    BLOWN_OUT = "blown out"
+    BLURRED = "blurred"
+    COVERED = "covered"
+    FROZEN = "frozen"
+    TOO_SMALL = "too small"
+    NO_BOARD = "no board in view"
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
+
+    @property
+    def right(self) -> int:
+        return self.left + self.width
+
+    @property
+    def bottom(self) -> int:
+        return self.top + self.height
+
+    def meets(self, other: "Box") -> bool:
+        return self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
+
+    def widened(self, margin: int, width: int, height: int) -> "Box":
+        """By `margin` on every side, as far as a picture of this size goes."""
+        left, top = max(0, self.left - margin), max(0, self.top - margin)
+        right, bottom = min(width, self.right + margin), min(height, self.bottom + margin)
+        return Box(left, top, right - left, bottom - top)
+
+
+class Scale(NamedTuple):
+    """Millimetres a pixel, along the picture's two axes."""
+
+    x_mm: float
+    y_mm: float
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    kind: Kind
+    confidence: float
+    box: Box
+    outline: tuple[tuple[int, int], ...] = ()
+    alternatives: dict[Kind, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Board:
+    """Where a board lies in the picture, and which way its length runs."""
+
+    box: Box
+    upright: bool
+
+    @property
+    def width_px(self) -> int:
+        return self.box.width if self.upright else self.box.height
+
+    @property
+    def length_px(self) -> int:
+        return self.box.height if self.upright else self.box.width
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """Everything found in one picture. Kinds outside `looked_for` were not checked."""
+
+    subject: Subject
+    width: int
+    height: int
+    unusable: Unusable | None = None
+    findings: tuple[Finding, ...] = ()
+    board: Board | None = None
+    looked_for: frozenset[Kind] = frozenset()
+    model_version: int = 0
+
+    @property
+    def log_count(self) -> int | None:
+        return None if self.unusable else sum(finding.kind is Kind.LOG_END for finding in self.findings)

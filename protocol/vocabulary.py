@@ -80,10 +80,10 @@ class Box(NamedTuple):
     def meets(self, other: "Box") -> bool:
         return self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
 
-    def widened(self, margin: int, width: int, height: int) -> "Box":
-        """By `margin` on every side, as far as a picture of this size goes."""
-        left, top = max(0, self.left - margin), max(0, self.top - margin)
-        right, bottom = min(width, self.right + margin), min(height, self.bottom + margin)
+    def widened(self, across: int, down: int, width: int, height: int) -> "Box":
+        """On both sides, as far as a picture of this size goes."""
+        left, top = max(0, self.left - across), max(0, self.top - down)
+        right, bottom = min(width, self.right + across), min(height, self.bottom + down)
         return Box(left, top, right - left, bottom - top)
 
 

@@ -12,14 +12,15 @@ from edge_node.vision import view
 from edge_node.vision.findings import read_findings
 from edge_node.vision.model import Model
 from edge_node.vision.network import Network
-from edge_node.vision.segment import find_board
+from edge_node.vision.segment import BELT_MAX_GREY, find_board
 from edge_node.vision.survey import Survey, survey
 from edge_node.vision.window import Window
 from protocol.vocabulary import MAX_FINDINGS, Box, Finding, Look, Subject, Unusable
 
-BOARD_MARGIN = 0.065  # of its width: the network reads an edge knot best with some belt beside it
+BOARD_MARGIN = 0.08  # of its width: the network reads an edge knot best with some belt beside it
 NEAR_ENOUGH = 1.15  # a board within this factor of the trained width is not resampled
 DIM, WELL_LIT = 140, 200  # grey levels of a board's brightest hundredth
+BELT_GREY = 20
 PILE_MARGIN = 0.02
 SMALL_END, LARGE_END = 0.5, 3.0  # times the diameter that the network reads best
 CLOSER_LOOK = 2.5
@@ -47,19 +48,21 @@ class Pipeline:
         if unusable := view.judge_board(surveyed, board):
             return replace(blank, unusable=unusable)
         scale = self._model.timber_px / board.width_px
-        region = board.box.widened(int(BOARD_MARGIN * board.width_px), blank.width, blank.height)
+        margin = int(BOARD_MARGIN * board.width_px)
+        region = board.box.widened(*((margin, 0) if board.upright else (0, margin)), blank.width, blank.height)
         window = Window.around(region, pixels, 1 if 1 / NEAR_ENOUGH < scale < NEAR_ENOUGH else scale, not board.upright)
         seen = window.cut(pixels)
         if (brightness := view.level(surveyed.thumbnail[surveyed.in_thumbnail(board.box)], 0.99)) < DIM:
             seen = np.asarray(cv2.convertScaleAbs(seen, alpha=WELL_LIT / brightness), np.uint8)
-        findings = (finding for finding in self._find(seen, window) if finding.box.meets(board.box))
+        findings = (finding for finding in self._find(_on_belt(seen, window.to_network(board.box)), window) if finding.box.meets(board.box))
         return replace(blank, board=board, findings=tuple(findings))
 
     def _pile(self, pixels: Pixels, surveyed: Survey, blank: Look) -> Look:
         if unusable := view.judge_pile(surveyed):
             return replace(blank, unusable=unusable)
         region = surveyed.textured or Box(0, 0, blank.width, blank.height)
-        region = region.widened(int(PILE_MARGIN * max(region.width, region.height)), blank.width, blank.height)
+        margin = int(PILE_MARGIN * max(region.width, region.height))
+        region = region.widened(margin, margin, blank.width, blank.height)
         scale = sqrt(self._model.width * self._model.height / (blank.width * blank.height))
         window = Window.around(region, pixels, scale)
         ends = self._find(window.cut(pixels), window)
@@ -84,3 +87,14 @@ class Pipeline:
 
     def _find(self, seen: Pixels, window: Window) -> list[Finding]:
         return read_findings(self._network(seen), self._model.kinds, self._threshold, window)
+
+
+def _on_belt(seen: Pixels, board: Box) -> Pixels:
+    """The network only ever saw a dark belt beside the wood, and takes the edge of a pale table for a defect."""
+    face = np.s_[board.top : board.bottom, board.left : board.right]
+    beside = seen.size - seen[face].size
+    if sum(cv2.sumElems(seen)) - sum(cv2.sumElems(seen[face])) <= BELT_MAX_GREY * beside:
+        return seen
+    darkened = np.full_like(seen, BELT_GREY)
+    darkened[face] = seen[face]
+    return darkened

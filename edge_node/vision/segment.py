@@ -1,25 +1,31 @@
 """Finds a board's edges and ends in the brightness profiles of the region of interest."""
 
+from math import ceil
+from typing import Any
+
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
-from edge_node.vision.survey import Survey
+from edge_node.vision.survey import Survey, survey_grey
 from protocol.vocabulary import Board, Box
 
 BELT_SHARE = 0.35  # of the wood's brightness: a valley this deep at the margin is belt
 BELT_MAX_GREY = 70  # and dark heartwood beside pale sapwood is not
+EDGE_STEP = 15  # grey levels from one row or column to the next
 MARGIN_SHARE = 0.01  # of the picture: any less background is not taken as an edge in view
 LONG = 3  # a piece in full view that is this many times longer than wide lies along its long side
 
 
-def find_board(survey: Survey) -> Board:
+def find_board(surveyed: Survey) -> Board:
     """Where there is no background to tell it from, the board is the whole picture."""
-    height, width = survey.grey.shape
-    region = survey.textured or Box(0, 0, width, height)
-    grey = survey.grey[region.top : region.bottom, region.left : region.right]
-    left, right = _lit(grey, 0)
-    top, bottom = _lit(grey[:, left:right], 1)
+    height, width = surveyed.grey.shape
+    region = surveyed.textured or Box(0, 0, width, height)
+    grey = surveyed.grey[region.top : region.bottom, region.left : region.right]
+    rim = ceil(2 * width / surveyed.thumbnail.shape[1])
+    left, right = _wood(grey, 0, rim)
+    top, bottom = _wood(grey[:, left:right], 1, rim)
     box = Box(region.left + left, region.top + top, right - left, bottom - top)
 
     sides_in_view = min(box.left, width - box.right) > MARGIN_SHARE * width
@@ -28,11 +34,23 @@ def find_board(survey: Survey) -> Board:
         return Board(box, upright=sides_in_view)  # the board runs out of the picture along its length
     if max(box.width, box.height) >= LONG * min(box.width, box.height) and sides_in_view:
         return Board(box, upright=box.height > box.width)
-    return Board(box, upright=survey.uprightness >= 1)
+    face = surveyed.grey[box.top : box.bottom, box.left : box.right]
+    return Board(box, upright=survey_grey(face).uprightness >= 1)
 
 
-def _lit(grey: Pixels, axis: int) -> tuple[int, int]:
-    """From the first to the last column (axis 0) or row (axis 1) that is brighter than the belt."""
+def _wood(grey: Pixels, axis: int, rim: int) -> tuple[int, int]:
+    """The columns (axis 0) or rows (axis 1) between the background on one side and on the other.
+
+    A dark belt is a valley of any breadth. A plain table has been cut away already, but for a rim.
+    """
     profile = cv2.reduce(grey, axis, cv2.REDUCE_AVG, dtype=cv2.CV_32F).ravel()
     lit = np.flatnonzero(profile >= min(BELT_SHARE * profile.max(), BELT_MAX_GREY))
-    return int(lit[0]), int(lit[-1]) + 1
+    start, stop = int(lit[0]), int(lit[-1]) + 1
+    if stop - start <= 4 * rim:
+        return start, stop
+    return start or _past_step(profile[: rim + 1]), stop - (stop == len(profile)) * _past_step(profile[: -rim - 2 : -1])
+
+
+def _past_step(profile: NDArray[Any]) -> int:
+    steps = np.abs(np.diff(profile))
+    return int(steps.argmax()) + 1 if steps.max() >= EDGE_STEP else 0

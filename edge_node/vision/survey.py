@@ -34,7 +34,10 @@ class Survey:
 
 
 def survey(pixels: Pixels) -> Survey:
-    grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+    return survey_grey(np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8))
+
+
+def survey_grey(grey: Pixels) -> Survey:
     height, width = grey.shape
     shrink = max(1, round(sqrt(grey.size / THUMBNAIL_PIXELS)))
     thumbnail = resize(grey, max(3, width // shrink), max(3, height // shrink))

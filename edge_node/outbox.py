@@ -1,0 +1,180 @@
+"""The node's durable memory: reports until the aggregator has them, and how far its source has got.
+
+A report and the bookmark of its picture are written in one transaction, so a crash keeps both or neither.
+Nothing is handed out for sending before it is on disk, so a sequence number is never used twice.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from protocol.errors import SetupError, UserError
+from protocol.signing import new_id
+
+FORMAT = 1
+SCHEMA = """
+CREATE TABLE state (
+    stream INTEGER NOT NULL,
+    last_sequence INTEGER NOT NULL DEFAULT 0,
+    epoch INTEGER NOT NULL DEFAULT 0,
+    dropped_through INTEGER NOT NULL DEFAULT 0,
+    bytes INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE entries (
+    sequence INTEGER NOT NULL,
+    part INTEGER NOT NULL,
+    receipted INTEGER NOT NULL DEFAULT 0,
+    body BLOB NOT NULL,
+    PRIMARY KEY (part, sequence)
+);
+CREATE INDEX by_urgency ON entries (receipted, part, sequence);
+CREATE TABLE bookmarks (key BLOB PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TRIGGER grown AFTER INSERT ON entries BEGIN UPDATE state SET bytes = bytes + length(new.body); END;
+CREATE TRIGGER shrunk AFTER DELETE ON entries BEGIN UPDATE state SET bytes = bytes - length(old.body); END;
+"""
+
+
+class Part(IntEnum):
+    REPORT = 0
+    PREVIEW = 1
+
+
+class Key(NamedTuple):
+    part: Part
+    sequence: int
+
+
+class Bookmark(NamedTuple):
+    key: bytes
+    value: str
+
+
+class Outbox:
+    """Safe to share between threads. Only one process at a time can hold the file."""
+
+    def __init__(self, path: Path, capacity_bytes: int) -> None:
+        self._path, self._capacity = path, capacity_bytes
+        self._lock = threading.RLock()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(0o600)
+        except OSError as error:
+            raise SetupError(f"{path}: the outbox cannot be written: {error.strerror}") from error
+        self._db = sqlite3.connect(path, timeout=2, check_same_thread=False)
+        with self._guarded() as db:
+            db.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;")
+            (found,) = db.execute("PRAGMA user_version").fetchone()
+            if found == 0:
+                first_row = f"INSERT INTO state (stream) VALUES ({new_id()});"
+                db.executescript(f"BEGIN; {SCHEMA} {first_row} PRAGMA user_version={FORMAT}; COMMIT;")
+            elif found != FORMAT:
+                raise SetupError(f"{path}: written by a later version of Timberwatch; upgrade this one")
+        self.stream = self._number("SELECT stream FROM state")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._guarded() as db:
+            db.commit()
+        self._db.close()
+
+    def put(self, report: bytes, preview: bytes | None = None, bookmark: Bookmark | None = None) -> None:
+        """Reaches the disk with the next call of `due`: one write for many reports spares an SD card."""
+        with self._guarded() as db:
+            (sequence,) = db.execute("UPDATE state SET last_sequence = last_sequence + 1 RETURNING last_sequence").fetchone()
+            for part, body in ((Part.REPORT, report), (Part.PREVIEW, preview)):
+                if body is not None:
+                    db.execute("INSERT INTO entries (sequence, part, body) VALUES (?, ?, ?)", (sequence, part, body))
+            if bookmark:
+                db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", bookmark)
+            self._make_room(sequence)
+
+    def due(self, most: int) -> list[Key]:
+        """What has no receipt yet, most urgent first: reports before previews, old before new."""
+        with self._guarded() as db:
+            db.commit()
+            query = "SELECT part, sequence FROM entries WHERE receipted = 0 ORDER BY part, sequence LIMIT ?"
+            return [Key(Part(part), sequence) for part, sequence in db.execute(query, (most,))]
+
+    def body(self, key: Key) -> bytes | None:
+        with self._guarded() as db:
+            row = db.execute("SELECT body FROM entries WHERE part = ? AND sequence = ?", key).fetchone()
+        return bytes(row[0]) if row else None
+
+    def receipt(self, keys: Iterable[Key]) -> None:
+        """Reports stay while there is room, in case the aggregator's database is restored from a backup."""
+        with self._guarded() as db:
+            for key in keys:
+                change = "UPDATE entries SET receipted = 1" if key.part is Part.REPORT else "DELETE FROM entries"
+                db.execute(f"{change} WHERE part = ? AND sequence = ?", key)
+
+    def reconcile(self, epoch: int, highest_stored: int) -> None:
+        """Makes due again what this database does not hold: all, if it is not the one that gave the receipts."""
+        with self._guarded() as db:
+            if epoch != self._number("SELECT epoch FROM state"):
+                db.execute("UPDATE state SET epoch = ?", (epoch,))
+                highest_stored = 0
+            again = "UPDATE entries SET receipted = 0 WHERE receipted = 1 AND part = 0 AND sequence > ?"
+            db.execute(again, (highest_stored,))
+
+    def bookmark(self, key: bytes) -> str | None:
+        with self._guarded() as db:
+            row = db.execute("SELECT value FROM bookmarks WHERE key = ?", (key,)).fetchone()
+        return str(row[0]) if row else None
+
+    @property
+    def backlog(self) -> int:
+        return self._number("SELECT count(*) FROM entries WHERE receipted = 0 AND part = 0")
+
+    @property
+    def dropped_through(self) -> int:
+        return self._number("SELECT dropped_through FROM state")
+
+    @property
+    def crowded(self) -> bool:
+        """Nearly full of reports that have no receipt, so that a few more would push one out."""
+        if self._number("SELECT bytes FROM state") < self._capacity * 0.9:
+            return False
+        return not self._number("SELECT EXISTS (SELECT 1 FROM entries WHERE (receipted, part) > (0, 0))")
+
+    def _make_room(self, newest: int) -> None:
+        # Previews go first, then reports that the aggregator has, and only then the oldest that it has not.
+        for receipted, part in ((0, Part.PREVIEW), (1, Part.REPORT), (0, Part.REPORT)):
+            while self._number("SELECT bytes FROM state") > self._capacity:
+                query = "SELECT min(sequence) FROM entries WHERE receipted = ? AND part = ?"
+                (oldest,) = self._db.execute(query, (receipted, part)).fetchone()
+                if oldest is None or (oldest == newest and part is Part.REPORT):
+                    break
+                self._db.execute("DELETE FROM entries WHERE part = ? AND sequence = ?", (part, oldest))
+                if part is Part.REPORT and not receipted:
+                    self._db.execute("UPDATE state SET dropped_through = max(dropped_through, ?)", (oldest,))
+
+    def _number(self, query: str) -> int:
+        with self._guarded() as db:
+            return int(db.execute(query).fetchone()[0])
+
+    @contextmanager
+    def _guarded(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            try:
+                yield self._db
+            except sqlite3.DatabaseError as error:
+                self._db.close()  # rolls back, and keeps the other thread from going on as if nothing was lost
+                raise _explained(self._path, error) from error
+
+
+def _explained(path: Path, error: sqlite3.DatabaseError) -> UserError:
+    code = getattr(error, "sqlite_errorname", "")
+    if code == "SQLITE_BUSY":
+        return SetupError(f"{path}: in use; this node is running already")
+    if code in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+        return SetupError(
+            f"{path}: the outbox is damaged. Move it away to start a new one; first move pictures that "
+            "were reported already out of the source folder, or they will be reported again"
+        )
+    return UserError(f"{path}: the outbox cannot be used: {error}")

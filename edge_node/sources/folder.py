@@ -1,0 +1,84 @@
+"""Pictures in a folder, each exactly once. A picture is known by its name and content."""
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from edge_node import picture
+from edge_node.outbox import Bookmark
+from edge_node.sources.base import Failure, Frame, Run
+from protocol.errors import InputError
+
+SETTLE_S = 1.0  # a younger file may still be being written
+LEAST_PAUSE_S = 0.5
+PAUSE_PER_SCAN = 20  # keeps the watching of a large folder to a twentieth of a core
+CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
+
+
+def files_in(path: Path, ignore: Collection[Path] = ()) -> Iterator[Path]:
+    """The files under a folder, with 9.jpg before 10.jpg; or `path` itself, unless it is a folder that can be listed."""
+    return _walk(path, {os.path.realpath(ignored) for ignored in ignore})
+
+
+def _walk(path: Path, skip: set[str]) -> Iterator[Path]:
+    try:
+        with os.scandir(path) as listing:
+            entries = sorted(listing, key=lambda entry: _natural(entry.name))
+    except OSError:
+        yield path  # reading it gives the reason
+        return
+    real = os.path.realpath(path)
+    if real in skip:
+        return
+    skip.add(real)  # a link may lead back to here
+    for entry in entries:
+        if not (entry.name.startswith(".") or entry.name.lower() in CLUTTER or f"{real}{os.sep}{entry.name}" in skip):
+            yield from _walk(path / entry.name, skip)
+
+
+def _natural(name: str) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name
+
+
+class Folder:
+    def __init__(self, path: Path, ignore: Collection[Path] = ()) -> None:
+        self._path, self._ignore = path, ignore
+        self._passed_over: dict[Path, str] = {}  # files that failed, or were only touched, until they change
+
+    def frames(self, run: Run) -> Iterator[Frame | Failure]:
+        while not run.stop.is_set():
+            started, idle = time.monotonic(), True
+            for path in files_in(self._path, self._ignore):
+                if run.stop.is_set():
+                    return
+                if item := self._new(path, run):
+                    idle = False
+                    yield item
+            if run.once:
+                return
+            run.stop.wait(max(LEAST_PAUSE_S, PAUSE_PER_SCAN * (time.monotonic() - started) if idle else 0))
+
+    def _new(self, path: Path, run: Run) -> Frame | Failure | None:
+        name = path.name if path == self._path else path.relative_to(self._path).as_posix()
+        try:
+            stat = path.stat()
+            stamp, settled = f"{stat.st_size}:{stat.st_mtime_ns}", not 0 <= time.time() - stat.st_mtime < SETTLE_S
+        except OSError:
+            stamp, settled = "missing", True
+        key = os.fsencode(name)
+        reported_stamp, _, reported_digest = (run.bookmark(key) or "").partition(" ")
+        if stamp in (reported_stamp, self._passed_over.get(path)) or not (settled or run.once):
+            return None
+        try:
+            content = picture.read_file(path)
+            digest = hashlib.sha256(content).hexdigest()[:32]
+            if digest != reported_digest:
+                return Frame(picture.decode(content), name, Bookmark(key, f"{stamp} {digest}"))
+            failure = None
+        except InputError as error:
+            failure = Failure(str(path), str(error))
+        self._passed_over[path] = stamp
+        return failure

@@ -1,0 +1,61 @@
+"""Reads the TOML files that people edit. Every mistake is named by its file and key."""
+
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from protocol.errors import SetupError
+
+MAX_FILE_BYTES = 100_000
+
+
+class TypedFile(BaseModel):
+    """A file, or a table in one."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                near = get_close_matches(key.lower(), cls.model_fields, 1)
+                hint = f"did you mean {near[0]}?" if near else f"the keys are {', '.join(cls.model_fields)}"
+                raise ValueError(f"{key}: not a known key; {hint}")
+        return values
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            with path.open("rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+            if len(content) > MAX_FILE_BYTES:
+                raise SetupError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 1000} kB")
+            values = tomllib.loads(content.decode("utf-8-sig"))
+        except OSError as error:
+            raise SetupError(f"{path}: {error.strerror}") from error
+        except UnicodeDecodeError as error:
+            raise SetupError(f"{path}: not UTF-8 text; save it again with the encoding UTF-8") from error
+        except ValueError as error:
+            raise SetupError(f"{path}: not valid TOML: {error}") from error
+        except RecursionError as error:
+            raise SetupError(f"{path}: nested too deeply") from error
+        return cls.checked(values, str(path))
+
+    @classmethod
+    def checked(cls, values: dict[str, Any], origin: str) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            # Not chained, and without the values: one of them may be a key.
+            raise SetupError("\n".join(f"{origin}: {_explain(detail)}" for detail in error.errors()[:10])) from None
+
+
+def _explain(detail: ErrorDetails) -> str:
+    key = " ".join(f"no. {part + 1}" if isinstance(part, int) else part for part in detail["loc"])
+    message = "is missing" if detail["type"] == "missing" else detail["msg"].removeprefix("Value error, ")
+    return f"{key}: {message}" if key else message

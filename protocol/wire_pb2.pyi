@@ -1,0 +1,205 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    UNKNOWN: _ClassVar[Kind]
+    LIVE_KNOT: _ClassVar[Kind]
+    DEAD_KNOT: _ClassVar[Kind]
+    CRACKED_KNOT: _ClassVar[Kind]
+    MISSING_KNOT: _ClassVar[Kind]
+    CRACK: _ClassVar[Kind]
+    RESIN: _ClassVar[Kind]
+    PITH: _ClassVar[Kind]
+    QUARTZITY: _ClassVar[Kind]
+    STAIN: _ClassVar[Kind]
+    WORMHOLE: _ClassVar[Kind]
+    ROT: _ClassVar[Kind]
+    LOG_END: _ClassVar[Kind]
+
+class Unusable(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    USABLE: _ClassVar[Unusable]
+    OTHER: _ClassVar[Unusable]
+    TOO_DARK: _ClassVar[Unusable]
+    BLOWN_OUT: _ClassVar[Unusable]
+    BLURRED: _ClassVar[Unusable]
+    COVERED: _ClassVar[Unusable]
+    FROZEN: _ClassVar[Unusable]
+    TOO_SMALL: _ClassVar[Unusable]
+    NO_BOARD: _ClassVar[Unusable]
+
+class Face(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    TOP: _ClassVar[Face]
+    BOTTOM: _ClassVar[Face]
+UNKNOWN: Kind
+LIVE_KNOT: Kind
+DEAD_KNOT: Kind
+CRACKED_KNOT: Kind
+MISSING_KNOT: Kind
+CRACK: Kind
+RESIN: Kind
+PITH: Kind
+QUARTZITY: Kind
+STAIN: Kind
+WORMHOLE: Kind
+ROT: Kind
+LOG_END: Kind
+USABLE: Unusable
+OTHER: Unusable
+TOO_DARK: Unusable
+BLOWN_OUT: Unusable
+BLURRED: Unusable
+COVERED: Unusable
+FROZEN: Unusable
+TOO_SMALL: Unusable
+NO_BOARD: Unusable
+TOP: Face
+BOTTOM: Face
+
+class Uplink(_message.Message):
+    __slots__ = ("stream", "reports", "heartbeat", "previews", "goodbye")
+    STREAM_FIELD_NUMBER: _ClassVar[int]
+    REPORTS_FIELD_NUMBER: _ClassVar[int]
+    HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
+    PREVIEWS_FIELD_NUMBER: _ClassVar[int]
+    GOODBYE_FIELD_NUMBER: _ClassVar[int]
+    stream: int
+    reports: _containers.RepeatedCompositeFieldContainer[Entry]
+    heartbeat: Heartbeat
+    previews: _containers.RepeatedCompositeFieldContainer[Entry]
+    goodbye: int
+    def __init__(self, stream: _Optional[int] = ..., reports: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., heartbeat: _Optional[_Union[Heartbeat, _Mapping]] = ..., previews: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., goodbye: _Optional[int] = ...) -> None: ...
+
+class Entry(_message.Message):
+    __slots__ = ("sequence", "body")
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    BODY_FIELD_NUMBER: _ClassVar[int]
+    sequence: int
+    body: bytes
+    def __init__(self, sequence: _Optional[int] = ..., body: _Optional[bytes] = ...) -> None: ...
+
+class Clock(_message.Message):
+    __slots__ = ("boot_id", "monotonic_ms", "wall_ms")
+    BOOT_ID_FIELD_NUMBER: _ClassVar[int]
+    MONOTONIC_MS_FIELD_NUMBER: _ClassVar[int]
+    WALL_MS_FIELD_NUMBER: _ClassVar[int]
+    boot_id: int
+    monotonic_ms: int
+    wall_ms: int
+    def __init__(self, boot_id: _Optional[int] = ..., monotonic_ms: _Optional[int] = ..., wall_ms: _Optional[int] = ...) -> None: ...
+
+class Heartbeat(_message.Message):
+    __slots__ = ("now", "run_id", "running_ms", "interval_ms", "look_interval_ms", "backlog", "dropped_through", "failed_pictures", "rejected_messages", "fault")
+    NOW_FIELD_NUMBER: _ClassVar[int]
+    RUN_ID_FIELD_NUMBER: _ClassVar[int]
+    RUNNING_MS_FIELD_NUMBER: _ClassVar[int]
+    INTERVAL_MS_FIELD_NUMBER: _ClassVar[int]
+    LOOK_INTERVAL_MS_FIELD_NUMBER: _ClassVar[int]
+    BACKLOG_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_THROUGH_FIELD_NUMBER: _ClassVar[int]
+    FAILED_PICTURES_FIELD_NUMBER: _ClassVar[int]
+    REJECTED_MESSAGES_FIELD_NUMBER: _ClassVar[int]
+    FAULT_FIELD_NUMBER: _ClassVar[int]
+    now: Clock
+    run_id: int
+    running_ms: int
+    interval_ms: int
+    look_interval_ms: int
+    backlog: int
+    dropped_through: int
+    failed_pictures: int
+    rejected_messages: int
+    fault: str
+    def __init__(self, now: _Optional[_Union[Clock, _Mapping]] = ..., run_id: _Optional[int] = ..., running_ms: _Optional[int] = ..., interval_ms: _Optional[int] = ..., look_interval_ms: _Optional[int] = ..., backlog: _Optional[int] = ..., dropped_through: _Optional[int] = ..., failed_pictures: _Optional[int] = ..., rejected_messages: _Optional[int] = ..., fault: _Optional[str] = ...) -> None: ...
+
+class Report(_message.Message):
+    __slots__ = ("captured", "width", "height", "view_id", "picture", "model_version", "looked_for", "unusable", "findings", "board", "pile")
+    CAPTURED_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    VIEW_ID_FIELD_NUMBER: _ClassVar[int]
+    PICTURE_FIELD_NUMBER: _ClassVar[int]
+    MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    LOOKED_FOR_FIELD_NUMBER: _ClassVar[int]
+    UNUSABLE_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    BOARD_FIELD_NUMBER: _ClassVar[int]
+    PILE_FIELD_NUMBER: _ClassVar[int]
+    captured: Clock
+    width: int
+    height: int
+    view_id: int
+    picture: str
+    model_version: int
+    looked_for: int
+    unusable: Unusable
+    findings: _containers.RepeatedCompositeFieldContainer[Finding]
+    board: Board
+    pile: Pile
+    def __init__(self, captured: _Optional[_Union[Clock, _Mapping]] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., view_id: _Optional[int] = ..., picture: _Optional[str] = ..., model_version: _Optional[int] = ..., looked_for: _Optional[int] = ..., unusable: _Optional[_Union[Unusable, str]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., board: _Optional[_Union[Board, _Mapping]] = ..., pile: _Optional[_Union[Pile, _Mapping]] = ...) -> None: ...
+
+class Board(_message.Message):
+    __slots__ = ("box", "upright", "face", "trigger", "encoder")
+    BOX_FIELD_NUMBER: _ClassVar[int]
+    UPRIGHT_FIELD_NUMBER: _ClassVar[int]
+    FACE_FIELD_NUMBER: _ClassVar[int]
+    TRIGGER_FIELD_NUMBER: _ClassVar[int]
+    ENCODER_FIELD_NUMBER: _ClassVar[int]
+    box: _containers.RepeatedScalarFieldContainer[int]
+    upright: bool
+    face: Face
+    trigger: int
+    encoder: int
+    def __init__(self, box: _Optional[_Iterable[int]] = ..., upright: _Optional[bool] = ..., face: _Optional[_Union[Face, str]] = ..., trigger: _Optional[int] = ..., encoder: _Optional[int] = ...) -> None: ...
+
+class Pile(_message.Message):
+    __slots__ = ("unchanged_since",)
+    UNCHANGED_SINCE_FIELD_NUMBER: _ClassVar[int]
+    unchanged_since: int
+    def __init__(self, unchanged_since: _Optional[int] = ...) -> None: ...
+
+class Finding(_message.Message):
+    __slots__ = ("kind", "confidence", "box", "outline", "alternatives")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    BOX_FIELD_NUMBER: _ClassVar[int]
+    OUTLINE_FIELD_NUMBER: _ClassVar[int]
+    ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
+    kind: Kind
+    confidence: int
+    box: _containers.RepeatedScalarFieldContainer[int]
+    outline: _containers.RepeatedScalarFieldContainer[int]
+    alternatives: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, kind: _Optional[_Union[Kind, str]] = ..., confidence: _Optional[int] = ..., box: _Optional[_Iterable[int]] = ..., outline: _Optional[_Iterable[int]] = ..., alternatives: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Downlink(_message.Message):
+    __slots__ = ("stream", "epoch", "reports", "previews", "answer")
+    STREAM_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
+    REPORTS_FIELD_NUMBER: _ClassVar[int]
+    PREVIEWS_FIELD_NUMBER: _ClassVar[int]
+    ANSWER_FIELD_NUMBER: _ClassVar[int]
+    stream: int
+    epoch: int
+    reports: _containers.RepeatedScalarFieldContainer[int]
+    previews: _containers.RepeatedScalarFieldContainer[int]
+    answer: Answer
+    def __init__(self, stream: _Optional[int] = ..., epoch: _Optional[int] = ..., reports: _Optional[_Iterable[int]] = ..., previews: _Optional[_Iterable[int]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ...) -> None: ...
+
+class Answer(_message.Message):
+    __slots__ = ("run_id", "running_ms", "highest_sequence")
+    RUN_ID_FIELD_NUMBER: _ClassVar[int]
+    RUNNING_MS_FIELD_NUMBER: _ClassVar[int]
+    HIGHEST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    run_id: int
+    running_ms: int
+    highest_sequence: int
+    def __init__(self, run_id: _Optional[int] = ..., running_ms: _Optional[int] = ..., highest_sequence: _Optional[int] = ...) -> None: ...

@@ -10,18 +10,18 @@ from simulator.texture import Field, blend, grid, noise, ramp, tint
 
 KNOTS = frozenset({Kind.LIVE_KNOT, Kind.DEAD_KNOT, Kind.MISSING_KNOT})
 SHARES = {
-    Kind.LIVE_KNOT: 0.46,
-    Kind.DEAD_KNOT: 0.27,
+    Kind.LIVE_KNOT: 0.5,
+    Kind.DEAD_KNOT: 0.26,
     Kind.CRACK: 0.12,
     Kind.RESIN: 0.08,
-    Kind.PITH: 0.04,
-    Kind.MISSING_KNOT: 0.03,
+    Kind.PITH: 0.025,
+    Kind.MISSING_KNOT: 0.015,
 }
 ROWS_A_DEFECT = 190
-# Each is (chance, least, most): of the board's width for knots, of its length for cracks.
-KNOT_SIZES = ((0.85, 0.055, 0.14), (0.12, 0.16, 0.28), (0.03, 0.31, 0.38))
-CRACK_SIZES = ((0.35, 0.03, 0.05), (0.3, 0.05, 0.1), (0.27, 0.1, 0.3), (0.08, 0.3, 0.45))
-SHORTEST_CRACK_PX = 45
+# Each is (chance, least, most): a share of the board's width for knots, pixels along it for cracks.
+KNOT_SIZES = ((0.88, 0.045, 0.135), (0.095, 0.16, 0.28), (0.025, 0.31, 0.38))
+# On a metre these are under 5, 10 and 30 % of the length, and above. A shorter crack passes for a streak of resin.
+CRACK_SIZES = ((0.15, 66, 72), (0.45, 80, 144), (0.32, 150, 400), (0.08, 440, 600))
 CLEARANCE_PX = 14
 ATTEMPTS = 20
 
@@ -35,8 +35,8 @@ class Patch(NamedTuple):
     box: Box
 
 
-def scatter(rng: np.random.Generator, board: Box) -> list[Finding]:
-    """Defects that lie wholly on the board and clear of each other."""
+def scatter(rng: np.random.Generator, board: Box, heart: int) -> list[Finding]:
+    """Defects that lie wholly on the board and clear of each other. `heart` is the column nearest the pith."""
     defects: list[Finding] = []
     for _ in range(rng.poisson(rng.gamma(3, 1 / 3) * board.height / ROWS_A_DEFECT)):
         kind = list(SHARES)[rng.choice(len(SHARES), p=list(SHARES.values()))]
@@ -46,7 +46,7 @@ def scatter(rng: np.random.Generator, board: Box) -> list[Finding]:
         if height + CLEARANCE_PX >= board.height:
             continue
         for _ in range(ATTEMPTS):
-            box = _place(rng, kind, board, width, height)
+            box = _place(rng, kind, board, heart, width, height)
             room = box.widened(2 * CLEARANCE_PX, CLEARANCE_PX, board.right, board.bottom)
             if not any(room.meets(defect.box) for defect in defects):
                 defects.append(Finding(kind, 1.0, box))
@@ -57,17 +57,17 @@ def scatter(rng: np.random.Generator, board: Box) -> list[Finding]:
 def _size(rng: np.random.Generator, kind: Kind, board: Box) -> tuple[float, float]:
     match kind:
         case Kind.CRACK:
-            length = max(_draw(rng, CRACK_SIZES) * board.height, SHORTEST_CRACK_PX * rng.uniform(1, 1.5))
+            length = min(_draw(rng, CRACK_SIZES), max(100, board.height * rng.uniform(0.5, 0.9)))
             return rng.uniform(10, 14) + length / 40, length
         case Kind.RESIN:
             return rng.uniform(10, 14), rng.uniform(28, 55)
         case Kind.PITH:
-            return rng.uniform(17, 24), rng.uniform(110, 190)
+            return rng.uniform(17, 24), rng.uniform(185, 208)
         case Kind.MISSING_KNOT:
             return rng.uniform(28, 50), rng.uniform(20, 30)
         case _:
             width = _draw(rng, KNOT_SIZES) * board.width
-            return width, 5 + width / rng.uniform(2.3, 2.8)
+            return width, width**0.7 * rng.uniform(1.3, 1.6)  # large branches are cut more obliquely
 
 
 def _draw(rng: np.random.Generator, sizes: tuple[tuple[float, float, float], ...]) -> float:
@@ -75,12 +75,15 @@ def _draw(rng: np.random.Generator, sizes: tuple[tuple[float, float, float], ...
     return rng.uniform(least, most)
 
 
-def _place(rng: np.random.Generator, kind: Kind, board: Box, width: int, height: int) -> Box:
+def _place(rng: np.random.Generator, kind: Kind, board: Box, heart: int, width: int, height: int) -> Box:
     top = int(rng.integers(CLEARANCE_PX // 2, board.height - height - CLEARANCE_PX // 2))
     if kind is Kind.MISSING_KNOT:  # it is at an edge that a loose knot falls out
         return Box(int(rng.choice([board.left, board.right - width])), top, width, height)
-    margin = board.width // 3 if kind is Kind.PITH else CLEARANCE_PX
-    return Box(int(rng.integers(board.left + margin, board.right - margin - width)), top, width, height)
+    if kind is Kind.PITH:
+        return Box(heart - width // 2, top, width, height)
+    if kind is Kind.CRACK:  # drying opens a face where the rings lie flat in it
+        return Box(heart - width // 2 + int(rng.integers(-40, 41)), top, width, height)
+    return Box(int(rng.integers(board.left + CLEARANCE_PX, board.right - CLEARANCE_PX - width)), top, width, height)
 
 
 def paint(rng: np.random.Generator, picture: Field, defect: Finding) -> None:
@@ -112,9 +115,9 @@ def _knot(rng: np.random.Generator, patch: Patch) -> tuple[Field, Field]:
 def _live_knot(rng: np.random.Generator, patch: Patch) -> None:
     """Grown into the wood around it, so its edge is soft."""
     radius, figure = _knot(rng, patch)
-    colour = np.array([176, 128, 76]) * rng.uniform(0.88, 1.06)
-    core = tint(colour, figure * (1 - 0.24 * ramp(radius, 0.8, 0.25) - 0.08 * ramp(abs(radius - 0.85), 0.15, 0)))
-    blend(patch.wood, core, 0.93 * ramp(radius, 1.1, 0.8))
+    colour = np.array([176, 126, 72]) * rng.uniform(0.85, 1.04)
+    core = tint(colour, figure * (1 - 0.16 * ramp(radius, 0.9, 0.2) - 0.14 * ramp(abs(radius - 0.9), 0.15, 0)))
+    blend(patch.wood, core, 0.93 * ramp(radius, 1 + 4 / patch.box.height, 1 - 5 / patch.box.height))
 
 
 def _dead_knot(rng: np.random.Generator, patch: Patch) -> None:
@@ -142,10 +145,9 @@ def _crack(rng: np.random.Generator, patch: Patch) -> None:
     spanned = path[abs(v) < 1]
     path = 2 * (path - spanned.min()) / np.ptp(spanned) - 1
     aside = abs(u * box.width / 2 - path * (box.width / 2 - 2))
-    gape = (float(rng.uniform(0.8, 1.3)) + 0.2 * noise(rng, v.shape, 1, 12)) * (1 - 0.6 * v * v)
-    blend(
-        wood, (52, 38, 26), 0.88 * ramp(aside - gape, 0.9, -0.7) * ramp(abs(v), 1 + 2 / box.height, 1 - 6 / box.height)
-    )
+    gape = (float(rng.uniform(0.65, 0.95)) + 0.15 * noise(rng, v.shape, 1, 12)) * (1 - 0.4 * v * v)
+    depth = (0.68 + 0.07 * noise(rng, v.shape, 1, 5)) * ramp(abs(v), 1 + 6 / box.height, 1 - 24 / box.height)
+    blend(wood, (54, 50, 47), depth * ramp(aside - gape, 1.3, -1.2))
 
 
 def _resin(rng: np.random.Generator, patch: Patch) -> None:
@@ -157,9 +159,10 @@ def _resin(rng: np.random.Generator, patch: Patch) -> None:
 
 def _pith(rng: np.random.Generator, patch: Patch) -> None:
     wood, u, v, _ = patch
-    streak = abs(u + 0.1 * noise(rng, v.shape, 1, 50)) + v**4 + 0.05 * noise(rng, wood.shape, 4, 5)
-    blend(wood, (190, 140, 80), 0.4 * ramp(streak, 1.8, 0.8))
-    blend(wood, tint((128, 84, 52), 1 + 0.07 * noise(rng, wood.shape, 4, 2.5)), ramp(streak, 1.1, 0.75))
+    streak = abs(u + 0.1 * noise(rng, v.shape, 1, 50)) + abs(v) ** 3 + 0.03 * noise(rng, wood.shape, 4, 5)
+    rays = ramp(noise(rng, wood.shape, 40, 1.5), 0.6, 2) * ramp(np.hypot(u / 3, v / 2), 1, 0.5)
+    wood *= (1 + 0.18 * rays)[..., None]
+    blend(wood, tint((116, 76, 44), 1 + 0.045 * noise(rng, wood.shape, 5, 4)), 0.92 * ramp(streak, 1.2, 0.6))
 
 
 PAINTERS: dict[Kind, Callable[[np.random.Generator, Patch], None]] = {

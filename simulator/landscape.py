@@ -27,9 +27,8 @@ def landscape(site: int) -> Pixels:
             _spruce(rng, canvas, x, height * rng.uniform(0.7, 1.25), green * rng.uniform(0.8, 1.2, 1), haze)
     picture: Field = blur(canvas.astype(np.float32), 0.55)
     _, y = grid(picture.shape)
-    picture *= (
-        1 - 0.55 * ramp(y, FOREST_EDGE - 120, FOREST_EDGE) + 0.06 * noise(rng, picture.shape, 2, 2) * ramp(y, 100, 220)
-    )[..., None]
+    needles = 0.08 * noise(rng, picture.shape, 2, 2) * ramp(picture[..., 2], 170, 110)
+    picture *= (1 + needles - 0.55 * ramp(y, FOREST_EDGE - 120, FOREST_EDGE))[..., None]
     blend(picture, _ground(rng), ramp(y + 2.5 * fractal(rng, picture.shape, 14, 30), FOREST_EDGE - 8, FOREST_EDGE))
     pixels = picture.clip(0, 255).astype(np.uint8)
     pixels.flags.writeable = False
@@ -42,6 +41,7 @@ def _sky(rng: np.random.Generator) -> Field:
     sky = tint((122, 168, 222), np.ones(shape, np.float32))
     blend(sky, (214, 226, 236), ramp(y, -60, 230))
     blend(sky, (243, 244, 246), 0.9 * ramp(fractal(rng, shape, 240, 70, 6), rng.uniform(-1.2, 0.2), 1.7))
+    blend(sky, 0.55 * HAZE, ramp(y + 12 * fractal(rng, shape, 40, 200), 215, 250))  # the forest beyond
     return sky
 
 
@@ -73,7 +73,7 @@ def _ground(rng: np.random.Generator) -> Field:
     grit = 0.07 * noise(rng, shape, 1.8, 1.2) + 0.07 * near * noise(rng, shape, 5, 2.4)
     ground = tint((134, 114, 92), 1 + 0.06 * fractal(rng, shape, 130, 16) + grit)
     blades = noise(rng, shape, 1.2, 3.5)
-    grass = tint((92, 116, 54), 1 + 0.08 * fractal(rng, shape, 50, 10) + (0.08 + 0.1 * near) * blades)
+    grass = tint((96, 114, 62), 1 + 0.08 * fractal(rng, shape, 50, 10) + (0.08 + 0.1 * near) * blades)
     blend(grass, (150, 144, 84), 0.5 * ramp(fractal(rng, shape, 70, 12), 0, 2))
     cover = fractal(rng, shape, 170, 30, 5) + 0.5 * blades + 2.6 * abs(near - 0.72) / 0.5 - rng.uniform(0.6, 1.6)
     blend(ground, grass, ramp(cover, -0.7, 0.7))

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from math import ceil, floor, hypot, sqrt
+from math import hypot, sqrt
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from protocol.vocabulary import Box, Finding, Kind, Look, Subject
 from simulator.landscape import HEIGHT, WIDTH, landscape
@@ -16,12 +17,12 @@ from simulator.texture import Field, blend, blur, expose, grid, noise, ramp, tin
 MAX_LOGS = 250
 GROUND = 492  # the row on which the lowest ends rest
 MARGIN_PX = 14
-ENDS_AREA_PX = 50_000  # the sum of squared radii: the camera stands back far enough for the whole pile
+ENDS_AREA_PX = 44_000  # the sum of squared radii: the camera stands back far enough for the whole pile
 LARGEST_MEAN_RADIUS = 24
-SLOPE = 0.62  # of the pile's flanks
-VANISHING_POINT = np.array([0.56 * WIDTH, 285])
-FAR_END = 0.76  # the size of a log's far end, over that of its near one
-BARK = np.array([104, 84, 68])
+SLOPE = 0.5  # of the pile's flanks
+VANISHING_POINT = np.array([1.4 * WIDTH, 290])  # off to one side: a flank seen end-on passes for another end
+FAR_END = 0.87  # the size of a log's far end, over that of its near one
+BARK = np.array([100, 85, 69])
 FRESH, SEASONED = np.array([232, 194, 142]), np.array([208, 154, 108])
 
 
@@ -87,18 +88,18 @@ def render_pile(logs: Sequence[Log], rng: np.random.Generator, site: int = 0) ->
 
 
 @lru_cache(maxsize=8 * MAX_LOGS)
-def _flank(log: Log) -> list[tuple[Field, list[float]]]:
+def _flank(log: Log) -> list[tuple[NDArray[np.int32], list[float]]]:
     """The strips of bark that face the camera, lit from above: corners in eighths of a pixel, and colours."""
     rng = np.random.default_rng(log.seed)
     angles = np.linspace(0, 2 * np.pi, 17)
     normals = np.stack([np.cos(angles), np.sin(angles)], 1)
     near = (log.x - 0.5, log.y - 0.5) + 0.96 * log.radius * normals
-    far = VANISHING_POINT + (near - VANISHING_POINT) * (FAR_END + rng.uniform(-0.02, 0.02))
+    far = VANISHING_POINT + (near - VANISHING_POINT) * (FAR_END + rng.uniform(-0.006, 0.006))
     colour = BARK * rng.uniform(0.8, 1.2) * rng.uniform(0.96, 1.04, 3)
     return [
         (
             (8 * np.array([near[i], near[i + 1], far[i + 1], far[i]])).astype(np.int32),
-            (colour * (0.75 - 0.55 * normal[1]) * rng.uniform(0.9, 1.1)).tolist(),
+            (colour * (0.68 - 0.42 * normal[1]) * rng.uniform(0.9, 1.1)).tolist(),
         )
         for i, normal in enumerate((normals[:-1] + normals[1:]) / 2)
         if normal @ (far[i] - near[i]) > 0
@@ -108,7 +109,7 @@ def _flank(log: Log) -> list[tuple[Field, list[float]]]:
 @lru_cache(maxsize=1)
 def _bark_texture() -> Field:
     rng = np.random.default_rng(0)
-    return 0.14 * noise(rng, (HEIGHT, WIDTH), 2, 1.6) + 0.1 * noise(rng, (HEIGHT, WIDTH), 6, 4)
+    return 0.11 * noise(rng, (HEIGHT, WIDTH), 2.5, 1.4) + 0.07 * noise(rng, (HEIGHT, WIDTH), 9, 3)
 
 
 def _daylight(logs: Sequence[Log]) -> Field:
@@ -116,10 +117,10 @@ def _daylight(logs: Sequence[Log]) -> Field:
     shrink = 4
     solid = np.zeros((HEIGHT // shrink, WIDTH // shrink), np.float32)
     for log in logs:
-        centre = (round(log.x / shrink), round((log.y + 0.25 * log.radius) / shrink))
-        cv2.circle(solid, centre, round(1.1 * log.radius / shrink), 1, cv2.FILLED)
+        centre = (round(log.x / shrink), round((log.y + 0.3 * log.radius) / shrink))
+        cv2.circle(solid, centre, round(0.95 * log.radius / shrink), 1, cv2.FILLED)
     closed = np.asarray(cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)), np.float32)
-    shade = 0.86 * ramp(blur(closed, 1.6), 0.3, 0.95)
+    shade = 0.86 * ramp(blur(closed, 1.4), 0.4, 0.95)
     below = np.s_[GROUND // shrink - 2 :]
     shade[below] = np.maximum(shade[below], 0.9 * blur(closed, 4)[below])
     return 1 - np.asarray(cv2.resize(shade, (WIDTH, HEIGHT)), np.float32)
@@ -134,7 +135,7 @@ def _end(log: Log) -> tuple[Box, Field, Field]:
     x, y = grid(shape)
     u, v = (x + around.left - log.x) / log.radius, (y + around.top - log.y) / log.radius
     pixel = 1 / log.radius
-    radius = np.hypot(u, v) * (1.01 + 0.022 * noise(rng, shape, 0.6 * log.radius, 0.6 * log.radius))
+    radius = np.hypot(u, v) * (1.01 + 0.03 * noise(rng, shape, 0.8 * log.radius, 0.8 * log.radius))
     pith_u, pith_v = rng.normal(0, 0.09, 2).tolist()
     heart = np.hypot(u - pith_u, v - pith_v)
     age = heart + (radius - heart) * np.minimum(radius, 1)

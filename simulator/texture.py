@@ -33,7 +33,7 @@ def grid(shape: tuple[int, ...]) -> tuple[Field, Field]:
 
 def ramp(values: Field, start: float, stop: float) -> Field:
     """0 at `start`, easing to 1 at `stop`, which may be the lower of the two."""
-    share = np.clip((values - float(start)) / float(stop - start), 0, 1)
+    share: Field = np.clip((values - float(start)) / float(stop - start), 0, 1)
     return share * share * (3 - 2 * share)
 
 

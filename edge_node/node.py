@@ -30,6 +30,7 @@ class Outcome(NamedTuple):
     reported: int
     failed: int
     waiting: int  # reports that have no receipt yet
+    exhausted: bool  # the source ended by itself
 
 
 class Node:
@@ -55,12 +56,13 @@ class Node:
             sending.add_done_callback(lambda _: stop.set())
             try:
                 self._look(outbox, Run(stop, once, outbox.bookmark))
-                exhausted.set()
+                if not stop.is_set():
+                    exhausted.set()
                 stop.wait()
             finally:
                 stop.set()
                 sending.result()
-            return Outcome(self._reported, self._health.failed_pictures, outbox.backlog)
+            return Outcome(self._reported, self._health.failed_pictures, outbox.backlog, exhausted.is_set())
 
     def _look(self, outbox: Outbox, run: Run) -> None:
         for item in self._source.frames(run):

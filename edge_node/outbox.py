@@ -86,7 +86,9 @@ class Outbox:
     def put(self, report: bytes, preview: bytes | None = None, bookmark: Bookmark | None = None) -> None:
         """Reaches the disk with the next call of `due`: one write for many reports spares an SD card."""
         with self._guarded() as db:
-            (sequence,) = db.execute("UPDATE state SET last_sequence = last_sequence + 1 RETURNING last_sequence").fetchone()
+            (sequence,) = db.execute(
+                "UPDATE state SET last_sequence = last_sequence + 1 RETURNING last_sequence"
+            ).fetchone()
             for part, body in ((Part.REPORT, report), (Part.PREVIEW, preview)):
                 if body is not None:
                     db.execute("INSERT INTO entries (sequence, part, body) VALUES (?, ?, ?)", (sequence, part, body))

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from protocol.errors import InputError
 
@@ -47,7 +47,7 @@ def decode(content: bytes) -> Pixels:
     try:
         check_size(*Image.open(io.BytesIO(content), formats=FORMATS).size)
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise InputError("not a picture (JPEG, PNG, TIFF, BMP or WebP)") from error
     except (OSError, ValueError, cv2.error):
         pixels = None
@@ -72,4 +72,6 @@ def _bilinear(pixels: Pixels, width: int, height: int) -> Pixels:
 
 
 def to_jpeg(pixels: Pixels, quality: int) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
+        1
+    ].tobytes()

@@ -40,7 +40,9 @@ class Uplink:
         self._run_id, self._started_ms = signing.new_id(), clock.monotonic_ms()
         self._goodbye = self._signed(wire.Uplink(goodbye=self._run_id))
         password = signing.broker_password(self._key)
-        self.connection = Connection(*config.broker_address, config.name, password, self._down, (self._up, self._goodbye))
+        self.connection = Connection(
+            *config.broker_address, config.name, password, self._down, (self._up, self._goodbye)
+        )
 
         self._session = 0
         self._epoch: int | None = None  # None until this session's first answer
@@ -66,7 +68,9 @@ class Uplink:
             self._session, self._epoch, self._last_heartbeat = self.connection.session, None, 0.0
         if not self.connection.connected or not self._session or self.connection.congested:
             return
-        if now - self._last_heartbeat >= min(self._config.heartbeat_s, float("inf") if self._epoch else HAIL_INTERVAL_S):
+        if now - self._last_heartbeat >= min(
+            self._config.heartbeat_s, float("inf") if self._epoch else HAIL_INTERVAL_S
+        ):
             self._heartbeat()
         if self._epoch is None:
             return

@@ -60,7 +60,7 @@ def _samples(paths: Sequence[Path], description: Description) -> Iterator[NDArra
             pixels = picture.load(paths[index])
         except InputError as error:
             raise SetupError(f"{paths[index]}: {error}") from error
-        yield picture.resize(pixels, description.width, description.height)[None].astype(np.float32) / 255
+        yield (picture.resize(pixels, description.width, description.height)[None] / 255).astype(np.float32)
 
 
 def _described(content: bytearray, description: Description) -> bytes:

@@ -46,7 +46,9 @@ def _to_finding(finding: Finding) -> wire.Finding:
         box=finding.box,
         outline=[step for (x, y), (next_x, next_y) in steps for step in (next_x - x, next_y - y)],
         alternatives=[
-            value for kind, chance in finding.alternatives.items() for value in (_KIND_NUMBERS[kind], round(1000 * chance))
+            value
+            for kind, chance in finding.alternatives.items()
+            for value in (_KIND_NUMBERS[kind], round(1000 * chance))
         ],
     )
 
@@ -103,7 +105,8 @@ def _finding(finding: wire.Finding, width: int, height: int) -> Finding:
         raise UnreadableReport("a confidence that is missing or above 1000")
     points = zip(accumulate(steps[::2], initial=box.left), accumulate(steps[1::2], initial=box.top), strict=True)
     alternatives = {
-        _KINDS.get(number, Kind.UNKNOWN): chance / 1000 for number, chance in zip(others[::2], others[1::2], strict=True)
+        _KINDS.get(number, Kind.UNKNOWN): chance / 1000
+        for number, chance in zip(others[::2], others[1::2], strict=True)
     }
     kind = _KINDS.get(finding.kind, Kind.UNKNOWN)
     return Finding(kind, finding.confidence / 1000, box, tuple(points)[1:], alternatives)

@@ -105,7 +105,7 @@ class Connection:
     def _hand_over(self, message: MQTTMessage) -> None:
         # One byte past the limit is enough for the message to be refused. What does not fit is sent again.
         with suppress(Full, UnicodeDecodeError):
-            payload = message.payload[: MAX_MESSAGE_BYTES + 1]
+            payload = bytes(message.payload[: MAX_MESSAGE_BYTES + 1])
             self._inbox.put_nowait(Message(message.topic, payload, time.time_ns() // 1_000_000))
 
 

@@ -78,7 +78,9 @@ class Box(NamedTuple):
         return self.top + self.height
 
     def meets(self, other: "Box") -> bool:
-        return self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
+        return (
+            self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
+        )
 
     def widened(self, across: int, down: int, width: int, height: int) -> "Box":
         """On both sides, as far as a picture of this size goes."""
@@ -117,6 +119,11 @@ class Board:
     @property
     def length_px(self) -> int:
         return self.box.height if self.upright else self.box.width
+
+    def edges_in_view(self, width: int, height: int) -> bool:
+        """In a picture of this size."""
+        box = self.box
+        return box.left > 0 and box.right < width if self.upright else box.top > 0 and box.bottom < height
 
 
 @dataclass(frozen=True, slots=True)

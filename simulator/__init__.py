@@ -1,0 +1,1 @@
+"""Rendered boards and piles with known truth, fed to real nodes."""

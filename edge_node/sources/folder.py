@@ -19,7 +19,7 @@ CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 
 
 def files_in(path: Path, ignore: Collection[Path] = ()) -> Iterator[Path]:
-    """The files under a folder, with 9.jpg before 10.jpg; or `path` itself, unless it is a folder that can be listed."""
+    """The files under a folder, with 9.jpg before 10.jpg; anything that cannot be listed stands for itself."""
     return _walk(path, {os.path.realpath(ignored) for ignored in ignore})
 
 

@@ -30,7 +30,8 @@ def read_findings(maps: dict[str, Map], kinds: tuple[Kind, ...], threshold: floa
     values = boxes.real(boxes.cells[rows, columns])
     sizes = boxes.stride * np.exp(values[:, 2:])
     centres = (np.stack([columns, rows], 1) + 0.5) * boxes.stride + values[:, :2] * (sizes + boxes.stride) / 4
-    kept = np.asarray(cv2.dnn.NMSBoxes(np.hstack([centres - sizes / 2, sizes]), confidences.max(1), 0, MAX_OVERLAP))
+    rectangles = np.hstack([centres - sizes / 2, sizes]).tolist()
+    kept = list(cv2.dnn.NMSBoxes(rectangles, confidences.max(1).tolist(), 0, MAX_OVERLAP))
 
     extent = (best.shape[1] * boxes.stride, best.shape[0] * boxes.stride)
     corners = np.stack([centres - sizes / 2, centres + sizes / 2], 1)[kept].clip(0, extent)

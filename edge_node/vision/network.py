@@ -32,10 +32,12 @@ class Network:
     """Not for sharing between threads."""
 
     def __init__(self, model: Model) -> None:
-        self._sized = lru_cache(maxsize=2)(lambda height, width: model.interpreter(height, width).get_signature_runner())
+        self._sized = lru_cache(maxsize=2)(
+            lambda height, width: model.interpreter(height, width).get_signature_runner()
+        )
 
     def __call__(self, pixels: Pixels) -> dict[str, Map]:
-        """The maps of a picture whose sides are multiples of SIDE_STEP. Joined before they are read, they have no seams."""
+        """For sides that are multiples of SIDE_STEP. Tiles are joined before they are read, so leave no seams."""
         height, width = pixels.shape[:2]
         maps: dict[str, Map] = {}
         for rows, first_row in _tiles(height):

@@ -17,6 +17,7 @@ from edge_node.vision.survey import Survey, survey
 from edge_node.vision.window import Window
 from protocol.vocabulary import MAX_FINDINGS, Box, Finding, Look, Subject, Unusable
 
+LEAST_CONFIDENCE = 0.003  # the int8 scores end just below this
 BOARD_MARGIN = 0.08  # of its width: the network reads an edge knot best with some belt beside it
 NEAR_ENOUGH = 1.15  # a board within this factor of the trained width is not resampled
 DIM, WELL_LIT = 140, 200  # grey levels of a board's brightest hundredth
@@ -32,7 +33,8 @@ class Pipeline:
     def __init__(self, model: Model, min_confidence: float | None = None) -> None:
         self._model = model.description
         self._network = Network(model)
-        self._threshold = min_confidence or self._model.threshold
+        wanted = self._model.threshold if min_confidence is None else min_confidence
+        self._threshold = min(max(wanted, LEAST_CONFIDENCE), 1 - LEAST_CONFIDENCE)
 
     def __call__(self, pixels: Pixels) -> Look:
         model = self._model
@@ -54,7 +56,11 @@ class Pipeline:
         seen = window.cut(pixels)
         if (brightness := view.level(surveyed.thumbnail[surveyed.in_thumbnail(board.box)], 0.99)) < DIM:
             seen = np.asarray(cv2.convertScaleAbs(seen, alpha=WELL_LIT / brightness), np.uint8)
-        findings = (finding for finding in self._find(_on_belt(seen, window.to_network(board.box)), window) if finding.box.meets(board.box))
+        findings = (
+            finding
+            for finding in self._find(_on_belt(seen, window.to_network(board.box)), window)
+            if finding.box.meets(board.box)
+        )
         return replace(blank, board=board, findings=tuple(findings))
 
     def _pile(self, pixels: Pixels, surveyed: Survey, blank: Look) -> Look:

@@ -1,0 +1,1 @@
+"""From a board's findings to a grade with its reasons. Pure functions, apart from reading a rule file."""

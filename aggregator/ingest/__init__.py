@@ -1,0 +1,1 @@
+"""From signed messages to committed rows and receipts."""

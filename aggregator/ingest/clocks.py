@@ -1,0 +1,18 @@
+"""Places a report in time without trusting the node's wall clock."""
+
+from collections.abc import Mapping
+
+from protocol import wire_pb2 as wire
+
+AGREEMENT_MS = 2000  # a wall clock this near to the estimate is kept, being free of the link's jitter
+
+
+def capture_time(captured: wire.Clock, booted_ms: Mapping[int, int], received_ms: int) -> tuple[int, bool]:
+    """The time on our clock, and whether it is uncertain. `booted_ms` holds the start of every boot that was heard."""
+    if captured.boot_id in booted_ms:
+        estimate = booted_ms[captured.boot_id] + captured.monotonic_ms
+        agrees = abs(captured.wall_ms - estimate) <= AGREEMENT_MS
+        return max(0, min(captured.wall_ms if agrees else estimate, received_ms)), False
+    # A boot that was never heard is over, so it cannot have seen anything since the latest one began.
+    latest = min(max(booted_ms.values(), default=received_ms), received_ms)
+    return max(0, min(captured.wall_ms or latest, latest)), True

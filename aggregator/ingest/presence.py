@@ -1,0 +1,75 @@
+"""Heartbeats and goodbyes: whether a node is there, what its clock reads, and what it has had to drop."""
+
+from sqlalchemy import Connection, Table, func, select
+from sqlalchemy.dialects.sqlite import insert
+
+from aggregator.store import spans
+from aggregator.store.enrolment import Enrolled
+from aggregator.store.spans import State
+from aggregator.store.tables import boots, gaps, nodes, quarantine, reports
+from protocol import wire_pb2 as wire
+
+MISSED_HEARTBEATS = 3
+
+
+def hear(db: Connection, node: Enrolled, stream: int, heartbeat: wire.Heartbeat, received_ms: int) -> wire.Answer:
+    if _clock_advanced(db, node, heartbeat.now, received_ms):
+        _extend(db, node, heartbeat.run_id, received_ms)
+        spans.record(db, State.ALIVE, node.id, received_ms - heartbeat.running_ms, received_ms)
+        node.heartbeat = heartbeat
+        _save(db, node, received_ms, received_ms + MISSED_HEARTBEATS * heartbeat.interval_ms)
+        if heartbeat.dropped_through:
+            _note_gap(db, node, stream, heartbeat.dropped_through)
+    highest = (
+        db.scalar(select(func.max(table.c.sequence)).where(table.c.node_id == node.id, table.c.stream == stream)) or 0
+        for table in (reports, quarantine)
+    )
+    return wire.Answer(run_id=heartbeat.run_id, running_ms=heartbeat.running_ms, highest_sequence=max(highest))
+
+
+def part(db: Connection, node: Enrolled, run_id: int, received_ms: int) -> None:
+    if _extend(db, node, run_id, received_ms):
+        _save(db, node, received_ms, received_ms)
+
+
+def booted_ms(db: Connection, node: Enrolled) -> dict[int, int]:
+    query = select(boots.c.boot_id, boots.c.heard_ms - boots.c.monotonic_ms).where(boots.c.node_id == node.id)
+    return dict(db.execute(query).all())
+
+
+def _clock_advanced(db: Connection, node: Enrolled, now: wire.Clock, received_ms: int) -> bool:
+    """False for a heartbeat that is played again, which must not keep a dead node alive or shift its clock."""
+    reading = {"monotonic_ms": now.monotonic_ms, "heard_ms": received_ms}
+    upsert = insert(boots).values(node_id=node.id, boot_id=now.boot_id, **reading)
+    newer = boots.c.monotonic_ms < now.monotonic_ms
+    return db.execute(upsert.on_conflict_do_update(boots.primary_key, set_=reading, where=newer)).rowcount > 0
+
+
+def _extend(db: Connection, node: Enrolled, run_id: int, received_ms: int) -> bool:
+    if node.heard_ms is None or run_id != node.heartbeat.run_id or received_ms > node.online_until_ms:
+        return False
+    for state in (State.ALIVE, State.HEARD):
+        spans.record(db, state, node.id, node.heard_ms, received_ms)
+    return True
+
+
+def _save(db: Connection, node: Enrolled, heard_ms: int, online_until_ms: int) -> None:
+    node.heard_ms, node.online_until_ms = heard_ms, online_until_ms
+    latest = {"heartbeat": node.heartbeat.SerializeToString(), "heard_ms": heard_ms, "online_until_ms": online_until_ms}
+    db.execute(nodes.update().where(nodes.c.id == node.id).values(latest))
+
+
+def _note_gap(db: Connection, node: Enrolled, stream: int, dropped_through: int) -> None:
+    """Of the reports up to `dropped_through`, those that never arrived are lost."""
+    known = db.scalar(select(gaps.c.dropped_through).where(gaps.c.node_id == node.id, gaps.c.stream == stream))
+    if known == dropped_through:
+        return
+
+    def arrived(table: Table) -> int:
+        within = table.c.node_id == node.id, table.c.stream == stream, table.c.sequence <= dropped_through
+        return db.scalar(select(func.count()).where(*within)) or 0
+
+    gap = {"dropped_through": dropped_through, "lost": max(0, dropped_through - arrived(reports) - arrived(quarantine))}
+    db.execute(
+        insert(gaps).values(node_id=node.id, stream=stream, **gap).on_conflict_do_update(gaps.primary_key, set_=gap)
+    )

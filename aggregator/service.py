@@ -1,0 +1,108 @@
+"""A running aggregator: the broker, ingest and the web server, started and stopped together."""
+
+import logging
+import os
+import socket
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+from typing import TypeVar
+
+import uvicorn
+from sqlalchemy.exc import OperationalError
+
+from aggregator.broker.embedded import AGGREGATOR_LOGIN, LOOPBACK, EmbeddedBroker, PortTaken, broker_url
+from aggregator.grading.rule_set import RuleSet
+from aggregator.ingest.batch import ingest
+from aggregator.store.database import Database
+from aggregator.store.tables import site
+from aggregator.web.app import create_app
+from protocol import signing
+from protocol.mqtt import Connection
+
+POLL_S = 0.2
+Listener = TypeVar("Listener")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Aggregator:
+    database: Database
+    url: str
+    broker: str
+
+
+@contextmanager
+def running(
+    folder: Path, rules: RuleSet, stop: Event, port: int, mqtt_port: int, any_port: bool = False
+) -> Iterator[Aggregator]:
+    """If a part fails, `stop` is set and leaving the block raises its error. `any_port` gives way to ports in use."""
+
+    def listen(start: Callable[[int], Listener], wanted: int) -> Listener:
+        try:
+            return start(wanted)
+        except PortTaken:
+            if not any_port:
+                raise
+            return start(0)
+
+    with ExitStack() as stack:
+        database = stack.enter_context(Database.open(folder))
+        web_socket = stack.enter_context(listen(_web_socket, port))
+        broker = stack.enter_context(listen(lambda wanted: EmbeddedBroker(folder, wanted), mqtt_port))
+        with database.writing() as db:
+            db.execute(site.update().values(mqtt_port=broker.port))
+        connection = Connection(LOOPBACK, broker.port, AGGREGATOR_LOGIN, broker.password, signing.up_topic("+"))
+        stack.enter_context(connection)
+        # No access log: a sign-in link holds a token.
+        config = uvicorn.Config(
+            create_app(database, rules), log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=2
+        )
+        web, threads, ending = uvicorn.Server(config), stack.enter_context(ThreadPoolExecutor(2)), Event()
+        parts = [
+            threads.submit(web.run, [web_socket]),
+            threads.submit(_ingest, database, rules, broker, connection, ending),
+        ]
+        for part in parts:
+            part.add_done_callback(lambda _: stop.set())
+        try:
+            url = f"http://{LOOPBACK}:{web_socket.getsockname()[1]}"
+            while not (web.started and connection.session) and not stop.wait(0.01):
+                pass
+            yield Aggregator(database, url, broker_url(broker.port))
+        finally:
+            web.should_exit = True
+            ending.set()
+            for part in parts:
+                part.result()
+
+
+def _web_socket(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise PortTaken(f"cannot listen on port {port}: {cause}; choose another with --port") from error
+    # asyncio sets this only on sockets of its own making; without it, every answer can wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _ingest(database: Database, rules: RuleSet, broker: EmbeddedBroker, connection: Connection, ending: Event) -> None:
+    trouble = ""
+    while not ending.is_set():
+        broker.keep_running()
+        if not (messages := connection.receive(POLL_S)):
+            continue
+        try:
+            receipts, trouble = ingest(database, rules, messages), ""
+        except OperationalError as error:
+            if trouble != str(error.orig):
+                log.error("reports cannot be stored (%s); the nodes keep them and will send them again", error.orig)
+            receipts, trouble = [], str(error.orig)
+        for topic, payload in receipts:
+            connection.publish(topic, payload)

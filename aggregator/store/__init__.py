@@ -1,0 +1,1 @@
+"""The database: its tables, migrations, and the records that people create."""

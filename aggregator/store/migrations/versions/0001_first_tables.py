@@ -1,0 +1,167 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "places",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_ms", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_places")),
+        sa.UniqueConstraint("subject", "name", name=op.f("uq_places_subject_name")),
+    )
+    op.create_table(
+        "site",
+        sa.Column("epoch", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("mqtt_port", sa.Integer(), nullable=True),
+        sa.Column("unattributed_messages", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("epoch", name=op.f("pk_site")),
+    )
+    op.create_table(
+        "spans",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Integer(), nullable=False),
+        sa.Column("since_ms", sa.BigInteger(), nullable=False),
+        sa.Column("until_ms", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_spans")),
+    )
+    op.create_index(op.f("ix_spans_state_owner_id_until_ms"), "spans", ["state", "owner_id", "until_ms"], unique=False)
+    op.create_table(
+        "tokens",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("created_ms", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tokens")),
+        sa.UniqueConstraint("digest", name=op.f("uq_tokens_digest")),
+        sa.UniqueConstraint("name", name=op.f("uq_tokens_name")),
+    )
+    op.create_table(
+        "board_counts",
+        sa.Column("place_id", sa.Integer(), nullable=False),
+        sa.Column("grade", sa.Text(), nullable=False),
+        sa.Column("boards", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_board_counts_place_id")),
+        sa.PrimaryKeyConstraint("place_id", "grade", name=op.f("pk_board_counts")),
+    )
+    op.create_table(
+        "nodes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.Column("place_id", sa.Integer(), nullable=False),
+        sa.Column("x_mm", sa.Float(), nullable=True),
+        sa.Column("y_mm", sa.Float(), nullable=True),
+        sa.Column("created_ms", sa.BigInteger(), nullable=False),
+        sa.Column("rejected_messages", sa.BigInteger(), nullable=False),
+        sa.Column("heartbeat", sa.LargeBinary(), nullable=False),
+        sa.Column("heard_ms", sa.BigInteger(), nullable=True),
+        sa.Column("online_until_ms", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_nodes_place_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_nodes")),
+        sa.UniqueConstraint("name", name=op.f("uq_nodes_name")),
+    )
+    op.create_index(op.f("ix_nodes_place_id"), "nodes", ["place_id"], unique=False)
+    op.create_table(
+        "sessions",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("token_id", sa.Integer(), nullable=False),
+        sa.Column("expires_ms", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["token_id"], ["tokens.id"], name=op.f("fk_sessions_token_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_sessions")),
+    )
+    op.create_table(
+        "boots",
+        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("boot_id", sa.BigInteger(), nullable=False),
+        sa.Column("monotonic_ms", sa.BigInteger(), nullable=False),
+        sa.Column("heard_ms", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_boots_node_id")),
+        sa.PrimaryKeyConstraint("node_id", "boot_id", name=op.f("pk_boots")),
+    )
+    op.create_table(
+        "gaps",
+        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("stream", sa.BigInteger(), nullable=False),
+        sa.Column("dropped_through", sa.BigInteger(), nullable=False),
+        sa.Column("lost", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_gaps_node_id")),
+        sa.PrimaryKeyConstraint("node_id", "stream", name=op.f("pk_gaps")),
+    )
+    op.create_table(
+        "quarantine",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("stream", sa.BigInteger(), nullable=False),
+        sa.Column("sequence", sa.BigInteger(), nullable=False),
+        sa.Column("stored_ms", sa.BigInteger(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_quarantine_node_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_quarantine")),
+        sa.UniqueConstraint("node_id", "stream", "sequence", name=op.f("uq_quarantine_node_id_stream_sequence")),
+    )
+    op.create_table(
+        "reports",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("stream", sa.BigInteger(), nullable=False),
+        sa.Column("sequence", sa.BigInteger(), nullable=False),
+        sa.Column("captured_ms", sa.BigInteger(), nullable=False),
+        sa.Column("time_uncertain", sa.Boolean(), nullable=False),
+        sa.Column("stored_ms", sa.BigInteger(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_reports_node_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
+        sa.UniqueConstraint("node_id", "stream", "sequence", name=op.f("uq_reports_node_id_stream_sequence")),
+    )
+    op.create_table(
+        "boards",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("place_id", sa.Integer(), nullable=False),
+        sa.Column("captured_ms", sa.BigInteger(), nullable=False),
+        sa.Column("grade", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["id"], ["reports.id"], name=op.f("fk_boards_id")),
+        sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_boards_place_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_boards")),
+    )
+    op.create_index(op.f("ix_boards_captured_ms"), "boards", ["captured_ms"], unique=False)
+    op.create_index(op.f("ix_boards_grade_captured_ms"), "boards", ["grade", "captured_ms"], unique=False)
+    op.create_index(op.f("ix_boards_place_id_captured_ms"), "boards", ["place_id", "captured_ms"], unique=False)
+    op.create_table(
+        "pile_looks",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("place_id", sa.Integer(), nullable=False),
+        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("captured_ms", sa.BigInteger(), nullable=False),
+        sa.Column("log_count", sa.Integer(), nullable=True),
+        sa.Column("base_id", ROW_ID, nullable=True),
+        sa.ForeignKeyConstraint(["base_id"], ["reports.id"], name=op.f("fk_pile_looks_base_id")),
+        sa.ForeignKeyConstraint(["id"], ["reports.id"], name=op.f("fk_pile_looks_id")),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_pile_looks_node_id")),
+        sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_pile_looks_place_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_pile_looks")),
+    )
+    op.create_index(op.f("ix_pile_looks_node_id_captured_ms"), "pile_looks", ["node_id", "captured_ms"], unique=False)
+    op.create_table(
+        "previews",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("jpeg", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["id"], ["reports.id"], name=op.f("fk_previews_id")),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_previews_node_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_previews")),
+    )
+    op.create_index(op.f("ix_previews_node_id_id"), "previews", ["node_id", "id"], unique=False)

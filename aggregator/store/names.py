@@ -1,0 +1,16 @@
+"""The names that people give to tokens, lines and piles."""
+
+from protocol.errors import SetupError
+
+MAX_LENGTH = 100
+
+
+class NameTaken(SetupError):
+    pass
+
+
+def checked_name(name: str, what: str) -> str:
+    name = " ".join(name.split())
+    if not 0 < len(name) <= MAX_LENGTH or not name.isprintable():
+        raise SetupError(f"the name of a {what} must be 1 to {MAX_LENGTH} printable characters")
+    return name

@@ -1,0 +1,30 @@
+"""Puts the web application together."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from aggregator.grading.rule_set import RuleSet
+from aggregator.store.database import Database
+from aggregator.web import api, pages, problems
+from aggregator.web.guards import Guards
+
+
+def create_app(database: Database, rules: RuleSet) -> FastAPI:
+    # FastAPI's own schema route needs no token, and its documentation page needs the internet.
+    app = FastAPI(title="Timberwatch", version=version("timberwatch"), openapi_url=None)
+    app.state.database, app.state.rules = database, rules
+    app.add_middleware(Guards)
+    problems.answer_with_problems(app)
+    for router in (api.viewer, api.manager, api.admin):
+        app.include_router(router, responses={"4XX": problems.DESCRIBED})
+    app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+
+    @app.get("/healthz")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    return app

@@ -1,0 +1,34 @@
+"""What holds for every request and every answer."""
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from aggregator.web.problems import problem
+
+MAX_BODY_BYTES = 16_000
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; form-action 'self'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+
+class Guards:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                answer = MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    answer.setdefault(name, value)
+            await send(message)
+
+        asked, app = Headers(raw=scope.get("headers", [])), self._app
+        if "transfer-encoding" in asked:
+            app = problem(411, "Send a Content-Length.")
+        elif int(asked.get("content-length", 0)) > MAX_BODY_BYTES:
+            app = problem(413, f"A request's body may have {MAX_BODY_BYTES} bytes at most.")
+        await app(scope, receive, send_guarded)

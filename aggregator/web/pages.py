@@ -1,0 +1,98 @@
+"""The live page of boards, piles and nodes, and signing in to it."""
+
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from aggregator.store import tokens
+from aggregator.store.database import now_ms
+from aggregator.web.access import Reading, Rules, Store, cookie_name, signed_in
+from aggregator.web.api import DAY_MS, BoardCursor, Cursor
+from aggregator.yard import boards, nodes, piles
+from aggregator.yard.availability import availability
+from aggregator.yard.summary import summarise
+from protocol.vocabulary import COLOURS
+
+BOARDS_SHOWN, PILES_SHOWN = 9, 6
+
+router = APIRouter()
+templates = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.globals["colours"] = COLOURS
+
+
+def _render(template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    return HTMLResponse(templates.get_template(template).render(values), status)
+
+
+@router.get("/")
+def yard_page(
+    db: Reading,
+    rules: Rules,
+    holder: Annotated[tokens.Holder | None, Depends(signed_in)],
+    grade: str | None = None,
+    usable: bool | None = None,
+    older: BoardCursor = None,
+    more_piles: Cursor = None,
+) -> Response:
+    if holder is None:
+        return RedirectResponse("/signin", 303)
+    now = now_ms()
+    chosen = {"grade": grade, "usable": usable, "older": older, "more_piles": more_piles}
+
+    def link(**changes: object) -> str:
+        return "/?" + urlencode({name: value for name, value in (chosen | changes).items() if value is not None})
+
+    shown_piles = piles.list_piles(db, now, PILES_SHOWN, more_piles)
+    figures = availability(db, rules, (now - DAY_MS, now), now)
+    return _render(
+        "yard.html",
+        holder=holder,
+        chosen=chosen,
+        link=link,
+        ranking=rules.ranking,
+        yard=summarise(db, rules, now),
+        boards=boards.list_boards(db, boards.Selection(grade=grade, usable=usable), BOARDS_SHOWN, older),
+        piles=[piles.with_look(db, pile) for pile in shown_piles.items],
+        next_piles=shown_piles.next,
+        nodes=nodes.list_nodes(db, now).items,
+        uptime={node.name: node.share for node in figures.nodes},
+        fresh_data={(place.kind, place.name): place.share for place in figures.data},
+    )
+
+
+@router.get("/signin")
+def sign_in_page(request: Request, database: Store, token: str | None = None) -> Response:
+    return _render("signin.html", refused=False) if token is None else sign_in(request, database, token)
+
+
+@router.post("/signin")
+def sign_in(request: Request, database: Store, token: Annotated[str, Form()] = "") -> Response:
+    with database.reading() as db:
+        holder = tokens.holder_of(db, token.strip())
+    if holder is None:
+        return _render("signin.html", 401, refused=True)
+    with database.writing() as db:
+        secret = tokens.open_session(db, holder)
+    response = RedirectResponse("/", 303)
+    response.set_cookie(cookie_name(request), secret, max_age=tokens.SESSION_S, httponly=True, samesite="lax")
+    return response
+
+
+@router.post("/signout")
+def sign_out(request: Request, database: Store) -> Response:
+    response = RedirectResponse("/signin", 303)
+    if secret := request.cookies.get(cookie_name(request)):
+        with database.writing() as db:
+            tokens.close_session(db, secret)
+        response.delete_cookie(cookie_name(request))
+    return response

@@ -1,0 +1,33 @@
+"""What all lists and times in an answer have in common."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, Field
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MILLISECOND = timedelta(milliseconds=1)
+
+Item = TypeVar("Item")
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    total: int
+    next: str | None = Field(description="Pass it as `cursor` for the following page; null on the last.")
+
+
+def page_of(items: list[Item], limit: int | None, total: int, cursor_of: Callable[[Item], object]) -> Page[Item]:
+    """From up to `limit` + 1 items: the extra one only shows that there are more."""
+    more = limit is not None and len(items) > limit
+    items = items[:limit]
+    return Page(items=items, total=total, next=str(cursor_of(items[-1])) if more else None)
+
+
+def to_time(ms: int) -> datetime:
+    return EPOCH + ms * MILLISECOND
+
+
+def to_ms(time: datetime) -> int:
+    return (time - EPOCH) // MILLISECOND

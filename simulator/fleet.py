@@ -1,0 +1,65 @@
+"""Real nodes on threads of this process, each enrolled with a running aggregator and speaking through its broker."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
+from typing import Self
+
+from aggregator.service import Aggregator
+from aggregator.store.enrolment import enrol
+from edge_node.config import NodeConfig
+from edge_node.node import Node, Outcome
+from edge_node.sources.base import Source
+from protocol.vocabulary import Scale, Subject
+
+MAX_NODES = 32
+HEARTBEAT_S = 3
+
+
+class Fleet:
+    """If a node fails, `stop` is set and leaving the block raises its error."""
+
+    def __init__(self, aggregator: Aggregator, stop: Event, once: bool = False) -> None:
+        self._aggregator, self._stop, self._once = aggregator, stop, once
+        self._threads = ThreadPoolExecutor(MAX_NODES)
+        self._nodes: list[tuple[Event, Future[Outcome]]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for stop, _running in self._nodes:
+            stop.set()
+        self._threads.shutdown()
+        for _stop, running in self._nodes:
+            running.result()
+
+    @property
+    def finished(self) -> bool:
+        return all(running.done() for _, running in self._nodes)
+
+    def start(
+        self,
+        name: str,
+        subject: Subject,
+        place: str,
+        source: Source,
+        interval_s: float | None,
+        scale: Scale | None = None,
+    ) -> None:
+        with self._aggregator.database.writing() as db:
+            key = enrol(db, name, subject, place, scale)
+        settings = {
+            "name": name,
+            "watches": subject,
+            "source": "simulated",
+            "broker": self._aggregator.broker,
+            "key": key.hex(),
+            "look_interval_s": interval_s,
+            "preview_interval_s": 0,
+            "heartbeat_s": HEARTBEAT_S,
+            "state": self._aggregator.database.folder / "nodes",
+        }
+        stop = Event()
+        running = self._threads.submit(Node(NodeConfig.checked(settings, name), source).run, stop, self._once)
+        running.add_done_callback(lambda ended: self._stop.set() if ended.exception() else None)
+        self._nodes.append((stop, running))

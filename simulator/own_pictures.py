@@ -1,0 +1,63 @@
+"""Plays a user's folder as a yard: boards pass a line once each, and a pile's camera sees the piles in turn."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from edge_node import picture
+from edge_node.sources.base import Failure, Frame, Run
+from edge_node.sources.folder import Folder
+from edge_node.vision.model import Model
+from edge_node.vision.pipeline import Pipeline
+from edge_node.vision.segment import find_board
+from edge_node.vision.survey import survey
+from edge_node.vision.view import judge_board
+from protocol.errors import InputError
+from protocol.vocabulary import Subject
+
+LEAST_LOGS = 3
+PILE_INTERVAL_S = 4
+
+
+class OwnBoards:
+    """Every picture in the folder but those of piles, which it lists in `piles`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.piles: list[Path] = []
+        self._folder = folder
+        self._count_logs = Pipeline(Model.load(Subject.PILE))
+
+    def frames(self, run: Run) -> Iterator[Frame | Failure]:
+        set_aside: dict[bytes, str] = {}
+        for item in Folder(self._folder).frames(
+            replace(run, bookmark=lambda key: set_aside.get(key) or run.bookmark(key))
+        ):
+            if isinstance(item, Frame) and item.bookmark and self._is_pile(item.pixels):
+                set_aside[item.bookmark.key] = item.bookmark.value
+                self.piles.append(self._folder / item.name)
+            else:
+                yield item
+
+    def _is_pile(self, pixels: picture.Pixels) -> bool:
+        surveyed = survey(pixels)
+        board = find_board(surveyed)
+        height, width = surveyed.grey.shape
+        if board.edges_in_view(width, height) and not judge_board(surveyed, board):
+            return False  # plainly a board, which spares the slower network
+        return (self._count_logs(pixels).log_count or 0) >= LEAST_LOGS
+
+
+class OwnPiles:
+    def __init__(self, paths: list[Path]) -> None:
+        """The list may grow meanwhile."""
+        self._paths = paths
+
+    def frames(self, run: Run) -> Iterator[Frame | Failure]:
+        while not run.stop.is_set():
+            for path in self._paths:
+                try:
+                    yield Frame(picture.load(path), path.name)
+                except InputError as error:
+                    yield Failure(str(path), str(error))
+                if run.stop.wait(PILE_INTERVAL_S):
+                    return

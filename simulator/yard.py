@@ -1,0 +1,60 @@
+"""A small simulated yard: one saw line and three piles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aggregator.grading.grade import grade
+from aggregator.grading.rule_set import RuleSet
+from aggregator.store.database import Database, now_ms
+from aggregator.yard.boards import Selection, list_boards
+from aggregator.yard.piles import list_piles
+from protocol.vocabulary import Subject
+from simulator.boards import SCALE
+from simulator.cameras import SimulatedCamera, passing_boards, working_pile
+from simulator.fleet import Fleet
+
+LINE = "Saw line 1"
+PILES = {"Spruce, north": 120, "Spruce, east": 190, "Pine, gate": 60}  # with the logs that each can hold
+BOARD_INTERVAL_S, PILE_INTERVAL_S = 2, 8
+
+
+@dataclass(frozen=True)
+class Score:
+    boards_captured: int
+    boards_stored: int
+    boards_graded_as_truth: int
+    logs_true: int
+    logs_counted: int
+    logs_miscounted: int  # over and under, pile by pile
+
+
+def start_yard(
+    fleet: Fleet, seed: int, boards: int | None = None, pile_looks: int | None = None
+) -> dict[str, SimulatedCamera]:
+    """The cameras, by the name of their line or pile."""
+    line_rng, *pile_rngs = np.random.default_rng(seed).spawn(1 + len(PILES))
+    cameras = {LINE: SimulatedCamera(passing_boards(line_rng), BOARD_INTERVAL_S, boards)}
+    fleet.start("line-camera", Subject.BOARD, LINE, cameras[LINE], BOARD_INTERVAL_S, SCALE)
+    for site, ((name, capacity), rng) in enumerate(zip(PILES.items(), pile_rngs, strict=True)):
+        cameras[name] = SimulatedCamera(working_pile(rng, capacity, site), PILE_INTERVAL_S, pile_looks)
+        fleet.start(f"pile-camera-{site + 1}", Subject.PILE, name, cameras[name], PILE_INTERVAL_S)
+    return cameras
+
+
+def score(database: Database, rules: RuleSet, cameras: dict[str, SimulatedCamera]) -> Score:
+    """What the aggregator holds, against what the cameras were shown."""
+    true_grades = {name: grade(look, rules, SCALE) for name, look in cameras[LINE].truth.items()}
+    with database.reading() as db:
+        boards = list_boards(db, Selection(), max(1, len(true_grades)))
+        counted = {pile.name: pile.log_count or 0 for pile in list_piles(db, now_ms()).items}
+    true_counts = {name: list(cameras[name].truth.values())[-1].log_count or 0 for name in PILES}
+    given = ((board.grade, true_grades[board.image]) for board in boards.items)
+    return Score(
+        boards_captured=len(true_grades),
+        boards_stored=boards.total,
+        boards_graded_as_truth=sum(bool(found and true and found.name == true.name) for found, true in given),
+        logs_true=sum(true_counts.values()),
+        logs_counted=sum(counted.values()),
+        logs_miscounted=sum(abs(counted[name] - true_counts[name]) for name in PILES),
+    )

@@ -1,0 +1,3 @@
+from timberwatch.cli import main
+
+main()

@@ -1,0 +1,198 @@
+"""The commands and their options. What they do lies in the modules beside this one."""
+
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aggregator.roles import Role
+from protocol.errors import SetupError, UserError
+from protocol.vocabulary import Subject
+from timberwatch import console
+from timberwatch.options import HTTP_PORT, MQTT_PORT, RULES, Data, Json, MmPerPixel, MqttPort, Port, Rules, scale_from
+
+app = typer.Typer(
+    help="Watches timber: finds defects, grades boards and counts piles.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+tokens = typer.Typer(help="Who may use the page and the API.", no_args_is_help=True)
+nodes = typer.Typer(help="The camera nodes that may report.", no_args_is_help=True)
+app.add_typer(tokens, name="tokens")
+app.add_typer(nodes, name="nodes")
+
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+
+
+class Scenario(StrEnum):
+    YARD = "yard"
+
+
+@app.command()
+def demo(
+    images: Annotated[Path | None, typer.Option(metavar="DIR", help="Use these pictures of boards or piles.")] = None,
+    port: Port = HTTP_PORT,
+    mqtt_port: MqttPort = MQTT_PORT,
+) -> None:
+    """Run a small simulated yard, and print a link to its page."""
+    stop = console.stop_on_signals()
+    from timberwatch import simulating
+
+    simulating.demo(images, port, mqtt_port, stop)
+
+
+@app.command()
+def inspect(
+    subject: Annotated[Subject, typer.Argument(help="What the pictures show.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", readable=False, help="Pictures, or folders of them.")
+    ],
+    as_json: Json = False,
+    annotate: Annotated[Path | None, typer.Option(metavar="DIR", help="Draw the findings on copies in here.")] = None,
+    min_confidence: Annotated[
+        float | None, typer.Option(metavar="C", help="From 0 to 1; by default the model's.")
+    ] = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, max=64, metavar="N", help="By default one a core, up to 8.")
+    ] = None,
+    mm_per_pixel: MmPerPixel = None,
+    rules: Rules = RULES,
+    model: Annotated[Path | None, typer.Option(metavar="FILE", help="Instead of the shipped model.")] = None,
+) -> None:
+    """Grade boards or count log ends in pictures."""
+    from timberwatch.inspecting import Inspection
+
+    inspection = Inspection(subject, model, min_confidence, rules, scale_from(mm_per_pixel), annotate)
+    raise typer.Exit(0 if inspection.run(paths, threads, as_json) else 1)
+
+
+@app.command()
+def serve(data: Data, port: Port = HTTP_PORT, mqtt_port: MqttPort = MQTT_PORT, rules: Rules = RULES) -> None:
+    """Run the aggregator: the broker, the database, the API and the page."""
+    stop = console.stop_on_signals()
+    from aggregator.grading.rule_set import RuleSet
+    from aggregator.service import running
+
+    with running(data, RuleSet.named(rules), stop, port, mqtt_port) as aggregator:
+        print(
+            f"Timberwatch is at {aggregator.url}, and nodes report to {aggregator.broker}. Ctrl-C stops it.", flush=True
+        )
+        stop.wait()
+
+
+@app.command()
+def node(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Written by `nodes add`.")],
+    once: Annotated[bool, typer.Option("--once", help="Stop when all that is there now has been delivered.")] = False,
+) -> None:
+    """Run a camera node."""
+    stop = console.stop_on_signals()
+    from edge_node.config import NodeConfig
+    from edge_node.node import Node
+    from edge_node.sources.choose import source_for
+
+    config = NodeConfig.read(file)
+    watcher = Node(config, source_for(config, file))
+    console.say(f"{config.name}: watching {'camera ' * isinstance(config.source, int)}{config.source}")
+    outcome = watcher.run(stop, once)
+    console.say(
+        f"{config.name}: {outcome.reported} reported, {outcome.failed} failed, {outcome.waiting} waiting to be sent"
+    )
+    raise typer.Exit(int(once and bool(outcome.failed or outcome.waiting or not outcome.exhausted)))
+
+
+@app.command()
+def simulate(
+    scenario: Annotated[Scenario, typer.Argument(help="`yard`: a saw line and three piles.")],
+    as_json: Json = False,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    boards: Annotated[int, typer.Option(min=1, max=100_000)] = 200,
+) -> None:
+    """Run rendered timber through real nodes, broker and aggregator, and score the result against the truth."""
+    stop = console.stop_on_signals()
+    from timberwatch import simulating
+
+    simulating.scored_yard(seed, boards, as_json, stop)
+
+
+@app.command()
+def export(
+    subject: Annotated[Subject, typer.Argument(help="What the model is for.")],
+    calibration: Annotated[Path, typer.Option(metavar="DIR", help="Training pictures, to set the int8 ranges.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
+    weights: Annotated[Path | None, typer.Option(metavar="FILE", help="By default the shipped float weights.")] = None,
+    threshold: Annotated[float | None, typer.Option(min=0.01, max=0.99, help="By default the shipped model's.")] = None,
+    version: Annotated[int | None, typer.Option(min=1, max=2**32 - 1, help="By default the shipped model's.")] = None,
+) -> None:
+    """Make an int8 model file from float weights. Needs the `train` extra."""
+    from timberwatch import exporting
+
+    exporting.export_model(subject, calibration, out, weights, {"threshold": threshold, "version": version})
+
+
+@tokens.command("add")
+def add_token(name: Name, role: Annotated[Role, typer.Option()], data: Data) -> None:
+    """Print a new token. It cannot be shown again."""
+    from timberwatch import administering
+
+    administering.add_token(data, name, role)
+
+
+@tokens.command("list")
+def list_tokens(data: Data) -> None:
+    """Print every token's role and name."""
+    from timberwatch import administering
+
+    administering.list_tokens(data)
+
+
+@tokens.command("revoke")
+def revoke_token(name: Name, data: Data) -> None:
+    """End a token, and the sign-ins made with it, at once."""
+    from timberwatch import administering
+
+    administering.revoke_token(data, name)
+
+
+@nodes.command("add")
+def add_node(
+    name: Name,
+    data: Data,
+    source: Annotated[str, typer.Option(help="A folder, a video file or a camera's number.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The node's file to write.")],
+    line: Annotated[str | None, typer.Option(metavar="NAME", help="The saw line that it watches.")] = None,
+    pile: Annotated[str | None, typer.Option(metavar="NAME", help="The pile that it watches.")] = None,
+    mm_per_pixel: MmPerPixel = None,
+    mqtt_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="By default the one `serve` last used.")
+    ] = None,
+) -> None:
+    """Enrol a node, and write the one file that it needs."""
+    from timberwatch import administering
+
+    if (line is None) == (pile is None):
+        raise SetupError("give either --line NAME or --pile NAME")
+    subject = Subject.PILE if line is None else Subject.BOARD
+    administering.add_node(data, name, subject, line or pile or "", source, out, scale_from(mm_per_pixel), mqtt_port)
+
+
+def main() -> None:
+    # Work is spread over whole pictures. The libraries' own thread pools would only spin, and cost CPU time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    console.show_log()
+    try:
+        app(prog_name="timberwatch")
+    except UserError as error:
+        console.say(f"error: {error}")
+        sys.exit(2 if isinstance(error, SetupError) else 1)
+    except Exception as error:
+        if os.environ.get(console.DEBUG):
+            raise
+        console.say(f"error: {type(error).__name__}: {error}\nSet {console.DEBUG}=1 to see where this came from.")
+        sys.exit(1)

@@ -1,0 +1,42 @@
+"""What every command shares: messages without tracebacks, and stopping on Ctrl-C."""
+
+import logging
+import os
+import signal
+import sys
+from threading import Event, Thread
+
+DEBUG = "TIMBERWATCH_DEBUG"
+
+
+def printable(text: str) -> str:
+    """A file's name may hold anything, even what a terminal would take for a command."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def say(text: str) -> None:
+    """For people; standard output is kept for results."""
+    print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+class _OneLine(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        cause = f": {record.exc_info[1]!r}" if record.exc_info else ""
+        return printable(f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {record.getMessage().strip()}{cause}")
+
+
+def show_log() -> None:
+    handler = logging.StreamHandler()
+    if not os.environ.get(DEBUG):
+        handler.setFormatter(_OneLine())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    for package in ("aggregator", "edge_node", "protocol"):
+        logging.getLogger(package).setLevel(logging.INFO)
+
+
+def stop_on_signals() -> Event:
+    stop = Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # From a thread, because the signal may arrive while this one holds the event's lock.
+        signal.signal(number, lambda *_: Thread(target=stop.set).start())
+    return stop

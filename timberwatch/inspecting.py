@@ -1,0 +1,122 @@
+"""`inspect`: a node's pipeline and the aggregator's grading, on files."""
+
+import json
+import os
+import sys
+import threading
+from collections import Counter, deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from aggregator.grading.grade import grade
+from aggregator.grading.rule_set import RuleSet
+from aggregator.looks import BoardSeen, PileSeen, board_seen, pile_seen
+from edge_node import picture
+from edge_node.annotate import annotate
+from edge_node.sources.folder import files_in
+from edge_node.vision.model import Model
+from edge_node.vision.pipeline import Pipeline
+from protocol.errors import InputError, SetupError
+from protocol.vocabulary import Scale, Subject
+from timberwatch.console import printable, say
+from timberwatch.results import FAILED, Result, describe, headline, outcome
+
+ANNOTATED = ".annotated.jpg"  # so that a drawing never overwrites a picture
+MOST_THREADS_BY_DEFAULT = 8
+
+
+class Job(NamedTuple):
+    path: Path
+    drawing: Path | None
+
+
+class Inspection:
+    def __init__(
+        self,
+        subject: Subject,
+        model: Path | None,
+        min_confidence: float | None,
+        rules: str,
+        scale: Scale | None,
+        drawings: Path | None,
+    ) -> None:
+        if min_confidence is not None and not 0 <= min_confidence <= 1:
+            raise SetupError(f"--min-confidence {min_confidence:g}: must be from 0 to 1")
+        self._model, self._min_confidence = Model.load(subject, model), min_confidence
+        self._rules, self._scale, self._drawings = RuleSet.named(rules), scale, drawings
+        self._own = threading.local()
+        if drawings:
+            try:
+                drawings.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise SetupError(f"--annotate {drawings}: {error.strerror}") from error
+
+    def run(self, paths: list[Path], threads: int | None, as_json: bool) -> bool:
+        """Prints a line a picture, in order. False if any failed."""
+        jobs, tally = list(self._jobs(paths)), Counter[str]()
+        results = self._results(jobs, threads or min(os.cpu_count() or 1, MOST_THREADS_BY_DEFAULT))
+        unseen = sys.stderr.isatty() and not sys.stdout.isatty()  # otherwise the lines themselves show progress
+        for job, result in zip(jobs, _with_progress(results, len(jobs)) if unseen else results, strict=True):
+            if as_json:
+                fields = {"error": str(result)} if isinstance(result, InputError) else result.model_dump(mode="json")
+                print(json.dumps({"image": str(job.path), **fields}), flush=True)
+            else:
+                print(printable(f"{job.path}: {describe(result)}"), flush=True)
+            tally[outcome(result)] += 1
+        if len(jobs) > 1 and not as_json:
+            say(f"{len(jobs)} files: " + ", ".join(f"{count} {name}" for name, count in sorted(tally.items())))
+        return not tally[FAILED]
+
+    def _jobs(self, paths: list[Path]) -> Iterator[Job]:
+        taken = Counter[str]()
+        for given in paths:
+            files = [path for path in files_in(given) if path == given or not path.name.endswith(ANNOTATED)]
+            for path in files or [given]:
+                stem = path.stem if path == given else path.relative_to(given).with_suffix("").as_posix()
+                taken[stem.casefold()] += 1
+                number = f" ({taken[stem.casefold()]})" if taken[stem.casefold()] > 1 else ""
+                yield Job(path, self._drawings and self._drawings / f"{stem}{number}{ANNOTATED}")
+
+    def _results(self, jobs: list[Job], threads: int) -> Iterator[Result]:
+        with ThreadPoolExecutor(threads) as pool:
+            ahead: deque[Future[Result]] = deque()
+            for job in jobs:
+                ahead.append(pool.submit(self._inspect, job))
+                if len(ahead) > 2 * threads:
+                    yield ahead.popleft().result()
+            yield from (future.result() for future in ahead)
+
+    def _inspect(self, job: Job) -> Result:
+        try:
+            pixels = picture.load(job.path)
+        except InputError as error:
+            return (
+                InputError("no pictures in this folder")
+                if job.path.is_dir() and os.access(job.path, os.R_OK)
+                else error
+            )
+        if not hasattr(self._own, "pipeline"):
+            self._own.pipeline = Pipeline(self._model, self._min_confidence)
+        look = self._own.pipeline(pixels)
+        seen: BoardSeen | PileSeen
+        if look.subject is Subject.BOARD:
+            seen = board_seen(look, grade(look, self._rules, self._scale), self._scale)
+        else:
+            seen = pile_seen(look, self._scale)
+        if job.drawing:
+            try:
+                job.drawing.parent.mkdir(parents=True, exist_ok=True)
+                job.drawing.write_bytes(picture.to_jpeg(annotate(pixels, look, headline(seen)), 90))
+            except OSError as error:
+                return InputError(f"{job.drawing} cannot be written: {error.strerror}")
+        return seen
+
+
+def _with_progress(results: Iterator[Result], total: int) -> Iterator[Result]:
+    from rich.console import Console  # slow to import, and only a terminal needs it
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        yield from progress.track(results, total, description="Inspecting")

@@ -18,8 +18,9 @@ SHARES = {
     Kind.MISSING_KNOT: 0.015,
 }
 ROWS_A_DEFECT = 190
+BADLY_DRIED_SHARE = 0.35  # of boards: only these crack
 # Each is (chance, least, most): a share of the board's width for knots, pixels along it for cracks.
-KNOT_SIZES = ((0.88, 0.045, 0.135), (0.095, 0.16, 0.28), (0.025, 0.31, 0.38))
+KNOT_SIZES = ((0.93, 0.045, 0.135), (0.055, 0.16, 0.28), (0.015, 0.31, 0.38))
 # On a metre these are under 5, 10 and 30 % of the length, and above. A shorter crack passes for a streak of resin.
 CRACK_SIZES = ((0.15, 66, 72), (0.45, 80, 144), (0.32, 150, 400), (0.08, 440, 600))
 CLEARANCE_PX = 14
@@ -38,8 +39,11 @@ class Patch(NamedTuple):
 def scatter(rng: np.random.Generator, board: Box, heart: int) -> list[Finding]:
     """Defects that lie wholly on the board and clear of each other. `heart` is the column nearest the pith."""
     defects: list[Finding] = []
+    badly_dried = rng.random() < BADLY_DRIED_SHARE
     for _ in range(rng.poisson(rng.gamma(3, 1 / 3) * board.height / ROWS_A_DEFECT)):
         kind = list(SHARES)[rng.choice(len(SHARES), p=list(SHARES.values()))]
+        if kind is Kind.CRACK and not badly_dried:
+            continue
         if kind is Kind.PITH and any(defect.kind is kind for defect in defects):
             continue
         width, height = (round(side) for side in _size(rng, kind, board))

@@ -1,4 +1,3 @@
-from collections import Counter
 from itertools import combinations
 from math import hypot
 
@@ -8,8 +7,9 @@ from numpy.random import default_rng
 
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
-from protocol.vocabulary import Kind, Subject
+from protocol.vocabulary import Box, Kind, Subject
 from simulator.boards import render_board
+from simulator.defects import scatter
 from simulator.piles import GROUND, MAX_LOGS, render_pile, stack
 
 METRE_PX = 1450
@@ -75,10 +75,13 @@ def test_clear_boards_give_few_findings(boards):
     assert sum(len(look.findings) for look in clear) <= 0.1 * len(clear)
 
 
-def test_boards_mix_knots_and_cracks_and_declare_what_they_draw(boards):
-    kinds = Counter(finding.kind for scene, _ in boards for finding in scene.truth.findings)
-    assert kinds[Kind.LIVE_KNOT] > kinds[Kind.DEAD_KNOT] > kinds[Kind.CRACK] > 0
-    assert set(kinds) <= boards[0][0].truth.looked_for
+def test_boards_show_every_kind_looked_for_and_most_are_good(boards):
+    metres = [scatter(default_rng(seed), Box(37, 0, 538, METRE_PX), heart=300) for seed in range(200)]
+    assert {defect.kind for metre in metres for defect in metre} == boards[0][0].truth.looked_for
+    good = sum(
+        all(defect.kind is not Kind.CRACK and defect.box.width < 0.15 * 538 for defect in metre) for metre in metres
+    )
+    assert 0.5 < good / len(metres) < 0.8
 
 
 def test_defects_lie_inside_the_picture_at_any_length(boards):

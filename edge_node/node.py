@@ -50,7 +50,7 @@ class Node:
             def finished() -> bool:
                 if once and uplink.connection.refused:
                     raise SetupError(f"{config.broker} refuses the node {config.name}: check its name, key and broker")
-                return stop.is_set() or (once and exhausted.is_set() and not outbox.due(1))
+                return stop.is_set() or (once and exhausted.is_set() and uplink.idle)
 
             sending = thread.submit(uplink.run, finished)
             sending.add_done_callback(lambda _: stop.set())
@@ -76,6 +76,7 @@ class Node:
             outbox.put(self._report(item), self._preview(item), item.bookmark)
             self._reported += 1
             self._health.fault = ""
+            del item  # or two pictures would be in memory while the next is decoded
 
     def _fail(self, failure: Failure) -> None:
         fault = _readable(f"{failure.name}: {failure.cause}", MAX_FAULT_LENGTH)

@@ -19,6 +19,7 @@ WINDOW_ENTRIES = 500  # sent, and waiting for a receipt
 WINDOW_BYTES = 256_000
 FIRST_RESEND_S, LAST_RESEND_S = 3.0, 60.0
 HAIL_INTERVAL_S = 1.0  # between heartbeats, until one is answered
+FIRST_ANSWER_MS = 5000
 SILENCE_S = 10  # before the user is told
 
 log = logging.getLogger(__name__)
@@ -52,6 +53,12 @@ class Uplink:
         self._resend_s = FIRST_RESEND_S
         self._in_flight: dict[Key, int] = {}  # with their sizes, oldest first
         self._rejected = 0
+
+    @property
+    def idle(self) -> bool:
+        """Nothing is due, and the aggregator has had its chance to say that it lacks something."""
+        asked = self._answered_ms >= 0 or clock.monotonic_ms() - self._started_ms > FIRST_ANSWER_MS
+        return asked and not self._outbox.due(1)
 
     def run(self, finished: Callable[[], bool]) -> None:
         with self.connection:

@@ -11,7 +11,7 @@ from simulator.boards import render_board
 from simulator.piles import render_pile, stack
 from simulator.scene import Scene
 
-BOARD_LENGTH_PX = 320
+BOARD_LENGTH_PX = 480
 
 
 class SimulatedCamera:

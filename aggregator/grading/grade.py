@@ -52,7 +52,12 @@ def grade(look: Look, rules: RuleSet, scale: Scale | None) -> Grade | None:
         unchecked.append("full width (an edge is out of view)")
     reasons = [_reason(limit, value, rules, max(0, rank - 1)) for limit, value in deciding]
     unchecked += ["other face", *rules.not_seen]
-    return Grade(rules.ranking[rank], reasons or ["no defect found that these rules count"], unchecked, rules.version)
+    return Grade(
+        rules.ranking[rank],
+        reasons or ["no defect of a kind and size that these rules count"],
+        unchecked,
+        rules.version,
+    )
 
 
 def _reason(limit: Limit, value: float, rules: RuleSet, against: int) -> str:

@@ -57,6 +57,7 @@ class Folder:
                 if item := self._new(path, run):
                     idle = False
                     yield item
+                    del item
             if run.once:
                 return
             run.stop.wait(max(LEAST_PAUSE_S, PAUSE_PER_SCAN * (time.monotonic() - started) if idle else 0))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from math import ceil
+from math import ceil, prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from edge_node.picture import Pixels
 from edge_node.vision.model import SIDE_STEP, Model
 
-MAX_TILE_SIDE = 896
+PIXELS_AT_ONCE = 500_000  # the network needs about 60 bytes of working memory for each
+TILE_SIDE = 704
 TILE_MARGIN = 64  # context that a tile sees but does not answer for
 
 
@@ -32,16 +33,24 @@ class Network:
     """Not for sharing between threads."""
 
     def __init__(self, model: Model) -> None:
-        self._sized = lru_cache(maxsize=2)(
-            lambda height, width: model.interpreter(height, width).get_signature_runner()
-        )
+        self._model = model
+        self._runners: dict[tuple[int, int], Any] = {}
+
+    def _sized(self, height: int, width: int) -> Any:
+        """Preparing a size takes as long as a look, so sizes are kept while memory allows."""
+        if (height, width) not in self._runners:
+            if height * width + sum(map(prod, self._runners)) > PIXELS_AT_ONCE:
+                self._runners.clear()
+            self._runners[height, width] = self._model.interpreter(height, width).get_signature_runner()
+        return self._runners[height, width]
 
     def __call__(self, pixels: Pixels) -> dict[str, Map]:
         """For sides that are multiples of SIDE_STEP. Tiles are joined before they are read, so leave no seams."""
         height, width = pixels.shape[:2]
+        longest = max(height, width) if height * width <= PIXELS_AT_ONCE else TILE_SIDE
         maps: dict[str, Map] = {}
-        for rows, first_row in _tiles(height):
-            for columns, first_column in _tiles(width):
+        for rows, first_row in _tiles(height, longest):
+            for columns, first_column in _tiles(width, longest):
                 tile = pixels[rows, columns]
                 run = self._sized(*tile.shape[:2])
                 details = run.get_output_details()
@@ -60,10 +69,10 @@ def _cells(pixels: slice, stride: int) -> slice:
     return slice(pixels.start // stride, pixels.stop // stride)
 
 
-def _tiles(length: int) -> Iterator[tuple[slice, int]]:
+def _tiles(length: int, longest: int) -> Iterator[tuple[slice, int]]:
     """Equal tiles over one axis, each with the offset from which it overrules the tile before it."""
     overlap = 2 * TILE_MARGIN
-    count = max(1, ceil((length - overlap) / (MAX_TILE_SIDE - overlap)))
+    count = 1 if length <= longest else ceil((length - overlap) / (longest - overlap))
     side = ceil((length + (count - 1) * overlap) / count / SIDE_STEP) * SIDE_STEP
     for index in range(count):
         start = min(index * (side - overlap), length - side)

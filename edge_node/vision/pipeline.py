@@ -23,6 +23,7 @@ NEAR_ENOUGH = 1.15  # a board within this factor of the trained width is not res
 DIM, WELL_LIT = 140, 200  # grey levels of a board's brightest hundredth
 BELT_GREY = 20
 PILE_MARGIN = 0.02
+WORTH_CROPPING = 0.8  # of the picture; a smaller saving does not pay for preparing the network at another size
 SMALL_END, LARGE_END = 0.5, 3.0  # times the diameter that the network reads best
 CLOSER_LOOK = 2.5
 
@@ -66,9 +67,12 @@ class Pipeline:
     def _pile(self, pixels: Pixels, surveyed: Survey, blank: Look) -> Look:
         if unusable := view.judge_pile(surveyed):
             return replace(blank, unusable=unusable)
-        region = surveyed.textured or Box(0, 0, blank.width, blank.height)
+        whole = Box(0, 0, blank.width, blank.height)
+        region = surveyed.textured or whole
         margin = int(PILE_MARGIN * max(region.width, region.height))
         region = region.widened(margin, margin, blank.width, blank.height)
+        if region.width * region.height > WORTH_CROPPING * whole.width * whole.height:
+            region = whole
         scale = sqrt(self._model.width * self._model.height / (blank.width * blank.height))
         window = Window.around(region, pixels, scale)
         ends = self._find(window.cut(pixels), window)

@@ -1,0 +1,105 @@
+"""A node's CPU time against YOLO11n's network alone, its memory, and the size of its reports."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from threading import Event
+
+import cv2
+import psutil
+
+from aggregator import service
+from aggregator.grading.rule_set import RuleSet
+from benchmarks import MATERIAL
+from edge_node import clock, picture
+from edge_node.vision.model import Model
+from edge_node.vision.pipeline import Pipeline
+from protocol import codec, signing
+from protocol import wire_pb2 as wire
+from protocol.vocabulary import Subject
+from timberwatch.administering import add_node
+
+# With the size of the input that YOLO11n takes for such a picture.
+CASES = [
+    (Subject.BOARD, "boards/val", (256, 640)),
+    (Subject.BOARD, "boards/val-full-size", (256, 640)),
+    (Subject.PILE, "logs/val", (640, 640)),
+]
+LEAST_LOOKS = 200
+
+
+def pipeline_ms(subject: Subject, paths: list[Path]) -> tuple[float, float]:
+    """The mean CPU time from file to findings, and the part of it that reads and decodes the file."""
+    pipeline, decoding = Pipeline(Model.load(subject)), 0.0
+    pipeline(picture.load(paths[0]))
+    paths = paths * -(-LEAST_LOOKS // len(paths))
+    started = time.process_time()
+    for path in paths:
+        before = time.process_time()
+        pixels = picture.load(path)
+        decoding += time.process_time() - before
+        pipeline(pixels)
+    return 1000 * (time.process_time() - started) / len(paths), 1000 * decoding / len(paths)
+
+
+def peer_ms(python: str, size: tuple[int, int]) -> float:
+    command = [python, str(MATERIAL / "tools/peer_latency.py"), "--size", *map(str, size)]
+    return float(json.loads(subprocess.check_output(command))["ms"])
+
+
+def whole_node(subject: Subject, folder: Path) -> tuple[float, float]:
+    """The peak memory in MB, and CPU seconds with start-up, of `timberwatch node --once` against a real aggregator."""
+    with TemporaryDirectory() as scratch, service.running(Path(scratch), RuleSet.named("softwood"), Event(), 0, 0):
+        file = Path(scratch) / "node.toml"
+        add_node(Path(scratch), "camera-1", subject, "place", str(folder), file, None, None)
+        node = psutil.Popen([sys.executable, "-m", "timberwatch", "node", file, "--once"], stderr=subprocess.DEVNULL)
+        # Linux's own high-water mark: the one that wait4 gives starts from this, the parent's, size.
+        peak_kb = 0
+        while not (ended := os.wait4(node.pid, os.WNOHANG))[0]:
+            status = Path(f"/proc/{node.pid}/status").read_text().splitlines()
+            peak_kb = next((int(line.split()[1]) for line in status if line.startswith("VmHWM")), peak_kb)
+            time.sleep(0.02)
+    if ended[1]:
+        raise SystemExit("the node failed")
+    return peak_kb * 1024 / 1e6, ended[2].ru_utime + ended[2].ru_stime
+
+
+def report_sizes(paths: list[Path]) -> list[int]:
+    """Each report as an MQTT packet of its own: header, topic, envelope and signature included."""
+    pipeline, topic, sizes = Pipeline(Model.load(Subject.BOARD)), signing.up_topic("camera-1"), []
+    for sequence, path in enumerate(paths, 1_000_000):
+        report = codec.to_report(pipeline(picture.load(path)))
+        report.MergeFrom(wire.Report(captured=clock.now(), picture=path.name))
+        entry = wire.Entry(sequence=sequence, body=report.SerializeToString())
+        body = wire.Uplink(stream=signing.new_id(), reports=[entry]).SerializeToString()
+        after_header = 2 + len(topic) + len(signing.sign(signing.new_key(), topic, body))
+        sizes.append(after_header + 2 + (after_header > 127))
+    return sizes
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer-python", required=True, help="of an environment with Ultralytics; see the Makefile")
+    python = parser.parse_args().peer_python
+    cv2.setNumThreads(1)
+    for subject, dataset, peer_size in CASES:
+        folder = MATERIAL / "data" / dataset / "images"
+        paths = sorted(folder.iterdir())
+        (ours, decoding), peer = pipeline_ms(subject, paths), peer_ms(python, peer_size)
+        memory_mb, node_s = whole_node(subject, folder)
+        print(
+            f"{dataset}: {ours:.1f} ms file to findings ({decoding:.1f} decoding); YOLO11n's network {peer:.1f} ms; "
+            f"{peer / ours:.2f}x. A node: {memory_mb:.0f} MB, {node_s:.1f} CPU-s for {len(paths)} pictures"
+        )
+    sizes = report_sizes(sorted((MATERIAL / "data/boards/val/images").iterdir()))
+    print(f"board reports: median {median(sizes):.0f} bytes, largest {max(sizes)}")
+
+
+if __name__ == "__main__":
+    main()

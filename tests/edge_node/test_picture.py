@@ -1,0 +1,66 @@
+import io
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge_node import picture
+from protocol.errors import InputError
+from tests.support.pictures import knotty_board
+
+SUFFIXES = [".jpg", ".png", ".tif", ".bmp", ".webp"]
+
+
+def encoded(suffix, pixels=None):
+    return cv2.imencode(suffix, knotty_board().pixels[..., ::-1] if pixels is None else pixels)[1].tobytes()
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_every_format_gives_the_same_rgb(suffix):
+    assert np.abs(picture.decode(encoded(suffix)).astype(int) - knotty_board().pixels).mean() < 3
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+@pytest.mark.parametrize("share", [0.01, 0.5, 0.98])
+def test_a_truncated_picture_is_an_error_not_half_a_board(suffix, share):
+    whole = encoded(suffix)
+    # A TIFF's description comes last, so a truncated one cannot be told from any other file.
+    with pytest.raises(InputError, match="not a picture" if suffix == ".tif" else "truncated"):
+        picture.decode(whole[: int(share * len(whole))])
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"Dear grader,", "not a picture")])
+def test_other_files_are_named_for_what_they_are(content, cause):
+    with pytest.raises(InputError, match=cause):
+        picture.decode(content)
+
+
+def test_a_picture_past_the_limit_is_refused_from_its_header_alone():
+    png = bytearray(encoded(".png", np.zeros((1, 1), np.uint8)))
+    png[16:24] = struct.pack(">II", 12_000, 10_001)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    with pytest.raises(InputError, match="12000 x 10001 pixels; the limit is 120 megapixels"):
+        picture.decode(bytes(png))
+
+
+@pytest.mark.parametrize("stored", [np.full((4, 6), 100, np.uint8), np.full((4, 6, 3), 100 * 257, np.uint16)])
+def test_grey_and_16_bit_pictures_become_8_bit_rgb(stored):
+    assert np.array_equal(picture.decode(encoded(".png", stored)), np.full((4, 6, 3), 100))
+
+
+def test_a_picture_is_turned_as_its_exif_says():
+    stored, exif, file = np.zeros((16, 32, 3), np.uint8), Image.Exif(), io.BytesIO()
+    stored[:, :8], exif[0x0112] = 255, 6  # a quarter turn clockwise brings the left side to the top
+    Image.fromarray(stored).save(file, "JPEG", exif=exif)
+    shown = picture.decode(file.getvalue())
+    assert shown.shape == (32, 16, 3)
+    assert shown[:6].min() > 200 > shown[10:].max()
+
+
+def test_shrinking_averages_fine_stripes_instead_of_aliasing_them():
+    stripes = np.tile(np.array([0, 255], np.uint8), (1000, 500))
+    assert np.ptp(picture.resize(stripes, 173, 91)) <= 2

@@ -1,0 +1,40 @@
+"""Rendered pictures with known truth."""
+
+from functools import cache
+from itertools import count
+
+import numpy as np
+
+from edge_node.picture import to_jpeg
+from protocol.vocabulary import Kind
+from simulator.boards import render_board
+from simulator.piles import render_pile, stack
+
+
+@cache
+def knotty_board():
+    """A board whose only defects are two or more plain knots."""
+    for seed in count():
+        scene = render_board(np.random.default_rng(seed))
+        found = scene.truth.findings
+        if len(found) >= 2 and all(f.kind in (Kind.LIVE_KNOT, Kind.DEAD_KNOT) and 25 < f.box.width < 70 for f in found):
+            return scene
+    raise AssertionError
+
+
+@cache
+def pile_of(logs):
+    rng = np.random.default_rng(logs)
+    return render_pile(stack(rng, logs), rng)
+
+
+def save(path, pixels):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(to_jpeg(pixels, 95))
+    return path
+
+
+def board_folder(folder, boards, first=0):
+    for number in range(first, first + boards):
+        save(folder / f"{number}.jpg", render_board(np.random.default_rng(number)).pixels)
+    return folder

@@ -1,0 +1,100 @@
+import json
+import os
+
+import numpy as np
+import pytest
+
+from edge_node import picture
+from tests.support.pictures import board_folder, knotty_board, pile_of, save
+from tests.support.processes import run
+
+
+def lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_a_board_comes_with_its_grade_and_findings(tmp_path):
+    save(tmp_path / "a.jpg", knotty_board().pixels)
+    done = run("inspect", "board", "a.jpg", "--json", "--mm-per-pixel", "0.25,0.5", cwd=tmp_path)
+    (line,) = lines(done)
+    assert (done.returncode, line["image"], line["width"], line["height"], line["usable"]) == (
+        0,
+        "a.jpg",
+        612,
+        224,
+        True,
+    )
+    assert line["grade"]["name"] == "Special" and "rot" in line["grade"]["unchecked"]
+    assert len(line["findings"]) == len(knotty_board().truth.findings)
+    knot = line["findings"][0]
+    assert (knot["across_mm"], knot["along_mm"]) == pytest.approx((knot["box"][2] / 4, knot["box"][3] / 2), abs=0.06)
+
+
+def test_each_bad_file_gets_its_own_line_and_the_rest_go_on(tmp_path):
+    whole = save(tmp_path / "in" / "e.jpg", knotty_board().pixels).read_bytes()
+    for name, content in {"a.jpg": whole[:3000], "b.jpg": b"", "c.txt": b"notes"}.items():
+        (tmp_path / "in" / name).write_bytes(content)
+    save(tmp_path / "in" / "d.jpg", np.zeros((200, 600, 3), np.uint8))
+    (tmp_path / "in" / os.fsdecode(b"f\xff\x1b.jpg")).write_bytes(whole)
+    os.mkfifo(tmp_path / "in" / "g.jpg")
+    (tmp_path / "empty").mkdir()
+    done = run("inspect", "board", "in", "empty", "gone.jpg", "--json", cwd=tmp_path)
+    assert done.returncode == 1
+    assert [line.get("error") or line["reason"] or line["grade"]["name"] for line in lines(done)] == [
+        "the picture is truncated or damaged",
+        "the file is empty",
+        "not a picture (JPEG, PNG, TIFF, BMP or WebP)",
+        "too dark",
+        "Special",
+        "Special",
+        "not a regular file",
+        "no pictures in this folder",
+        "cannot be read: No such file or directory",
+    ]
+    in_words = run("inspect", "board", "in", cwd=tmp_path)
+    assert "in/d.jpg: not judged: too dark" in in_words.stdout and "\x1b" not in in_words.stdout
+    assert "7 files: 4 failed, 2 grade Special, 1 not judged" in in_words.stderr
+
+
+def test_threads_change_neither_the_results_nor_their_order(tmp_path):
+    folder = board_folder(tmp_path, 12)
+    one, three = (run("inspect", "board", folder, "--json", "--threads", threads) for threads in (1, 3))
+    assert one.stdout == three.stdout and len(lines(one)) == 12
+
+
+def test_a_lower_confidence_finds_more(tmp_path):
+    path = save(tmp_path / "a.jpg", knotty_board().pixels)
+    counts = [
+        len(lines(run("inspect", "board", path, "--json", "--min-confidence", c))[0]["findings"]) for c in (0, 0.3, 1)
+    ]
+    assert counts[0] > counts[1] > counts[2] == 0
+
+
+def test_drawings_show_the_findings_and_overwrite_nothing(tmp_path):
+    scene = pile_of(60)
+    original = save(tmp_path / "pile.jpg", scene.pixels).read_bytes()
+    (tmp_path / "pile.jpeg").write_bytes(original)
+    for _ in range(2):
+        done = run("inspect", "pile", ".", "--annotate", ".", cwd=tmp_path)
+    assert done.stdout.splitlines() == ["pile.jpeg: 60 logs", "pile.jpg: 60 logs"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["pile (2).annotated.jpg", "pile.annotated.jpg", "pile.jpeg", "pile.jpg"]
+    assert (tmp_path / "pile.jpg").read_bytes() == original
+    bluer = picture.load(tmp_path / "pile.annotated.jpg")[..., 2].astype(int) - scene.pixels[..., 2] > 60
+    assert all(
+        bluer[box.top : box.bottom, box.left : box.right].sum() > 20 for box in (f.box for f in scene.truth.findings)
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--mm-per-pixel", "0,27"], "decimal points"),
+        (["--min-confidence", "35"], "from 0 to 1"),
+        (["--rules", "oak"], "oak: neither a rule file nor a shipped rule set (softwood)"),
+        (["--model", "gone.tflite"], "gone.tflite: No such file"),
+        (["--annotate", __file__], "File exists"),
+    ],
+)
+def test_a_wrong_call_ends_with_status_2_and_its_cause(options, cause):
+    done = run("inspect", "board", "a.jpg", *options)
+    assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr

@@ -1,0 +1,155 @@
+"""Real node, broker and aggregator processes."""
+
+import random
+import shutil
+import signal
+import time
+
+import psutil
+
+from tests.support.pictures import board_folder, knotty_board, pile_of, save
+from tests.support.processes import eventually, run
+from tests.support.relay import Relay
+
+
+def names(boards):
+    return sorted(f"{number}.jpg" for number in range(boards))
+
+
+def stop(process):
+    process.send_signal(signal.SIGINT)
+    assert process.wait(20) == 0
+
+
+def test_boards_and_piles_arrive_once_and_bad_files_are_counted(site):
+    site.serve()
+    line = site.enrol("line", board_folder(site.folder / "boards", 5))
+    (site.folder / "boards" / "notes.txt").write_text("not a board")
+    save(site.folder / "piles" / "a.jpg", pile_of(60).pixels)
+    assert run("node", site.enrol("pile", site.folder / "piles", place="--pile"), "--once").returncode == 0
+
+    first = run("node", line, "--once")
+    assert first.returncode == 1 and "notes.txt: not a picture" in first.stderr
+    eventually(lambda: site.get("nodes/line")["status"] == "offline")
+    assert site.get("nodes/line")["failed_pictures"] == 1
+    (site.folder / "boards" / "notes.txt").unlink()
+    board_folder(site.folder / "boards", 2, first=5)
+    assert run("node", line, "--once").returncode == 0
+    assert site.board_names() == names(7)
+    assert site.get("piles")["items"][0]["log_count"] == site.get("yard")["logs"]["total"] == 60
+
+
+def test_a_node_works_on_while_the_aggregator_is_away_and_says_when_it_dies(site):
+    file = site.enrol("line", board_folder(site.folder / "boards", 3), "--mqtt-port", site.mqtt_port)
+    node = site.start("node", file)
+    eventually((site.folder / "line.outbox").exists)
+    site.serve()
+    eventually(lambda: site.board_count() == 3)
+    save(site.folder / "boards" / "late.jpg", knotty_board().pixels)
+    eventually(lambda: site.board_count() == 4)
+    assert site.get("nodes/line")["status"] == "online"
+    node.kill()
+    eventually(lambda: site.get("nodes/line")["status"] == "offline", seconds=10)  # by its last will
+
+
+def test_a_link_that_silently_loses_messages_loses_no_board(site):
+    site.serve()
+    rng, lost = random.Random(1), []
+
+    def passes(upwards, _):
+        if rng.random() < 0.3:
+            lost.append(upwards)
+            return False
+        return True
+
+    with Relay(site.mqtt_port, passes) as link:
+        file = site.enrol("line", board_folder(site.folder / "boards", 250), "--mqtt-port", link.port)
+        assert run("node", file, "--once").returncode == 0
+    assert set(lost) == {True, False}
+    assert site.board_names() == names(250)
+
+
+def test_forged_receipts_release_nothing(site):
+    site.serve()
+    forging = True
+
+    def passes(upwards, packet):
+        if forging and not upwards:
+            link.node.sendall(packet[:-1] + bytes([packet[-1] ^ 1]))
+        return upwards or not forging
+
+    with Relay(site.mqtt_port, passes) as link:
+        node = site.start(
+            "node", site.enrol("line", board_folder(site.folder / "in", 2), "--mqtt-port", link.port), "--once"
+        )
+        eventually(lambda: site.get("nodes/line")["rejected_receipts"] >= 2)
+        assert (node.poll(), site.get("nodes/line")["backlog"]) == (None, 2)
+        forging = False
+        assert node.wait(60) == 0
+    assert site.board_names() == names(2)
+
+
+def test_a_small_outbox_makes_a_folder_wait_instead_of_dropping_boards(site):
+    folder = board_folder(site.folder / "boards", 150)
+    node = site.start(
+        "node", site.enrol("line", folder, "--mqtt-port", site.mqtt_port, settings="outbox_mb = 0.01"), "--once"
+    )
+    eventually((site.folder / "line.outbox").exists)
+    time.sleep(3)  # long enough to overfill it
+    site.serve()
+    assert node.wait(60) == 0
+    assert (site.board_names(), site.get("nodes/line")["lost_reports"]) == (names(150), 0)
+
+
+def test_boards_come_back_after_the_data_folder_is_restored_from_a_copy(site):
+    site.serve()
+    file = site.enrol("line", board_folder(site.folder / "boards", 3))
+    run("node", file, "--once")
+    stop(site.server)
+    shutil.copytree(site.data, site.folder / "backup")
+    site.serve()
+    board_folder(site.folder / "boards", 3, first=3)
+    run("node", file, "--once")
+    stop(site.server)
+    shutil.rmtree(site.data)
+    shutil.move(site.folder / "backup", site.data)
+    site.serve()
+    assert site.board_count() == 3
+    assert run("node", file, "--once").returncode == 0
+    assert site.board_names() == names(6)
+
+
+def test_a_wrong_key_is_reported_as_such(site):
+    site.serve()
+    file = site.enrol("line", board_folder(site.folder / "boards", 1))
+    file.write_text(file.read_text().split("key =")[0] + f'key = "{"0" * 64}"')
+    done = run("node", file, "--once")
+    assert done.returncode == 2 and "refuses the node line" in done.stderr
+
+
+def test_the_real_boards_arrive_exactly_once_though_everything_is_killed_on_the_way(site, material):
+    folder = material / "data/boards/val/images"
+    site.serve()
+    file = site.enrol("line", folder)
+    node = site.start("node", file, "--once")
+
+    def kill_node():
+        nonlocal node
+        node.kill()
+        node.wait()
+        node = site.start("node", file, "--once")
+
+    def kill_aggregator():
+        broker = site.broker()
+        site.server.kill()
+        eventually(lambda: not broker.is_running() or broker.status() == psutil.STATUS_ZOMBIE)
+        site.serve()
+
+    for kill in (kill_node, lambda: site.broker().kill(), kill_aggregator, kill_node):
+        before = site.board_count()
+        eventually(lambda before=before: site.board_count() > before)
+        assert node.poll() is None and site.board_count() < 1017, "the kill came too late to prove anything"
+        kill()
+    assert node.wait(200) == 0
+    assert site.board_names() == sorted(path.name for path in folder.iterdir())
+    assert site.get("boards", usable=True, limit=1)["total"] == 1017

@@ -1,0 +1,34 @@
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+
+from tests.support.pictures import pile_of, save
+from tests.support.processes import eventually, first_link
+
+
+def test_a_plain_install_of_the_wheel_runs_from_any_folder_without_a_training_library(site):
+    def call(*command):
+        return subprocess.run(command, cwd=site.folder, capture_output=True, text=True)
+
+    programs = site.folder / "venv" / "bin"
+    call(sys.executable, "-m", "venv", "venv")
+    call(programs / "pip", "wheel", "--no-deps", Path(__file__).parents[2])
+    installed = call(programs / "pip", "install", *site.folder.glob("timberwatch-*.whl"))
+    assert installed.returncode == 0, installed.stderr
+    assert "torch" not in call(programs / "pip", "freeze").stdout
+
+    save(site.folder / "pile.jpg", pile_of(60).pixels)
+    assert call(programs / "timberwatch", "inspect", "pile", "pile.jpg").stdout == "pile.jpg: 60 logs\n"
+    refused = call(programs / "timberwatch", "export", "pile", "--calibration", "pile.jpg", "--out", "mine.tflite")
+    assert refused.returncode == 2 and "[train]" in refused.stderr
+
+    demo = site.start("demo", "--port", 0, "--mqtt-port", 0, command=[programs / "timberwatch"], cwd=site.folder)
+    with httpx.Client(follow_redirects=True, trust_env=False) as browser:
+        page = browser.get(first_link(demo)).url
+        eventually(lambda: "at best" in browser.get(page).text)
+        assert browser.get(page.join("/static/live.js")).status_code == 200
+    demo.send_signal(signal.SIGTERM)
+    assert demo.wait(20) == 0

@@ -21,8 +21,7 @@ from protocol.vocabulary import Subject
 CALIBRATION_PICTURES = 96
 SIGNATURE = "serving_default"
 
-# Calibration averages each picture's extremes, which cuts off the rare, strong answers that matter most:
-# left to it, no confidence on a board could pass 0.54. The input range makes a pixel's code its value - 128.
+# The input's range makes a pixel's code its value - 128. The scores' spends its 256 steps on 0.25% to 98%.
 FIXED_RANGES = {
     "picture": (0.0, 1.0),
     "scores_output": (-6.0, 4.0),
@@ -47,7 +46,12 @@ def export(weights: Path, description: Description, calibration: Sequence[Path])
     converted = litert_torch.convert(ChannelsLast(detector).eval(), sample_kwargs=example).model_content()
 
     tool = quantizer.Quantizer(bytearray(converted), recipe.static_wi8_ai8())
-    ranges = tool.calibrate({SIGNATURE: samples}, num_threads=1)
+    # Given many pictures, the quantiser averages their extremes. That clips the rare, strong answers which
+    # defects give, and more than doubles the error of a confidence; so the extremes of all are taken here.
+    ranges, *others = (tool.calibrate({SIGNATURE: [sample]}, num_threads=1) for sample in samples)
+    for other in others:
+        for name, seen in ranges.items():
+            seen.update(min=np.minimum(seen["min"], other[name]["min"]), max=np.maximum(seen["max"], other[name]["max"]))
     for name, (least, most) in FIXED_RANGES.items():
         measured = ranges[f"{SIGNATURE}_{name}"]
         measured.update(min=np.full_like(measured["min"], least), max=np.full_like(measured["max"], most))

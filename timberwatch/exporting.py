@@ -1,5 +1,7 @@
 """`export`."""
 
+import logging
+import os
 from pathlib import Path
 
 from edge_node.sources.folder import files_in
@@ -17,6 +19,8 @@ def export_model(
         raise SetupError(f"--calibration {calibration}: no pictures in this folder")
     if out.is_dir() or not out.parent.is_dir():
         raise SetupError(f"--out {out}: must be a file in a folder that exists")
+    os.environ.setdefault("TQDM_DISABLE", "1")  # the quantiser draws a bar for every picture
+    logging.disable(logging.WARNING)  # and the converter warns of graphics cards that it does not use
     try:
         from model_training.export import export
     except ModuleNotFoundError as error:

@@ -51,7 +51,9 @@ def export(weights: Path, description: Description, calibration: Sequence[Path])
     ranges, *others = (tool.calibrate({SIGNATURE: [sample]}, num_threads=1) for sample in samples)
     for other in others:
         for name, seen in ranges.items():
-            seen.update(min=np.minimum(seen["min"], other[name]["min"]), max=np.maximum(seen["max"], other[name]["max"]))
+            seen.update(
+                min=np.minimum(seen["min"], other[name]["min"]), max=np.maximum(seen["max"], other[name]["max"])
+            )
     for name, (least, most) in FIXED_RANGES.items():
         measured = ranges[f"{SIGNATURE}_{name}"]
         measured.update(min=np.full_like(measured["min"], least), max=np.full_like(measured["max"], most))

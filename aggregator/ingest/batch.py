@@ -8,7 +8,8 @@ from sqlalchemy import Connection, select
 
 from aggregator.grading.rule_set import RuleSet
 from aggregator.ingest import presence
-from aggregator.ingest.filing import Filing
+from aggregator.ingest.filing import Arrival, Filing
+from aggregator.ingest.previews import keep_previews
 from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import Enrolled, enrolled
 from aggregator.store.tables import nodes, site
@@ -19,34 +20,54 @@ from protocol.mqtt import Message
 
 MAX_ENTRIES = 5000  # a message
 
+_EPOCH = select(site.c.epoch)
+
 
 def ingest(database: Database, rules: RuleSet, messages: Sequence[Message]) -> list[tuple[str, bytes]]:
     """The receipts to publish, as topic and payload. They exist only once the commit has succeeded."""
-    receipts = []
-    rejected: Counter[str] = Counter()
     with database.writing() as db:
-        epoch = db.scalar(select(site.c.epoch))
-        names = [signing.node_of(message.topic) for message in messages]
-        senders = {node.name: node for node in enrolled(db, nodes.c.name.in_(set(names)))}
-        for name, message in zip(names, messages, strict=True):
-            node = senders.get(name)
-            uplink = _open(node, message) if node else None
-            if node is None or uplink is None:
-                rejected[name] += 1
-            elif (downlink := _take(db, node, uplink, rules, message.received_ms)).ListFields():
-                downlink.MergeFrom(wire.Downlink(stream=uplink.stream, epoch=epoch))
-                topic = signing.down_topic(name)
-                receipts.append((topic, signing.sign(node.key, topic, downlink.SerializeToString())))
-        for name, count in rejected.items():
-            if name in senders:
-                db.execute(
-                    nodes.update()
-                    .where(nodes.c.name == name)
-                    .values(rejected_messages=nodes.c.rejected_messages + count)
+        epoch, accepted = db.scalar(_EPOCH), _accept(db, messages)
+        # Heartbeats place the reports' clocks, and previews need their reports.
+        answers = [_presence(db, *each) for each in accepted]
+        arrivals = [
+            Arrival(node, uplink.stream, entry.sequence, entry.body)
+            for node, uplink, _ in accepted
+            for entry in uplink.reports
+        ]
+        if arrivals:
+            Filing(db, rules, now_ms()).file(arrivals)
+        receipts = []
+        for (node, uplink, _), answer in zip(accepted, answers, strict=True):
+            jpegs = {entry.sequence: entry.body for entry in uplink.previews}
+            reports = [entry.sequence for entry in uplink.reports]
+            previews = keep_previews(db, node.id, uplink.stream, jpegs) if jpegs else []
+            if answer or reports or previews:
+                downlink = wire.Downlink(
+                    stream=uplink.stream, epoch=epoch, reports=reports, previews=previews, answer=answer
                 )
-            else:
-                db.execute(site.update().values(unattributed_messages=site.c.unattributed_messages + count))
+                topic = signing.down_topic(node.name)
+                receipts.append((topic, signing.sign(node.key, topic, downlink.SerializeToString())))
     return receipts
+
+
+def _accept(db: Connection, messages: Sequence[Message]) -> list[tuple[Enrolled, wire.Uplink, int]]:
+    """The genuine messages, each with its sender and time of arrival. The others are counted."""
+    names = [signing.node_of(message.topic) for message in messages]
+    senders = {node.name: node for node in enrolled(db, nodes.c.name.in_(set(names)))}
+    accepted, rejected = [], Counter[str]()
+    for name, message in zip(names, messages, strict=True):
+        if (node := senders.get(name)) and (uplink := _open(node, message)):
+            accepted.append((node, uplink, message.received_ms))
+        else:
+            rejected[name] += 1
+    for name, count in rejected.items():
+        if name in senders:
+            db.execute(
+                nodes.update().where(nodes.c.name == name).values(rejected_messages=nodes.c.rejected_messages + count)
+            )
+        else:
+            db.execute(site.update().values(unattributed_messages=site.c.unattributed_messages + count))
+    return accepted
 
 
 def _open(node: Enrolled, message: Message) -> wire.Uplink | None:
@@ -65,16 +86,10 @@ def _open(node: Enrolled, message: Message) -> wire.Uplink | None:
     return uplink if all(0 <= counter < MAX_CLOCK_MS for counter in counters) else None
 
 
-def _take(db: Connection, node: Enrolled, uplink: wire.Uplink, rules: RuleSet, received_ms: int) -> wire.Downlink:
-    downlink = wire.Downlink()
-    filing = Filing(db, node, uplink.stream, max(received_ms, now_ms()))
-    if uplink.HasField("heartbeat"):
-        downlink.answer.CopyFrom(presence.hear(db, node, uplink.stream, uplink.heartbeat, received_ms))
-    if bodies := {entry.sequence: entry.body for entry in uplink.reports}:
-        filing.reports(bodies, rules)
-        downlink.reports.extend(bodies)
-    if jpegs := {entry.sequence: entry.body for entry in uplink.previews}:
-        downlink.previews.extend(filing.previews(jpegs))
+def _presence(db: Connection, node: Enrolled, uplink: wire.Uplink, received_ms: int) -> wire.Answer | None:
+    answer = (
+        presence.hear(db, node, uplink.stream, uplink.heartbeat, received_ms) if uplink.HasField("heartbeat") else None
+    )
     if uplink.goodbye:
         presence.part(db, node, uplink.goodbye, received_ms)
-    return downlink
+    return answer

@@ -1,11 +1,10 @@
-"""Stores each report once, with the board or pile look that it stands for."""
+"""Stores each report once, with the board or pile look that it stands for, in a few statements for a whole batch."""
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Row, bindparam, select
 from sqlalchemy.dialects.sqlite import insert
 
 from aggregator.grading.grade import grade
@@ -15,137 +14,141 @@ from aggregator.ingest.presence import booted_ms
 from aggregator.store import spans
 from aggregator.store.enrolment import Enrolled
 from aggregator.store.spans import State
-from aggregator.store.tables import board_counts, boards, pile_looks, previews, quarantine, reports
+from aggregator.store.tables import board_counts, boards, pile_looks, quarantine, reports
 from protocol.codec import UnreadableReport, parse_report
 from protocol.vocabulary import Look, Subject
 
-KEPT_PREVIEWS = 2000  # a node
-MAX_PREVIEW_BYTES = 500_000
-
-_STORED = select(reports.c.sequence, reports.c.id, reports.c.body).where(
-    reports.c.node_id == bindparam("node_id"),
-    reports.c.stream == bindparam("stream"),
-    reports.c.sequence.in_(bindparam("sequences", expanding=True)),
-)
+_IDENTITY = reports.c.node_id, reports.c.stream, reports.c.sequence
+_STORE = insert(reports).on_conflict_do_nothing().returning(reports.c.id, *_IDENTITY)
+_STORED = select(reports.c.id, reports.c.body).where(*(column == bindparam(column.name) for column in _IDENTITY))
 _COUNT = insert(board_counts)
 _COUNT = _COUNT.on_conflict_do_update(
     board_counts.primary_key, set_={"boards": board_counts.c.boards + _COUNT.excluded.boards}
 )
 
 
-@dataclass(frozen=True)
-class Filing:
-    """For the entries of one message, within the batch's transaction."""
-
-    db: Connection
+class Arrival(NamedTuple):
     node: Enrolled
     stream: int
-    now_ms: int
+    sequence: int
+    body: bytes
 
-    def reports(self, bodies: Mapping[int, bytes], rules: RuleSet) -> None:
-        stored = self._stored(list(bodies))
-        booted = booted_ms(self.db, self.node)
-        rows: list[dict[str, Any]] = []
-        derived: list[dict[str, Any]] = []
-        fresh_until = {State.USABLE: 0, State.UNUSABLE: 0}
-        for sequence, body in bodies.items():
-            if sequence in stored:
-                if stored[sequence].body != body:
-                    self._quarantine(sequence, body, "another report has this sequence number; was the outbox copied?")
-                continue
+    @property
+    def identity(self) -> dict[str, int]:
+        return {"node_id": self.node.id, "stream": self.stream, "sequence": self.sequence}
+
+
+class Reading(NamedTuple):
+    arrival: Arrival
+    look: Look
+    captured_ms: int
+    time_uncertain: bool
+    base: Row[Any] | None = None  # the pile look that an "unchanged" report stands for
+
+
+class Filing:
+    """Within the batch's transaction."""
+
+    def __init__(self, db: Connection, rules: RuleSet, now_ms: int) -> None:
+        self._db, self._rules, self._now_ms = db, rules, now_ms
+
+    def file(self, arrivals: list[Arrival]) -> None:
+        booted = booted_ms(self._db, {arrival.node.id for arrival in arrivals})
+        full, unchanged = [], []
+        for arrival in arrivals:
             try:
-                report, look = parse_report(body)
-                if look.subject is not self.node.subject:
+                report, look = parse_report(arrival.body)
+                if look.subject is not arrival.node.subject:
                     raise UnreadableReport(
-                        f"a {look.subject} report from a node that is enrolled for a {self.node.subject}"
+                        f"a {look.subject} report from a node that is enrolled for a {arrival.node.subject}"
                     )
-                if look.subject is Subject.BOARD:
-                    details = self._board(look, rules)
-                elif report.pile.unchanged_since and not look.unusable:
-                    self._insert(rows, derived)  # the full report may be among them
-                    details = self._unchanged(report.pile.unchanged_since)
-                else:
-                    details = {"node_id": self.node.id, "log_count": look.log_count, "base_id": None}
             except UnreadableReport as error:
-                self._quarantine(sequence, body, str(error))
+                self._quarantine(arrival, str(error))
                 continue
-            captured_ms, uncertain = capture_time(report.captured, booted, self.now_ms)
-            rows.append({**self._entry(sequence, body), "captured_ms": captured_ms, "time_uncertain": uncertain})
-            derived.append({**details, "place_id": self.node.place_id, "captured_ms": captured_ms})
-            if not uncertain:
-                state = State.UNUSABLE if look.unusable else State.USABLE
-                fresh_until[state] = max(fresh_until[state], captured_ms + self.node.freshness_ms)
-        self._insert(rows, derived)
-        for state, until_ms in fresh_until.items():
-            spans.record(self.db, state, self.node.place_id, self.now_ms, until_ms)
+            reading = Reading(arrival, look, *capture_time(report.captured, booted[arrival.node.id], self._now_ms))
+            if report.pile.unchanged_since and not look.unusable:
+                unchanged.append((reading, report.pile.unchanged_since))
+            else:
+                full.append(reading)
+        self._store(full)
+        self._store([based for reading, since in unchanged if (based := self._with_base(reading, since))])
 
-    def previews(self, jpegs: Mapping[int, bytes]) -> list[int]:
-        """The sequences that need not come again. A preview that has overtaken its report must."""
-        stored = self._stored(list(jpegs))
+    def _with_base(self, reading: Reading, since: int) -> Reading | None:
+        full = self._db.execute(_STORED, reading.arrival.identity | {"sequence": since}).first()
+        usable_and_full = pile_looks.c.base_id.is_(None), pile_looks.c.log_count.is_not(None)
+        base = full and self._db.execute(select(pile_looks).where(pile_looks.c.id == full.id, *usable_and_full)).first()
+        if not base:
+            self._quarantine(
+                reading.arrival, f"unchanged since report {since}, which is not a stored, full and usable one"
+            )
+            return None
+        return reading._replace(base=base)
+
+    def _store(self, readings: list[Reading]) -> None:
+        if not readings:
+            return
         rows = [
-            {"id": report.id, "node_id": self.node.id, "jpeg": jpegs[sequence]}
-            for sequence, report in stored.items()
-            if len(jpegs[sequence]) <= MAX_PREVIEW_BYTES
+            self._row(each.arrival, captured_ms=each.captured_ms, time_uncertain=each.time_uncertain)
+            for each in readings
+        ]
+        ids = {tuple(identity): report_id for report_id, *identity in self._db.execute(_STORE, rows)}
+        new = {}
+        for reading in readings:
+            node, stream, sequence, body = arrival = reading.arrival
+            if report_id := ids.pop((node.id, stream, sequence), None):
+                new[report_id] = reading
+            elif self._db.execute(_STORED, arrival.identity).one().body != body:
+                self._quarantine(arrival, "another report has this sequence number; was the outbox copied?")
+        self._boards({key: reading for key, reading in new.items() if reading.look.subject is Subject.BOARD})
+        self._pile_looks({key: reading for key, reading in new.items() if reading.look.subject is Subject.PILE})
+        self._freshness(new.values())
+
+    def _boards(self, new: dict[int, Reading]) -> None:
+        rows, counts = [], Counter[tuple[int, str]]()
+        for report_id, ((node, *_), look, captured_ms, *_) in new.items():
+            given = grade(look, self._rules, node.scale)
+            name = given.name if given else ""
+            verdict = {"reasons": given.reasons, "unchecked": given.unchecked, "rules": given.rules} if given else {}
+            rows.append(
+                {
+                    "id": report_id,
+                    "place_id": node.place_id,
+                    "captured_ms": captured_ms,
+                    "grade": name,
+                    "verdict": verdict,
+                }
+            )
+            counts[node.place_id, name] += 1
+        if rows:
+            self._db.execute(boards.insert(), rows)
+            self._db.execute(_COUNT, [{"place_id": at, "grade": name, "boards": n} for (at, name), n in counts.items()])
+
+    def _pile_looks(self, new: dict[int, Reading]) -> None:
+        rows = [
+            {
+                "id": report_id,
+                "place_id": arrival.node.place_id,
+                "node_id": arrival.node.id,
+                "captured_ms": captured_ms,
+                "log_count": base.log_count if base else look.log_count,
+                "base_id": base.id if base else None,
+            }
+            for report_id, (arrival, look, captured_ms, _, base) in new.items()
         ]
         if rows:
-            self.db.execute(insert(previews).on_conflict_do_nothing(), rows)
-            own = previews.c.node_id == self.node.id
-            newest_spare = (
-                select(previews.c.id).where(own).order_by(previews.c.id.desc()).offset(KEPT_PREVIEWS).limit(1)
-            )
-            self.db.execute(previews.delete().where(own, previews.c.id <= newest_spare.scalar_subquery()))
-        of_stream = quarantine.c.node_id == self.node.id, quarantine.c.stream == self.stream
-        refused = select(quarantine.c.sequence).where(*of_stream, quarantine.c.sequence.in_(jpegs))
-        return [*stored, *self.db.scalars(refused)]
+            self._db.execute(pile_looks.insert(), rows)
 
-    def _board(self, look: Look, rules: RuleSet) -> dict[str, Any]:
-        given = grade(look, rules, self.node.scale)
-        if given is None:
-            return {"grade": "", "verdict": {}}
-        return {
-            "grade": given.name,
-            "verdict": {"reasons": given.reasons, "unchecked": given.unchecked, "rules": given.rules},
-        }
+    def _freshness(self, readings: Iterable[Reading]) -> None:
+        fresh_until = defaultdict[tuple[State, int], int](int)
+        for arrival, look, captured_ms, time_uncertain, _ in readings:
+            if not time_uncertain:
+                key = State.UNUSABLE if look.unusable else State.USABLE, arrival.node.place_id
+                fresh_until[key] = max(fresh_until[key], captured_ms + arrival.node.freshness_ms)
+        for (state, place_id), until_ms in fresh_until.items():
+            spans.record(self._db, state, place_id, self._now_ms, until_ms)
 
-    def _unchanged(self, since: int) -> dict[str, Any]:
-        full = self._stored([since]).get(since)
-        usable_and_full = pile_looks.c.base_id.is_(None), pile_looks.c.log_count.is_not(None)
-        base = full and self.db.execute(select(pile_looks).where(pile_looks.c.id == full.id, *usable_and_full)).first()
-        if not base:
-            raise UnreadableReport(f"unchanged since report {since}, which is not a stored, full and usable one")
-        return {"node_id": self.node.id, "log_count": base.log_count, "base_id": base.id}
+    def _quarantine(self, arrival: Arrival, reason: str) -> None:
+        self._db.execute(insert(quarantine).on_conflict_do_nothing(), self._row(arrival, reason=reason))
 
-    def _insert(self, rows: list[dict[str, Any]], derived: list[dict[str, Any]]) -> None:
-        """Empties both lists."""
-        if not rows:
-            return
-        self.db.execute(reports.insert(), rows)
-        stored = self._stored([row["sequence"] for row in rows])
-        for row, details in zip(rows, derived, strict=True):
-            details["id"] = stored[row["sequence"]].id
-        if self.node.subject is Subject.BOARD:
-            self.db.execute(boards.insert(), derived)
-            counts = Counter(details["grade"] for details in derived).items()
-            self.db.execute(
-                _COUNT, [{"place_id": self.node.place_id, "grade": name, "boards": n} for name, n in counts]
-            )
-        else:
-            self.db.execute(pile_looks.insert(), derived)
-        rows.clear()
-        derived.clear()
-
-    def _stored(self, sequences: list[int]) -> dict[int, Any]:
-        found = self.db.execute(_STORED, {"node_id": self.node.id, "stream": self.stream, "sequences": sequences})
-        return {row.sequence: row for row in found}
-
-    def _quarantine(self, sequence: int, body: bytes, reason: str) -> None:
-        self.db.execute(insert(quarantine).on_conflict_do_nothing(), {**self._entry(sequence, body), "reason": reason})
-
-    def _entry(self, sequence: int, body: bytes) -> dict[str, Any]:
-        return {
-            "node_id": self.node.id,
-            "stream": self.stream,
-            "sequence": sequence,
-            "stored_ms": self.now_ms,
-            "body": body,
-        }
+    def _row(self, arrival: Arrival, **more: object) -> dict[str, object]:
+        return {**arrival.identity, "stored_ms": self._now_ms, "body": arrival.body, **more}

@@ -1,6 +1,8 @@
 """Heartbeats and goodbyes: whether a node is there, what its clock reads, and what it has had to drop."""
 
-from sqlalchemy import Connection, Table, func, select
+from collections import defaultdict
+
+from sqlalchemy import Connection, Table, bindparam, func, select
 from sqlalchemy.dialects.sqlite import insert
 
 from aggregator.store import spans
@@ -10,6 +12,8 @@ from aggregator.store.tables import boots, gaps, nodes, quarantine, reports
 from protocol import wire_pb2 as wire
 
 MISSED_HEARTBEATS = 3
+
+_BOOTS = select(boots).where(boots.c.node_id.in_(bindparam("node_ids", expanding=True)))
 
 
 def hear(db: Connection, node: Enrolled, stream: int, heartbeat: wire.Heartbeat, received_ms: int) -> wire.Answer:
@@ -32,9 +36,12 @@ def part(db: Connection, node: Enrolled, run_id: int, received_ms: int) -> None:
         _save(db, node, received_ms, received_ms)
 
 
-def booted_ms(db: Connection, node: Enrolled) -> dict[int, int]:
-    query = select(boots.c.boot_id, boots.c.heard_ms - boots.c.monotonic_ms).where(boots.c.node_id == node.id)
-    return dict(db.execute(query).all())
+def booted_ms(db: Connection, node_ids: set[int]) -> defaultdict[int, dict[int, int]]:
+    """By node and boot, when its monotonic clock read zero."""
+    booted = defaultdict[int, dict[int, int]](dict)
+    for node_id, boot_id, monotonic_ms, heard_ms in db.execute(_BOOTS, {"node_ids": list(node_ids)}):
+        booted[node_id][boot_id] = heard_ms - monotonic_ms
+    return booted
 
 
 def _clock_advanced(db: Connection, node: Enrolled, now: wire.Clock, received_ms: int) -> bool:

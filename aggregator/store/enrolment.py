@@ -14,6 +14,8 @@ from protocol.vocabulary import Scale, Subject
 
 FRESH_LOOKS = 3  # a look stays fresh for this many intervals
 
+_ENROLLED = select(nodes, places.c.name.label("place"), places.c.subject).join(places).order_by(nodes.c.id)
+
 
 @dataclass
 class Enrolled:
@@ -54,7 +56,6 @@ def enrol(db: Connection, name: str, subject: Subject, place: str, scale: Scale 
 
 
 def enrolled(db: Connection, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Enrolled]:
-    query = select(nodes, places.c.name.label("place"), places.c.subject).join(places).where(*conditions)
     return [
         Enrolled(
             row.id,
@@ -70,5 +71,5 @@ def enrolled(db: Connection, *conditions: ColumnElement[bool], limit: int | None
             row.heard_ms,
             row.online_until_ms,
         )
-        for row in db.execute(query.order_by(nodes.c.id).limit(limit))
+        for row in db.execute(_ENROLLED.where(*conditions).limit(limit))
     ]

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy.exc import IntegrityError
 
-from aggregator.ingest import filing
+from aggregator.ingest import previews
 from aggregator.yard.nodes import list_quarantine
 from aggregator.yard.paging import to_ms
 from aggregator.yard.piles import get_pile
@@ -47,6 +47,13 @@ def test_any_order_and_any_repeats_store_each_report_once_and_receipt_every_copy
         with bench.database.reading() as db:
             yard = summarise(db, RULES, T0)
         assert (yard.boards.total, yard.boards.by_grade["2"], yard.logs.total) == (len(sent), len(sent), 20 - sent[0])
+
+
+def test_a_report_that_comes_twice_in_one_batch_is_stored_once(bench):
+    bench.enrol("a")
+    entry = wire.Entry(sequence=1, body=CLEAR.SerializeToString())
+    bench.send("a", reports=[entry, entry])
+    assert (bench.boards().total, quarantined(bench)) == (1, {})
 
 
 def test_the_same_sequence_from_another_stream_or_node_is_another_board(bench):
@@ -187,7 +194,7 @@ def test_a_boards_identity_is_kept(bench):
 
 
 def test_previews_wait_for_their_reports_and_only_the_newest_are_kept(bench, monkeypatch):
-    monkeypatch.setattr(filing, "KEPT_PREVIEWS", 2)
+    monkeypatch.setattr(previews, "KEPT_PREVIEWS", 2)
     bench.enrol("a")
     bench.reports("a", {n: report(KNOTTY, n) for n in (1, 2, 3)}, at_s=9)
     (receipt,) = bench.send("a", previews=[wire.Entry(sequence=n, body=b"jpeg") for n in (1, 2, 3, 4)])

@@ -77,7 +77,12 @@ def test_drawings_show_the_findings_and_overwrite_nothing(tmp_path):
     for _ in range(2):
         done = run("inspect", "pile", ".", "--annotate", ".", cwd=tmp_path)
     assert done.stdout.splitlines() == ["pile.jpeg: 60 logs", "pile.jpg: 60 logs"]
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["pile (2).annotated.jpg", "pile.annotated.jpg", "pile.jpeg", "pile.jpg"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "pile (2).annotated.jpg",
+        "pile.annotated.jpg",
+        "pile.jpeg",
+        "pile.jpg",
+    ]
     assert (tmp_path / "pile.jpg").read_bytes() == original
     bluer = picture.load(tmp_path / "pile.annotated.jpg")[..., 2].astype(int) - scene.pixels[..., 2] > 60
     assert all(

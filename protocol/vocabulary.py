@@ -77,6 +77,11 @@ class Box(NamedTuple):
     def bottom(self) -> int:
         return self.top + self.height
 
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """Its rows and columns in a picture's array."""
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
     def meets(self, other: "Box") -> bool:
         return (
             self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom

@@ -41,12 +41,13 @@ class Pipeline:
         model = self._model
         blank = Look(model.subject, pixels.shape[1], pixels.shape[0], model_version=model.version)
         inspect = self._board if model.subject is Subject.BOARD else self._pile
-        look = inspect(pixels, survey(pixels), blank)
+        look = inspect(survey(pixels), blank)
         if len(look.findings) > MAX_FINDINGS:
             return replace(blank, unusable=Unusable.OTHER)
         return look if look.unusable else replace(look, looked_for=frozenset(model.kinds))
 
-    def _board(self, pixels: Pixels, surveyed: Survey, blank: Look) -> Look:
+    def _board(self, surveyed: Survey, blank: Look) -> Look:
+        pixels = surveyed.pixels
         board = find_board(surveyed)
         if unusable := view.judge_board(surveyed, board):
             return replace(blank, unusable=unusable)
@@ -64,7 +65,8 @@ class Pipeline:
         )
         return replace(blank, board=board, findings=tuple(findings))
 
-    def _pile(self, pixels: Pixels, surveyed: Survey, blank: Look) -> Look:
+    def _pile(self, surveyed: Survey, blank: Look) -> Look:
+        pixels = surveyed.pixels
         if unusable := view.judge_pile(surveyed):
             return replace(blank, unusable=unusable)
         whole = Box(0, 0, blank.width, blank.height)
@@ -101,7 +103,7 @@ class Pipeline:
 
 def _on_belt(seen: Pixels, board: Box) -> Pixels:
     """The network only ever saw a dark belt beside the wood, and takes the edge of a pale table for a defect."""
-    face = np.s_[board.top : board.bottom, board.left : board.right]
+    face = board.slices
     beside = seen.size - seen[face].size
     if sum(cv2.sumElems(seen)) - sum(cv2.sumElems(seen[face])) <= BELT_MAX_GREY * beside:
         return seen

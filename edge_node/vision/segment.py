@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
-from edge_node.vision.survey import Survey, survey_grey
+from edge_node.vision.survey import Survey, survey
 from protocol.vocabulary import Board, Box
 
 BELT_SHARE = 0.35  # of the wood's brightness: a valley this deep at the margin is belt
@@ -22,7 +22,7 @@ def find_board(surveyed: Survey) -> Board:
     """Where there is no background to tell it from, the board is the whole picture."""
     height, width = surveyed.grey.shape
     region = surveyed.textured or Box(0, 0, width, height)
-    grey = surveyed.grey[region.top : region.bottom, region.left : region.right]
+    grey = surveyed.grey[region.slices]
     rim = ceil(2 * width / surveyed.thumbnail.shape[1])
     left, right = _wood(grey, 0, rim)
     top, bottom = _wood(grey[:, left:right], 1, rim)
@@ -34,8 +34,7 @@ def find_board(surveyed: Survey) -> Board:
         return Board(box, upright=sides_in_view)  # the board runs out of the picture along its length
     if max(box.width, box.height) >= LONG * min(box.width, box.height) and sides_in_view:
         return Board(box, upright=box.height > box.width)
-    face = surveyed.grey[box.top : box.bottom, box.left : box.right]
-    return Board(box, upright=survey_grey(face).uprightness >= 1)
+    return Board(box, upright=survey(surveyed.pixels[box.slices]).uprightness >= 1)
 
 
 def _wood(grey: Pixels, axis: int, rim: int) -> tuple[int, int]:

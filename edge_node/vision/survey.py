@@ -19,6 +19,7 @@ NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 @dataclass(frozen=True)
 class Survey:
+    pixels: Pixels
     grey: Pixels  # at full size
     thumbnail: Pixels
     differences: Pixels  # of each thumbnail pixel, the largest to its eight neighbours
@@ -34,10 +35,7 @@ class Survey:
 
 
 def survey(pixels: Pixels) -> Survey:
-    return survey_grey(np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8))
-
-
-def survey_grey(grey: Pixels) -> Survey:
+    grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
     height, width = grey.shape
     shrink = max(1, round(sqrt(grey.size / THUMBNAIL_PIXELS)))
     thumbnail = resize(grey, max(3, width // shrink), max(3, height // shrink))
@@ -53,7 +51,7 @@ def survey_grey(grey: Pixels) -> Survey:
     votes_across, votes_down = (
         cv2.mean(cv2.threshold(gradient, GRADIENT_CAP, 0, cv2.THRESH_TRUNC)[1])[0] + 0.01 for gradient in (across, down)
     )
-    return Survey(grey, thumbnail, differences, textured, votes_across / votes_down)
+    return Survey(pixels, grey, thumbnail, differences, textured, votes_across / votes_down)
 
 
 def _span(active: Pixels, axis: int, full_length: int) -> tuple[int, int] | None:

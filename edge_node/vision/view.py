@@ -18,6 +18,7 @@ DARKEST_PILE = 25
 WHITE = 250
 LEAST_DETAIL = 8  # the eight-direction difference of the most detailed hundredth
 FAINT_DETAIL = 26
+LEAST_RED = 0.8  # of green and blue: wood is warm, or at the coldest grey
 
 
 def level(values: Pixels, share: float) -> int:
@@ -50,7 +51,8 @@ def judge_board(survey: Survey, board: Board) -> Unusable | None:
         return Unusable.TOO_SMALL
     # A sawn face is smooth or has a grain. A pile, a yard or noise is busy in every direction.
     busy = level(survey.differences[face], 0.5) > 0.12 * level(survey.thumbnail[face], 0.5)
-    if busy and 0.75 < survey.uprightness < 1.3:
+    red, green, blue, _ = cv2.mean(survey.pixels[board.box.slices][::8])
+    if (busy and 0.75 < survey.uprightness < 1.3) or red < LEAST_RED * max(green, blue):
         return Unusable.NO_BOARD
     return Unusable.BLURRED if _sharpness(survey) < (0.75 if detail < FAINT_DETAIL else 0.6) else None
 

@@ -30,8 +30,7 @@ class Window:
         return cls(Box(left, top, source_width, source_height), width, height, turned)
 
     def cut(self, pixels: Pixels) -> Pixels:
-        left, top, width, height = self.source
-        scaled = resize(pixels[top : top + height, left : left + width], self.width, self.height)
+        scaled = resize(pixels[self.source.slices], self.width, self.height)
         return np.asarray(cv2.transpose(scaled), np.uint8) if self.turned else scaled
 
     def to_network(self, box: Box) -> Box:

@@ -96,7 +96,8 @@ def test_a_spoilt_view_is_unknown_and_never_clear_or_empty(inspect_board, inspec
     assert (pile.unusable, pile.log_count) == (reason, None)
 
 
-def test_a_pile_is_not_graded_as_a_board(inspect_board):
+def test_neither_a_pile_nor_a_blue_sheet_is_graded_as_a_board(inspect_board):
+    assert inspect_board(np.ascontiguousarray(knotty_board().pixels[..., ::-1])).unusable is Unusable.NO_BOARD
     assert inspect_board(np.ascontiguousarray(pile_of(200).pixels[280:490, 150:620])).unusable is Unusable.NO_BOARD
 
 

@@ -2,14 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
 from protocol.signing import KEY_BYTES, NODE_NAME, NODE_NAME_RULE
 from protocol.typed_file import TypedFile
-from protocol.vocabulary import Subject
+from protocol.vocabulary import Face, Subject
 
 DEFAULT_MQTT_PORT = 1883
 DAY_S = 86_400
@@ -28,7 +28,7 @@ class NodeConfig(TypedFile):
         description="Time between a camera's looks: by default 1 on a line, 600 at a pile. From a video, "
         "by default, every frame is taken. A place's data is fresh for three intervals (60 on a line fed by files).",
     )
-    face: Literal["top", "bottom"] = Field("top", description="The face of the boards that this camera sees.")
+    face: Face = Field(Face.TOP, description="The face of the boards that this camera sees.")
     model: Path | None = Field(None, description="A model file to use instead of the shipped one.")
     min_confidence: float | None = Field(None, ge=0.01, lt=1, description="By default the model's own threshold.")
     preview_interval_s: float = Field(

@@ -17,7 +17,7 @@ from edge_node.vision.pipeline import Pipeline
 from protocol import codec
 from protocol import wire_pb2 as wire
 from protocol.errors import SetupError
-from protocol.vocabulary import Look, Subject, Unusable
+from protocol.vocabulary import Face, Look, Subject, Unusable
 
 PREVIEW_PIXELS = {Subject.BOARD: 100_000, Subject.PILE: 300_000}
 PREVIEW_QUALITY = 60
@@ -70,7 +70,7 @@ class Node:
                 self._fail(item)
                 continue
             # A file can wait for room. A camera's moment cannot, and pushes the oldest report out.
-            while item.bookmark and outbox.crowded:
+            while item.bookmark and not outbox.make_room():
                 if run.stop.wait(TICK_S):
                     return
             outbox.put(self._report(item), self._preview(item), item.bookmark)
@@ -93,7 +93,7 @@ class Node:
         report.captured.CopyFrom(frame.captured)
         report.picture = _readable(frame.name, codec.MAX_PICTURE_NAME)
         if look.subject is Subject.BOARD:
-            report.board.face = wire.BOTTOM if self._config.face == "bottom" else wire.TOP
+            report.board.face = wire.BOTTOM if self._config.face is Face.BOTTOM else wire.TOP
         return report.SerializeToString()
 
     def _preview(self, frame: Frame) -> bytes | None:

@@ -59,6 +59,7 @@ class Outbox:
     def __init__(self, path: Path, capacity_bytes: int) -> None:
         self._path, self._capacity = path, capacity_bytes
         self._lock = threading.RLock()
+        self._failure: UserError | None = None
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(0o600)
@@ -84,7 +85,10 @@ class Outbox:
         self._db.close()
 
     def put(self, report: bytes, preview: bytes | None = None, bookmark: Bookmark | None = None) -> None:
-        """Reaches the disk with the next call of `due`: one write for many reports spares an SD card."""
+        """Reaches the disk with the next call of `due`: one write for many reports spares an SD card.
+
+        With a bookmark it never pushes out an undelivered report: its source can wait for `make_room` instead.
+        """
         with self._guarded() as db:
             (sequence,) = db.execute(
                 "UPDATE state SET last_sequence = last_sequence + 1 RETURNING last_sequence"
@@ -94,7 +98,8 @@ class Outbox:
                     db.execute("INSERT INTO entries (sequence, part, body) VALUES (?, ?, ?)", (sequence, part, body))
             if bookmark:
                 db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", bookmark)
-            self._make_room(sequence)
+            if not self.make_room() and not bookmark:
+                self._drop(Part.REPORT, receipted=False, before=sequence)
 
     def due(self, most: int) -> list[Key]:
         """What has no receipt yet, most urgent first: reports before previews, old before new."""
@@ -116,13 +121,12 @@ class Outbox:
                 db.execute(f"{change} WHERE part = ? AND sequence = ?", key)
 
     def reconcile(self, epoch: int, highest_stored: int) -> None:
-        """Makes due again what this database does not hold: all, if it is not the one that gave the receipts."""
+        """Makes all reports due again if this database is not the one that receipted them, or an older copy of it."""
         with self._guarded() as db:
-            if epoch != self._number("SELECT epoch FROM state"):
+            receipted = self._number("SELECT coalesce(max(sequence), 0) FROM entries WHERE receipted = 1 AND part = 0")
+            if epoch != self._number("SELECT epoch FROM state") or highest_stored < receipted:
                 db.execute("UPDATE state SET epoch = ?", (epoch,))
-                highest_stored = 0
-            again = "UPDATE entries SET receipted = 0 WHERE receipted = 1 AND part = 0 AND sequence > ?"
-            db.execute(again, (highest_stored,))
+                db.execute("UPDATE entries SET receipted = 0 WHERE receipted = 1")
 
     def bookmark(self, key: bytes) -> str | None:
         with self._guarded() as db:
@@ -137,24 +141,22 @@ class Outbox:
     def dropped_through(self) -> int:
         return self._number("SELECT dropped_through FROM state")
 
-    @property
-    def crowded(self) -> bool:
-        """Nearly full of reports that have no receipt, so that a few more would push one out."""
-        if self._number("SELECT bytes FROM state") < self._capacity * 0.9:
-            return False
-        return not self._number("SELECT EXISTS (SELECT 1 FROM entries WHERE (receipted, part) > (0, 0))")
+    def make_room(self) -> bool:
+        """Drops what can be spared. False if undelivered reports alone overfill the outbox."""
+        return self._drop(Part.REPORT, receipted=True) or self._drop(Part.PREVIEW, receipted=False)
 
-    def _make_room(self, newest: int) -> None:
-        # Previews go first, then reports that the aggregator has, and only then the oldest that it has not.
-        for receipted, part in ((0, Part.PREVIEW), (1, Part.REPORT), (0, Part.REPORT)):
+    def _drop(self, part: Part, receipted: bool, before: int = 2**63 - 1) -> bool:
+        """The oldest entries of one sort until the rest fits; False if they run out first."""
+        with self._guarded() as db:
             while self._number("SELECT bytes FROM state") > self._capacity:
-                query = "SELECT min(sequence) FROM entries WHERE receipted = ? AND part = ?"
-                (oldest,) = self._db.execute(query, (receipted, part)).fetchone()
-                if oldest is None or (oldest == newest and part is Part.REPORT):
-                    break
-                self._db.execute("DELETE FROM entries WHERE part = ? AND sequence = ?", (part, oldest))
+                query = "SELECT min(sequence) FROM entries WHERE receipted = ? AND part = ? AND sequence < ?"
+                (oldest,) = db.execute(query, (receipted, part, before)).fetchone()
+                if oldest is None:
+                    return False
+                db.execute("DELETE FROM entries WHERE part = ? AND sequence = ?", (part, oldest))
                 if part is Part.REPORT and not receipted:
-                    self._db.execute("UPDATE state SET dropped_through = max(dropped_through, ?)", (oldest,))
+                    db.execute("UPDATE state SET dropped_through = max(dropped_through, ?)", (oldest,))
+        return True
 
     def _number(self, query: str) -> int:
         with self._guarded() as db:
@@ -163,11 +165,14 @@ class Outbox:
     @contextmanager
     def _guarded(self) -> Iterator[sqlite3.Connection]:
         with self._lock:
+            if self._failure:
+                raise self._failure
             try:
                 yield self._db
             except sqlite3.DatabaseError as error:
                 self._db.close()  # rolls back, and keeps the other thread from going on as if nothing was lost
-                raise _explained(self._path, error) from error
+                self._failure = _explained(self._path, error)
+                raise self._failure from error
 
 
 def _explained(path: Path, error: sqlite3.DatabaseError) -> UserError:

@@ -15,6 +15,7 @@ Pixels = NDArray[np.uint8]  # rows, columns and, unless it is grey, RGB
 
 MAX_PIXELS = 120_000_000
 MAX_FILE_BYTES = 500_000_000
+LONGEST_JPEG_SIDE = 65_500
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 
 # Pillow only reads the header here: the limit is ours, and so are the messages.
@@ -72,6 +73,10 @@ def _bilinear(pixels: Pixels, width: int, height: int) -> Pixels:
 
 
 def to_jpeg(pixels: Pixels, quality: int) -> bytes:
+    """Shrunk if it is longer than the format allows."""
+    height, width = pixels.shape[:2]
+    if (scale := LONGEST_JPEG_SIDE / max(width, height)) < 1:
+        pixels = resize(pixels, max(1, int(width * scale)), max(1, int(height * scale)))
     return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
         1
     ].tobytes()

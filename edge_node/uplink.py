@@ -73,7 +73,7 @@ class Uplink:
         due = self._outbox.due(WINDOW_ENTRIES)
         if self.connection.session != self._session:
             self._session, self._epoch, self._last_heartbeat = self.connection.session, None, 0.0
-        if not self.connection.connected or not self._session or self.connection.congested:
+        if not self._session or self.connection.congested:
             return
         if now - self._last_heartbeat >= min(
             self._config.heartbeat_s, float("inf") if self._epoch else HAIL_INTERVAL_S

@@ -68,8 +68,8 @@ def parse_report(body: bytes) -> tuple[wire.Report, Look]:
         raise UnreadableReport("monotonic_ms is out of range")
     if len(report.picture) > MAX_PICTURE_NAME:
         raise UnreadableReport(f"a picture name of over {MAX_PICTURE_NAME} characters")
-    if len(report.findings) > MAX_FINDINGS:
-        raise UnreadableReport(f"over {MAX_FINDINGS} findings")
+    if len(report.findings) > (most := MAX_FINDINGS[Subject(subject)]):
+        raise UnreadableReport(f"over {most} findings")
     return report, _look(report, Subject(subject))
 
 

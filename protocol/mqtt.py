@@ -9,6 +9,7 @@ import secrets
 import socket
 import time
 from contextlib import suppress
+from itertools import count
 from queue import Empty, Full, Queue
 from typing import NamedTuple, Self
 
@@ -37,7 +38,8 @@ class Connection:
     def __init__(
         self, host: str, port: int, login: str, password: str, subscription: str, will: tuple[str, bytes] | None = None
     ) -> None:
-        self.session = 0  # counts the times that the subscription was made
+        self.session = 0  # 0 while there is no subscription, and another number for every new one
+        self._sessions = count(1)
         self.refused = False
         self._address, self._login = (host, port), login
         self._inbox: Queue[Message] = Queue(MAX_WAITING_MESSAGES)
@@ -52,6 +54,7 @@ class Connection:
         client.on_socket_open = lambda _client, _data, opened: _send_at_once(opened)
         client.on_connect = lambda _client, _data, _flags, reason, _properties: self._connected(reason, subscription)
         client.on_connect_fail = lambda *_: self._complain("cannot reach the broker")
+        client.on_disconnect = lambda _client, _data, _flags, reason, _properties: self._disconnected(reason)
         client.on_subscribe = lambda *_: self._subscribed()
         client.on_message = lambda _client, _data, message: self._hand_over(message)
 
@@ -63,10 +66,6 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self._client.disconnect()
         self._client.loop_stop()
-
-    @property
-    def connected(self) -> bool:
-        return self._client.is_connected()
 
     @property
     def congested(self) -> bool:
@@ -95,7 +94,12 @@ class Connection:
         if self._trouble:
             log.info("%s: connected to the broker", self._login)
         self._trouble = ""
-        self.session += 1
+        self.session = next(self._sessions)
+
+    def _disconnected(self, reason: ReasonCode) -> None:
+        if reason.is_failure and not self.session and not self.refused:
+            self._complain("no MQTT broker answers")
+        self.session = 0
 
     def _complain(self, trouble: str) -> None:
         if trouble != self._trouble:

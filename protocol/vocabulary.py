@@ -2,17 +2,31 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
-
-MAX_FINDINGS = 10_000
+from typing import NamedTuple, Self
 
 
-class Subject(StrEnum):
+class Keyword(StrEnum):
+    """A word that people type: "Dead knot" will do for dead_knot."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        return cls.__members__.get("_".join(str(value).upper().replace("-", " ").split()))
+
+
+class Subject(Keyword):
     BOARD = "board"
     PILE = "pile"
 
 
-class Kind(StrEnum):
+MAX_FINDINGS = {Subject.BOARD: 2000, Subject.PILE: 10_000}
+
+
+class Face(Keyword):
+    TOP = "top"
+    BOTTOM = "bottom"
+
+
+class Kind(Keyword):
     UNKNOWN = "unknown"
     LIVE_KNOT = "live_knot"
     DEAD_KNOT = "dead_knot"
@@ -129,6 +143,9 @@ class Board:
         """In a picture of this size."""
         box = self.box
         return box.left > 0 and box.right < width if self.upright else box.top > 0 and box.bottom < height
+
+    def ends_in_view(self, width: int, height: int) -> bool:
+        return Board(self.box, not self.upright).edges_in_view(width, height)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from aggregator.grading.rule_set import RuleSet
 from aggregator.looks import BoardSeen, PileSeen, board_seen, pile_seen
 from edge_node import picture
 from edge_node.annotate import annotate
-from edge_node.sources.folder import files_in
+from edge_node.sources.folder import ANNOTATED, files_in
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
 from protocol.errors import InputError, SetupError
@@ -23,7 +23,6 @@ from protocol.vocabulary import Scale, Subject
 from timberwatch.console import printable, say
 from timberwatch.results import FAILED, Result, describe, headline, outcome
 
-ANNOTATED = ".annotated.jpg"  # so that a drawing never overwrites a picture
 MOST_THREADS_BY_DEFAULT = 8
 
 
@@ -72,8 +71,7 @@ class Inspection:
     def _jobs(self, paths: list[Path]) -> Iterator[Job]:
         taken = Counter[str]()
         for given in paths:
-            files = [path for path in files_in(given) if path == given or not path.name.endswith(ANNOTATED)]
-            for path in files or [given]:
+            for path in list(files_in(given)) or [given]:
                 stem = path.stem if path == given else path.relative_to(given).with_suffix("").as_posix()
                 taken[stem.casefold()] += 1
                 number = f" ({taken[stem.casefold()]})" if taken[stem.casefold()] > 1 else ""

@@ -50,6 +50,9 @@ def grade(look: Look, rules: RuleSet, scale: Scale | None) -> Grade | None:
         unchecked.append("unknown findings")
     if not look.board.edges_in_view(look.width, look.height):
         unchecked.append("full width (an edge is out of view)")
+    by_length = any(limit.measure in (Measure.PERCENT_OF_LENGTH, Measure.PERCENT_OF_FACE) for limit, _ in deciding)
+    if rank and by_length and not look.board.ends_in_view(look.width, look.height):
+        unchecked.append("full length (graded as the piece in the picture)")
     reasons = [_reason(limit, value, rules, max(0, rank - 1)) for limit, value in deciding]
     unchecked += ["other face", *rules.not_seen]
     return Grade(

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Self
@@ -11,13 +10,13 @@ from pydantic import Field, PlainValidator, StringConstraints, model_validator
 
 from protocol.errors import SetupError
 from protocol.typed_file import TypedFile
-from protocol.vocabulary import Kind
+from protocol.vocabulary import Keyword, Kind
 
 SHIPPED = Path(__file__).parent / "rules"
 NO_LIMIT = "-"
 
 
-class Measure(StrEnum):
+class Measure(Keyword):
     PERCENT_OF_WIDTH = "percent_of_width"
     PERCENT_OF_LENGTH = "percent_of_length"
     PERCENT_OF_FACE = "percent_of_face"

@@ -26,9 +26,13 @@ _EPOCH = select(site.c.epoch)
 def ingest(database: Database, rules: RuleSet, messages: Sequence[Message]) -> list[tuple[str, bytes]]:
     """The receipts to publish, as topic and payload. They exist only once the commit has succeeded."""
     with database.writing() as db:
-        epoch, accepted = db.scalar(_EPOCH), _accept(db, messages)
-        # Heartbeats place the reports' clocks, and previews need their reports.
-        answers = [_presence(db, *each) for each in accepted]
+        epoch, accepted = db.execute(_EPOCH).scalar_one(), _accept(db, messages)
+        # Heartbeats place the reports' clocks; previews and answers need the reports.
+        for node, uplink, received_ms in accepted:
+            if uplink.HasField("heartbeat"):
+                presence.hear(db, node, uplink.heartbeat, received_ms)
+            if uplink.goodbye:
+                presence.part(db, node, uplink.goodbye, received_ms)
         arrivals = [
             Arrival(node, uplink.stream, entry.sequence, entry.body)
             for node, uplink, _ in accepted
@@ -36,17 +40,12 @@ def ingest(database: Database, rules: RuleSet, messages: Sequence[Message]) -> l
         ]
         if arrivals:
             Filing(db, rules, now_ms()).file(arrivals)
-        receipts = []
-        for (node, uplink, _), answer in zip(accepted, answers, strict=True):
-            jpegs = {entry.sequence: entry.body for entry in uplink.previews}
-            reports = [entry.sequence for entry in uplink.reports]
-            previews = keep_previews(db, node.id, uplink.stream, jpegs) if jpegs else []
-            if answer or reports or previews:
-                downlink = wire.Downlink(
-                    stream=uplink.stream, epoch=epoch, reports=reports, previews=previews, answer=answer
-                )
-                topic = signing.down_topic(node.name)
-                receipts.append((topic, signing.sign(node.key, topic, downlink.SerializeToString())))
+        answered = [(node, _downlink(db, node, uplink)) for node, uplink, _ in accepted]
+    receipts = []
+    for node, downlink in answered:
+        if downlink:
+            downlink.epoch, topic = epoch, signing.down_topic(node.name)
+            receipts.append((topic, signing.sign(node.key, topic, downlink.SerializeToString())))
     return receipts
 
 
@@ -86,10 +85,11 @@ def _open(node: Enrolled, message: Message) -> wire.Uplink | None:
     return uplink if all(0 <= counter < MAX_CLOCK_MS for counter in counters) else None
 
 
-def _presence(db: Connection, node: Enrolled, uplink: wire.Uplink, received_ms: int) -> wire.Answer | None:
-    answer = (
-        presence.hear(db, node, uplink.stream, uplink.heartbeat, received_ms) if uplink.HasField("heartbeat") else None
-    )
-    if uplink.goodbye:
-        presence.part(db, node, uplink.goodbye, received_ms)
-    return answer
+def _downlink(db: Connection, node: Enrolled, uplink: wire.Uplink) -> wire.Downlink | None:
+    reports = [entry.sequence for entry in uplink.reports]
+    jpegs = {entry.sequence: entry.body for entry in uplink.previews}
+    previews = keep_previews(db, node.id, uplink.stream, jpegs) if jpegs else []
+    answer = presence.answer(db, node, uplink.stream, uplink.heartbeat) if uplink.HasField("heartbeat") else None
+    if not (reports or previews or answer):
+        return None
+    return wire.Downlink(stream=uplink.stream, reports=reports, previews=previews, answer=answer)

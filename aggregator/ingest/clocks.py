@@ -5,6 +5,15 @@ from collections.abc import Mapping
 from protocol import wire_pb2 as wire
 
 AGREEMENT_MS = 2000  # a wall clock this near to the estimate is kept, being free of the link's jitter
+LONGEST_DELAY_MS = 60_000  # MQTT's keepalive ends a connection that stalls for longer
+MOST_DRIFT = 0.01
+
+
+def steadied(booted_ms: int, implied_ms: int, elapsed_ms: int) -> int:
+    """A boot's start, given the one that a new heartbeat implies. Delay on the link only ever makes that later."""
+    if implied_ms - booted_ms > LONGEST_DELAY_MS:
+        return implied_ms  # our own clock was set
+    return min(implied_ms, booted_ms + int(MOST_DRIFT * elapsed_ms))
 
 
 def capture_time(captured: wire.Clock, booted_ms: Mapping[int, int], received_ms: int) -> tuple[int, bool]:

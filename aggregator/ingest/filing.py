@@ -1,5 +1,6 @@
 """Stores each report once, with the board or pile look that it stands for, in a few statements for a whole batch."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from aggregator.store import spans
 from aggregator.store.enrolment import Enrolled
 from aggregator.store.spans import State
 from aggregator.store.tables import board_counts, boards, pile_looks, quarantine, reports
+from protocol import wire_pb2 as wire
 from protocol.codec import UnreadableReport, parse_report
 from protocol.vocabulary import Look, Subject
 
@@ -92,16 +94,19 @@ class Filing:
             for each in readings
         ]
         ids = {tuple(identity): report_id for report_id, *identity in self._db.execute(_STORE, rows)}
-        new = {}
+        new, displaced = {}, []
         for reading in readings:
             node, stream, sequence, body = arrival = reading.arrival
             if report_id := ids.pop((node.id, stream, sequence), None):
                 new[report_id] = reading
-            elif self._db.execute(_STORED, arrival.identity).one().body != body:
-                self._quarantine(arrival, "another report has this sequence number; was the outbox copied?")
+            elif _captured(self._db.execute(_STORED, arrival.identity).one().body) != _captured(body):
+                # Another look under a used number: its outbox was put back from a copy. It gets a stream of its own.
+                own = hashlib.sha256(f"{stream} ".encode() + _captured(body)).digest()[:8]
+                displaced.append(reading._replace(arrival=arrival._replace(stream=int.from_bytes(own, signed=True))))
         self._boards({key: reading for key, reading in new.items() if reading.look.subject is Subject.BOARD})
         self._pile_looks({key: reading for key, reading in new.items() if reading.look.subject is Subject.PILE})
         self._freshness(new.values())
+        self._store(displaced)
 
     def _boards(self, new: dict[int, Reading]) -> None:
         rows, counts = [], Counter[tuple[int, str]]()
@@ -152,3 +157,7 @@ class Filing:
 
     def _row(self, arrival: Arrival, **more: object) -> dict[str, object]:
         return {**arrival.identity, "stored_ms": self._now_ms, "body": arrival.body, **more}
+
+
+def _captured(body: bytes) -> bytes:
+    return wire.Report.FromString(body).captured.SerializeToString()

@@ -5,6 +5,7 @@ from collections import defaultdict
 from sqlalchemy import Connection, Table, bindparam, func, select
 from sqlalchemy.dialects.sqlite import insert
 
+from aggregator.ingest.clocks import steadied
 from aggregator.store import spans
 from aggregator.store.enrolment import Enrolled
 from aggregator.store.spans import State
@@ -16,14 +17,18 @@ MISSED_HEARTBEATS = 3
 _BOOTS = select(boots).where(boots.c.node_id.in_(bindparam("node_ids", expanding=True)))
 
 
-def hear(db: Connection, node: Enrolled, stream: int, heartbeat: wire.Heartbeat, received_ms: int) -> wire.Answer:
+def hear(db: Connection, node: Enrolled, heartbeat: wire.Heartbeat, received_ms: int) -> None:
     if _clock_advanced(db, node, heartbeat.now, received_ms):
         _extend(db, node, heartbeat.run_id, received_ms)
         spans.record(db, State.ALIVE, node.id, received_ms - heartbeat.running_ms, received_ms)
-        node.heartbeat = heartbeat
+        node.heartbeat, node.first_heard_ms = heartbeat, node.first_heard_ms or received_ms
         _save(db, node, received_ms, received_ms + MISSED_HEARTBEATS * heartbeat.interval_ms)
-        if heartbeat.dropped_through:
-            _note_gap(db, node, stream, heartbeat.dropped_through)
+
+
+def answer(db: Connection, node: Enrolled, stream: int, heartbeat: wire.Heartbeat) -> wire.Answer:
+    """Once the batch's reports are stored, so that it never lags behind a receipt."""
+    if heartbeat.dropped_through:
+        _note_gap(db, node, stream, heartbeat.dropped_through)
     highest = (
         db.scalar(select(func.max(table.c.sequence)).where(table.c.node_id == node.id, table.c.stream == stream)) or 0
         for table in (reports, quarantine)
@@ -39,17 +44,23 @@ def part(db: Connection, node: Enrolled, run_id: int, received_ms: int) -> None:
 def booted_ms(db: Connection, node_ids: set[int]) -> defaultdict[int, dict[int, int]]:
     """By node and boot, when its monotonic clock read zero."""
     booted = defaultdict[int, dict[int, int]](dict)
-    for node_id, boot_id, monotonic_ms, heard_ms in db.execute(_BOOTS, {"node_ids": list(node_ids)}):
-        booted[node_id][boot_id] = heard_ms - monotonic_ms
+    for boot in db.execute(_BOOTS, {"node_ids": list(node_ids)}):
+        booted[boot.node_id][boot.boot_id] = boot.booted_ms
     return booted
 
 
 def _clock_advanced(db: Connection, node: Enrolled, now: wire.Clock, received_ms: int) -> bool:
     """False for a heartbeat that is played again, which must not keep a dead node alive or shift its clock."""
-    reading = {"monotonic_ms": now.monotonic_ms, "heard_ms": received_ms}
+    known = db.execute(select(boots).where(boots.c.node_id == node.id, boots.c.boot_id == now.boot_id)).first()
+    if known and now.monotonic_ms <= known.monotonic_ms:
+        return False
+    start_ms = received_ms - now.monotonic_ms
+    if known:
+        start_ms = steadied(known.booted_ms, start_ms, now.monotonic_ms - known.monotonic_ms)
+    reading = {"monotonic_ms": now.monotonic_ms, "booted_ms": start_ms}
     upsert = insert(boots).values(node_id=node.id, boot_id=now.boot_id, **reading)
-    newer = boots.c.monotonic_ms < now.monotonic_ms
-    return db.execute(upsert.on_conflict_do_update(boots.primary_key, set_=reading, where=newer)).rowcount > 0
+    db.execute(upsert.on_conflict_do_update(boots.primary_key, set_=reading))
+    return True
 
 
 def _extend(db: Connection, node: Enrolled, run_id: int, received_ms: int) -> bool:
@@ -63,13 +74,13 @@ def _extend(db: Connection, node: Enrolled, run_id: int, received_ms: int) -> bo
 def _save(db: Connection, node: Enrolled, heard_ms: int, online_until_ms: int) -> None:
     node.heard_ms, node.online_until_ms = heard_ms, online_until_ms
     latest = {"heartbeat": node.heartbeat.SerializeToString(), "heard_ms": heard_ms, "online_until_ms": online_until_ms}
-    db.execute(nodes.update().where(nodes.c.id == node.id).values(latest))
+    db.execute(nodes.update().where(nodes.c.id == node.id).values(**latest, first_heard_ms=node.first_heard_ms))
 
 
 def _note_gap(db: Connection, node: Enrolled, stream: int, dropped_through: int) -> None:
     """Of the reports up to `dropped_through`, those that never arrived are lost."""
     known = db.scalar(select(gaps.c.dropped_through).where(gaps.c.node_id == node.id, gaps.c.stream == stream))
-    if known == dropped_through:
+    if known is not None and known >= dropped_through:
         return
 
     def arrived(table: Table) -> int:

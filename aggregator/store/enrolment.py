@@ -29,6 +29,7 @@ class Enrolled:
     created_ms: int
     rejected_messages: int
     heartbeat: wire.Heartbeat  # the latest; all zeros before the first
+    first_heard_ms: int | None
     heard_ms: int | None
     online_until_ms: int
 
@@ -68,6 +69,7 @@ def enrolled(db: Connection, *conditions: ColumnElement[bool], limit: int | None
             row.created_ms,
             row.rejected_messages,
             wire.Heartbeat.FromString(row.heartbeat),
+            row.first_heard_ms,
             row.heard_ms,
             row.online_until_ms,
         )

@@ -77,18 +77,19 @@ nodes = Table(
     Column("created_ms", BigInteger, nullable=False),
     Column("rejected_messages", BigInteger, nullable=False, default=0),
     Column("heartbeat", LargeBinary, nullable=False, default=b""),  # the latest, as it came
+    Column("first_heard_ms", BigInteger),
     Column("heard_ms", BigInteger),
     Column("online_until_ms", BigInteger, nullable=False, default=0),
 )
 
-# Ties a node's monotonic clock to ours: one reading of both, from the boot's latest heartbeat.
+# Ties a node's monotonic clock to ours: its latest reading, and our time when it read zero.
 boots = Table(
     "boots",
     metadata,
     Column("node_id", ForeignKey("nodes.id"), primary_key=True),
     Column("boot_id", BigInteger, primary_key=True),
     Column("monotonic_ms", BigInteger, nullable=False),
-    Column("heard_ms", BigInteger, nullable=False),
+    Column("booted_ms", BigInteger, nullable=False),
 )
 
 # What a full outbox dropped.

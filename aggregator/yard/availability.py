@@ -111,7 +111,7 @@ def _data(
 def _uptime(node: Enrolled, period: Span, alive: list[Span]) -> NodeUptime:
     period = _since_enrolment(node, period)
     length, up = period[1] - period[0], covered(alive, period)
-    outages = [outage for outage in gaps(alive, period) if node.heard_ms and outage[0] > node.created_ms]
+    outages = [outage for outage in gaps(alive, period) if node.first_heard_ms and outage[1] > node.first_heard_ms]
     recoveries = [until - since for since, until in outages if until < period[1]]
     return NodeUptime(
         name=node.name,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, Row, Table, func, select, tuple_
@@ -14,7 +14,7 @@ from aggregator.yard.paging import Page, page_of, to_ms, to_time
 from aggregator.yard.previews import PREVIEW, preview_url
 from protocol import wire_pb2 as wire
 from protocol.codec import parse_report
-from protocol.vocabulary import Scale, Subject
+from protocol.vocabulary import Face, Scale, Subject
 
 
 class Board(BoardSeen):
@@ -24,7 +24,7 @@ class Board(BoardSeen):
     image: str = Field(description="The file or video frame; empty from a camera.")
     captured_at: datetime
     time_uncertain: bool = Field(description="The node's clock could not be checked for this board.")
-    face: Literal["top", "bottom"]
+    face: Face
     trigger: int | None
     encoder: int | None
     preview: str | None = Field(description=PREVIEW)
@@ -100,7 +100,7 @@ def _board(row: Row[Any]) -> Board:
         image=report.picture,
         captured_at=to_time(row.captured_ms),
         time_uncertain=row.time_uncertain,
-        face="bottom" if report.board.face == wire.BOTTOM else "top",
+        face=Face.BOTTOM if report.board.face == wire.BOTTOM else Face.TOP,
         trigger=report.board.trigger if report.board.HasField("trigger") else None,
         encoder=report.board.encoder if report.board.HasField("encoder") else None,
         preview=preview_url(row.preview_id, row.captured_ms),

@@ -15,6 +15,7 @@ from protocol.errors import InputError
 SETTLE_S = 1.0  # a younger file may still be being written
 LEAST_PAUSE_S = 0.5
 PAUSE_PER_SCAN = 20  # keeps the watching of a large folder to a twentieth of a core
+ANNOTATED = ".annotated.jpg"  # a drawing of findings: it never overwrites a picture, and is never taken for one
 CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 
 
@@ -35,7 +36,8 @@ def _walk(path: Path, skip: set[str]) -> Iterator[Path]:
         return
     skip.add(real)  # a link may lead back to here
     for entry in entries:
-        if not (entry.name.startswith(".") or entry.name.lower() in CLUTTER or f"{real}{os.sep}{entry.name}" in skip):
+        clutter = entry.name.startswith(".") or entry.name.endswith(ANNOTATED) or entry.name.lower() in CLUTTER
+        if not clutter and f"{real}{os.sep}{entry.name}" not in skip:
             yield from _walk(path / entry.name, skip)
 
 
@@ -47,6 +49,7 @@ class Folder:
     def __init__(self, path: Path, ignore: Collection[Path] = ()) -> None:
         self._path, self._ignore = path, ignore
         self._passed_over: dict[Path, str] = {}  # files that failed, or were only touched, until they change
+        self._unreadable: set[Path] = set()  # reported once, but tried again: mending a fault need not change a file
 
     def frames(self, run: Run) -> Iterator[Frame | Failure]:
         while not run.stop.is_set():
@@ -75,11 +78,16 @@ class Folder:
             return None
         try:
             content = picture.read_file(path)
-            digest = hashlib.sha256(content).hexdigest()[:32]
-            if digest != reported_digest:
-                return Frame(picture.decode(content), name, Bookmark(key, f"{stamp} {digest}"))
-            failure = None
         except InputError as error:
-            failure = Failure(str(path), str(error))
+            known = path in self._unreadable
+            self._unreadable.add(path)
+            return None if known else Failure(str(path), str(error))
+        self._unreadable.discard(path)
+        digest, failure = hashlib.sha256(content).hexdigest()[:32], None
+        if digest != reported_digest:
+            try:
+                return Frame(picture.decode(content), name, Bookmark(key, f"{stamp} {digest}"))
+            except InputError as error:
+                failure = Failure(str(path), str(error))
         self._passed_over[path] = stamp
         return failure

@@ -42,7 +42,7 @@ class Pipeline:
         blank = Look(model.subject, pixels.shape[1], pixels.shape[0], model_version=model.version)
         inspect = self._board if model.subject is Subject.BOARD else self._pile
         look = inspect(survey(pixels), blank)
-        if len(look.findings) > MAX_FINDINGS:
+        if len(look.findings) > MAX_FINDINGS[model.subject]:
             return replace(blank, unusable=Unusable.OTHER)
         return look if look.unusable else replace(look, looked_for=frozenset(model.kinds))
 

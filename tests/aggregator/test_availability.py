@@ -45,6 +45,13 @@ def test_a_node_that_never_ran_is_unavailable_and_time_before_its_enrolment_is_u
     assert figures(bench, -100, now_s=100).data[0].share is None
 
 
+def test_the_wait_for_a_first_start_is_no_outage(bench):
+    bench.enrol("a")
+    bench.heartbeat("a", 600, started_s=599)
+    assert [figures(bench, 610, since_s=since_s).nodes[0].outages for since_s in (0, 100)] == [0, 0]
+    assert figures(bench, 900, since_s=800).nodes[0].outages == 1
+
+
 spans = st.tuples(st.integers(0, 40), st.integers(0, 40))
 
 

@@ -91,6 +91,12 @@ def test_a_grade_says_what_it_could_not_check():
     ]
 
 
+def test_a_grade_that_a_crack_decided_says_if_the_board_goes_on_beyond_the_picture():
+    look, caveat = board_look(crack(100, 700)), "full length (graded as the piece in the picture)"
+    assert caveat in grade(look, RULES, MM).unchecked
+    assert caveat not in grade(replace(look, board=Board(Box(50, 9, 500, 1900), True)), RULES, MM).unchecked
+
+
 def test_an_unusable_view_has_no_grade():
     assert grade(Look(Subject.BOARD, 600, 200, Unusable.TOO_DARK), RULES, MM) is None
 
@@ -131,6 +137,14 @@ def test_an_edited_limit_changes_the_grade_and_the_version_but_a_comment_does_no
     strict = own_rules(tmp_path, "[15, 30, 40,", "[5, 10, 40,")
     assert grade(board_look(defect(Kind.LIVE_KNOT, 75)), strict, MM).name == "2"
     assert strict.version != RULES.version == own_rules(tmp_path, "# Copy", "# We copied").version
+
+
+def test_keywords_may_be_typed_as_words(tmp_path):
+    assert (
+        own_rules(tmp_path, '"dead_knot"', '" Dead knot"')
+        == own_rules(tmp_path, "percent_of_", "Percent of ")
+        == own_rules(tmp_path, "", "")
+    )
 
 
 @pytest.mark.parametrize(

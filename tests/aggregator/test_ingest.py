@@ -90,9 +90,10 @@ def test_an_unreadable_report_is_kept_and_receipted_and_does_not_hold_up_the_res
 
 def test_a_reused_sequence_number_is_not_mistaken_for_a_duplicate(bench):
     bench.enrol("a")
-    bench.reports("a", {1: CLEAR})
-    bench.reports("a", {1: report(KNOTTY)})
-    assert "another report has this sequence number" in quarantined(bench)[1]
+    for _ in range(2):
+        for sent in (CLEAR, report(KNOTTY, 5), report(KNOTTY, 6)):
+            bench.reports("a", {1: sent})
+    assert bench.boards().total == 3
 
 
 def test_a_batch_that_fails_leaves_nothing_behind_and_gives_no_receipt(bench):
@@ -158,6 +159,22 @@ def test_a_report_is_placed_by_the_heartbeats_not_by_the_nodes_wall_clock(bench,
     bench.reports("a", {1: report(KNOTTY, 40, **clock)}, at_s=101)
     (board,) = bench.boards().items
     assert (to_ms(board.captured_at), board.time_uncertain) == (expected_ms, uncertain)
+
+
+@pytest.mark.parametrize(("late_s", "expected_s"), [(12, 100), (3600, 3700)], ids=["delayed", "our clock was set"])
+def test_a_late_heartbeat_shifts_no_report_unless_our_own_clock_has_jumped(bench, late_s, expected_s):
+    bench.enrol("a")
+    bench.heartbeat("a", 90)
+    bench.heartbeat("a", 100, arriving_s=100 + late_s)
+    bench.reports("a", {1: report(KNOTTY, 100)}, at_s=101 + late_s)
+    assert to_ms(bench.boards().items[0].captured_at) == T0 + 1000 * expected_s
+
+
+def test_a_heartbeat_is_answered_with_the_reports_of_its_own_batch_counted(bench):
+    bench.enrol("a")
+    entries = [wire.Entry(sequence=n, body=CLEAR.SerializeToString()) for n in (1, 2, 3)]
+    (receipt,) = bench.send("a", reports=entries, heartbeat=wire.Heartbeat(run_id=1, dropped_through=2))
+    assert (receipt.answer.highest_sequence, bench.node("a").lost_reports) == (3, 0)
 
 
 def test_a_replayed_heartbeat_does_not_keep_a_node_alive(bench):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_node.outbox import Bookmark, Key, Outbox, Part
-from protocol.errors import SetupError
+from protocol.errors import SetupError, UserError
 
 
 def reports(*sequences):
@@ -47,20 +47,40 @@ def test_reports_go_before_previews(path):
         assert outbox.due(9) == [*reports(1, 2), Key(Part.PREVIEW, 1)]
 
 
-def test_a_full_outbox_drops_previews_then_delivered_reports_then_the_oldest_and_says_so(path):
+def test_a_full_outbox_drops_delivered_reports_then_previews_then_the_oldest_and_says_so(path):
     with Outbox(path, 40) as outbox:
         for _ in range(3):
             outbox.put(bytes(10), bytes(3))
         outbox.receipt(reports(2))
         outbox.put(bytes(10))
-        assert (outbox.due(9), outbox.crowded) == (reports(1, 3, 4), False)
+        assert (len(outbox.due(9)), outbox.body(*reports(2))) == (6, None)
         outbox.put(bytes(10))
-        assert (outbox.due(9), outbox.dropped_through, outbox.crowded) == (reports(1, 3, 4, 5), 0, True)
+        assert (outbox.due(9), outbox.dropped_through) == (reports(1, 3, 4, 5), 0)
         outbox.put(bytes(10))
         assert (outbox.due(9), outbox.dropped_through) == (reports(3, 4, 5, 6), 1)
 
 
-@pytest.mark.parametrize(("epoch", "highest", "again"), [(7, 3, ()), (7, 1, (2, 3)), (8, 3, (1, 2, 3))])
+@settings(max_examples=40)
+@given(st.lists(st.tuples(st.integers(1, 60), st.booleans()), max_size=25))
+def test_a_source_that_waits_for_room_never_loses_a_report(tmp_path_factory, steps):
+    with Outbox(tmp_path_factory.mktemp("outbox") / "file", 100) as outbox:
+        for number, (size, delivered) in enumerate(steps):
+            while not outbox.make_room():
+                outbox.receipt(outbox.due(1))
+            outbox.put(bytes(size), bookmark=Bookmark(bytes([number]), "seen"))
+            if delivered:
+                outbox.receipt(outbox.due(1))
+            assert sum(len(outbox.body(key)) for key in outbox.due(99)) <= 100 + size
+        assert outbox.dropped_through == 0
+
+
+def test_a_full_disk_is_named_to_the_end(path):
+    with pytest.raises(UserError, match="disk is full"), Outbox(path, 10**9) as outbox:
+        outbox._db.execute("PRAGMA max_page_count=20")
+        outbox.put(bytes(10**6))
+
+
+@pytest.mark.parametrize(("epoch", "highest", "again"), [(7, 3, ()), (7, 2, (1, 2, 3)), (8, 3, (1, 2, 3))])
 def test_what_a_restored_database_lacks_is_due_again(path, epoch, highest, again):
     with Outbox(path, 1000) as outbox:
         outbox.reconcile(7, 0)

@@ -64,3 +64,7 @@ def test_a_picture_is_turned_as_its_exif_says():
 def test_shrinking_averages_fine_stripes_instead_of_aliasing_them():
     stripes = np.tile(np.array([0, 255], np.uint8), (1000, 500))
     assert np.ptp(picture.resize(stripes, 173, 91)) <= 2
+
+
+def test_a_picture_too_long_for_jpeg_is_shrunk_to_fit():
+    assert picture.decode(picture.to_jpeg(np.zeros((131_000, 20, 3), np.uint8), 80)).shape == (65_500, 10, 3)

@@ -1,6 +1,7 @@
 import os
 from itertools import islice
 from threading import Event, Timer
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -36,7 +37,7 @@ def film(path, levels):
 
 
 def test_a_folder_is_read_in_counting_order_with_its_subfolders_and_without_clutter(tmp_path):
-    for name in ("10.jpg", "9.JPG", "day 2/板.jpg", ".hidden.jpg", "Thumbs.db", "node.toml"):
+    for name in ("10.jpg", "9.JPG", "day 2/板.jpg", ".hidden.jpg", "Thumbs.db", "9.annotated.jpg", "node.toml"):
         save(tmp_path / name, grey(50))
     (tmp_path / "loop").symlink_to(tmp_path)
     assert names(take(Folder(tmp_path, [tmp_path / "node.toml"]), {})) == ["9.JPG", "10.jpg", "day 2/板.jpg"]
@@ -58,6 +59,13 @@ def test_a_half_written_picture_fails_once_and_is_taken_when_it_is_whole(tmp_pat
     assert take(folder, {}) == [Failure(str(path), "the picture is truncated or damaged")]
     assert take(folder, {}) == []
     path.write_bytes(whole)
+    assert names(take(folder, {})) == ["a.jpg"]
+
+
+def test_a_picture_that_could_not_be_read_is_tried_again(tmp_path):
+    path, folder = save(tmp_path / "a.jpg", grey(50)), Folder(tmp_path)
+    with patch("pathlib.Path.read_bytes", side_effect=PermissionError(13, "Permission denied")):
+        assert take(folder, {}) + take(folder, {}) == [Failure(str(path), "cannot be read: Permission denied")]
     assert names(take(folder, {})) == ["a.jpg"]
 
 

@@ -54,7 +54,7 @@ def test_a_kind_or_reason_from_a_later_version_reads_as_unknown():
         (lambda report: report.findings[0].outline.append(1), "outline"),
         (lambda report: report.findings[0].alternatives.extend([1, 1001]), "confidence"),
         (lambda report: report.captured.MergeFrom(wire.Clock(monotonic_ms=-1)), "monotonic_ms"),
-        (lambda report: report.findings.extend([report.findings[0]] * 10_000), "over 10000 findings"),
+        (lambda report: report.findings.extend([report.findings[0]] * 2000), "over 2000 findings"),
     ],
 )
 def test_an_impossible_report_is_refused_with_its_cause(spoil, cause):

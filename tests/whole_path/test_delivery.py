@@ -3,6 +3,7 @@
 import random
 import shutil
 import signal
+import subprocess
 import time
 
 import psutil
@@ -125,6 +126,12 @@ def test_a_wrong_key_is_reported_as_such(site):
     file.write_text(file.read_text().split("key =")[0] + f'key = "{"0" * 64}"')
     done = run("node", file, "--once")
     assert done.returncode == 2 and "refuses the node line" in done.stderr
+
+
+def test_a_node_that_is_pointed_at_the_web_port_says_so(site):
+    site.serve()
+    file = site.enrol("line", board_folder(site.folder / "boards", 1), "--mqtt-port", site.port)
+    assert any("no MQTT broker answers" in line for line in site.start("node", file, stderr=subprocess.PIPE).stderr)
 
 
 def test_the_real_boards_arrive_exactly_once_though_everything_is_killed_on_the_way(site, material):

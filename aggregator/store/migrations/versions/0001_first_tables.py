@@ -66,6 +66,7 @@ def upgrade() -> None:
         sa.Column("created_ms", sa.BigInteger(), nullable=False),
         sa.Column("rejected_messages", sa.BigInteger(), nullable=False),
         sa.Column("heartbeat", sa.LargeBinary(), nullable=False),
+        sa.Column("first_heard_ms", sa.BigInteger(), nullable=True),
         sa.Column("heard_ms", sa.BigInteger(), nullable=True),
         sa.Column("online_until_ms", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_nodes_place_id")),
@@ -86,7 +87,7 @@ def upgrade() -> None:
         sa.Column("node_id", sa.Integer(), nullable=False),
         sa.Column("boot_id", sa.BigInteger(), nullable=False),
         sa.Column("monotonic_ms", sa.BigInteger(), nullable=False),
-        sa.Column("heard_ms", sa.BigInteger(), nullable=False),
+        sa.Column("booted_ms", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_boots_node_id")),
         sa.PrimaryKeyConstraint("node_id", "boot_id", name=op.f("pk_boots")),
     )

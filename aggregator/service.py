@@ -52,6 +52,7 @@ def running(
 
     with ExitStack() as stack:
         database = stack.enter_context(Database.open(folder))
+        stack.enter_context(database.served_alone())
         web_socket = stack.enter_context(listen(_web_socket, port))
         broker = stack.enter_context(listen(lambda wanted: EmbeddedBroker(folder, wanted), mqtt_port))
         with database.writing() as db:
@@ -96,7 +97,9 @@ def _ingest(database: Database, rules: RuleSet, broker: EmbeddedBroker, connecti
     trouble = ""
     while not ending.is_set():
         broker.keep_running()
-        if not (messages := connection.receive(POLL_S)):
+        messages = connection.receive(POLL_S)
+        database.check_in_place()
+        if not messages:
             continue
         try:
             receipts, trouble = ingest(database, rules, messages), ""

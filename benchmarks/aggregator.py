@@ -24,7 +24,7 @@ from aggregator.ingest.batch import ingest
 from aggregator.roles import Role
 from aggregator.store import tokens
 from aggregator.store.database import Database, now_ms
-from aggregator.store.enrolment import enrol
+from aggregator.store.enrolment import Enrolment, enrol
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
 from protocol import codec, signing
@@ -80,7 +80,7 @@ def usual_us(folder: Path, looks: list[Look]) -> float:
 class Senders:
     def __init__(self, database: Database, looks: list[Look]) -> None:
         with database.writing() as db:
-            keys = {f"n{n}": enrol(db, f"n{n}", Subject.BOARD, f"line {n}", SCALE) for n in range(NODES)}
+            keys = {f"n{n}": enrol(db, Enrolment(f"n{n}", Subject.BOARD, f"line {n}", SCALE)) for n in range(NODES)}
         self._database, self._nodes, self._sequence = database, cycle(keys.items()), count(1)
         self._reports = cycle([codec.to_report(look) for look in looks])
         self.sent = 0

@@ -97,4 +97,5 @@ class NodeConfig(TypedFile):
 
     @property
     def outbox_path(self) -> Path:
-        return self.state / f"{self.name}.outbox"
+        """What was found under a mistaken `watches` must not use up the pictures."""
+        return self.state / f"{self.name}.{self.watches}.outbox"

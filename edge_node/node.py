@@ -11,12 +11,11 @@ from edge_node import picture
 from edge_node.config import NodeConfig
 from edge_node.outbox import Outbox
 from edge_node.sources.base import Failure, Frame, Run, Source
-from edge_node.uplink import TICK_S, Health, Uplink
+from edge_node.uplink import TICK_S, Health, Mismatch, Uplink
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
 from protocol import codec
 from protocol import wire_pb2 as wire
-from protocol.errors import SetupError
 from protocol.vocabulary import Face, Look, Subject, Unusable
 
 PREVIEW_PIXELS = {Subject.BOARD: 100_000, Subject.PILE: 300_000}
@@ -49,7 +48,7 @@ class Node:
 
             def finished() -> bool:
                 if once and uplink.connection.refused:
-                    raise SetupError(f"{config.broker} refuses the node {config.name}: check its name, key and broker")
+                    raise Mismatch(f"name, key or broker: {config.broker} refuses the node {config.name}")
                 return stop.is_set() or (once and exhausted.is_set() and uplink.idle)
 
             sending = thread.submit(uplink.run, finished)

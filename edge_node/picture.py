@@ -46,13 +46,15 @@ def decode(content: bytes) -> Pixels:
     if not content:
         raise InputError("the file is empty")
     try:
-        check_size(*Image.open(io.BytesIO(content), formats=FORMATS).size)
+        header = Image.open(io.BytesIO(content), formats=FORMATS)
+        check_size(*header.size)
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
     except UnidentifiedImageError as error:
         raise InputError("not a picture (JPEG, PNG, TIFF, BMP or WebP)") from error
     except (OSError, ValueError, cv2.error):
         pixels = None
-    if pixels is None:
+    # Where a JPEG's data ends early but its end marker is there, the decoder fills the rest with grey.
+    if pixels is None or (header.format == "JPEG" and (pixels[-1] == 128).all() and (pixels[0] != 128).any()):
         raise InputError("the picture is truncated or damaged")
     return np.asarray(pixels, np.uint8)
 

@@ -12,7 +12,9 @@ from edge_node.config import NodeConfig
 from edge_node.outbox import Key, Outbox, Part
 from protocol import signing
 from protocol import wire_pb2 as wire
+from protocol.errors import SetupError
 from protocol.mqtt import Connection
+from protocol.vocabulary import Subject
 
 TICK_S = 0.2  # reports gather for this long into one disk write and one message
 WINDOW_ENTRIES = 500  # sent, and waiting for a receipt
@@ -20,9 +22,14 @@ WINDOW_BYTES = 256_000
 FIRST_RESEND_S, LAST_RESEND_S = 3.0, 60.0
 HAIL_INTERVAL_S = 1.0  # between heartbeats, until one is answered
 FIRST_ANSWER_MS = 5000
+PARTING_S = 1.0
 SILENCE_S = 10  # before the user is told
 
 log = logging.getLogger(__name__)
+
+
+class Mismatch(SetupError):
+    """The node's file does not fit its enrolment. The message starts with the key."""
 
 
 @dataclass
@@ -39,11 +46,9 @@ class Uplink:
         self._key = bytes.fromhex(config.key)
         self._up, self._down = signing.up_topic(config.name), signing.down_topic(config.name)
         self._run_id, self._started_ms = signing.new_id(), clock.monotonic_ms()
-        self._goodbye = self._signed(wire.Uplink(goodbye=self._run_id))
+        will = self._up, self._signed(wire.Uplink(goodbye=self._run_id))
         password = signing.broker_password(self._key)
-        self.connection = Connection(
-            *config.broker_address, config.name, password, self._down, (self._up, self._goodbye)
-        )
+        self.connection = Connection(*config.broker_address, config.name, password, self._down, will)
 
         self._session = 0
         self._epoch: int | None = None  # None until this session's first answer
@@ -66,8 +71,14 @@ class Uplink:
                 for message in self.connection.receive(TICK_S):
                     self._take(message.payload)
                 self._tick(time.monotonic())
-            self._heartbeat()
-            self.connection.publish(self._up, self._goodbye)
+            self._part()
+
+    def _part(self) -> None:
+        """Waits a moment for the answer, because amqtt drops what is followed at once by a disconnection."""
+        sent_ms, deadline = self._heartbeat(goodbye=True), time.monotonic() + PARTING_S
+        while self.connection.session and self._answered_ms < sent_ms and time.monotonic() < deadline:
+            for message in self.connection.receive(TICK_S):
+                self._take(message.payload)
 
     def _tick(self, now: float) -> None:
         due = self._outbox.due(WINDOW_ENTRIES)
@@ -75,9 +86,8 @@ class Uplink:
             self._session, self._epoch, self._last_heartbeat = self.connection.session, None, 0.0
         if not self._session or self.connection.congested:
             return
-        if now - self._last_heartbeat >= min(
-            self._config.heartbeat_s, float("inf") if self._epoch else HAIL_INTERVAL_S
-        ):
+        interval_s = self._config.heartbeat_s if self._epoch else min(self._config.heartbeat_s, HAIL_INTERVAL_S)
+        if now - self._last_heartbeat >= interval_s:
             self._heartbeat()
         if self._epoch is None:
             return
@@ -101,7 +111,8 @@ class Uplink:
         if message.reports or message.previews:
             self.connection.publish(self._up, self._signed(message))
 
-    def _heartbeat(self) -> None:
+    def _heartbeat(self, goodbye: bool = False) -> int:
+        """The running time that its answer will repeat."""
         self._last_heartbeat = time.monotonic()
         if self._silent_since is None:
             self._silent_since = self._last_heartbeat
@@ -121,7 +132,9 @@ class Uplink:
             rejected_messages=self._rejected,
             fault=self._health.fault,
         )
-        self.connection.publish(self._up, self._signed(wire.Uplink(heartbeat=heartbeat)))
+        message = wire.Uplink(heartbeat=heartbeat, goodbye=self._run_id if goodbye else 0)
+        self.connection.publish(self._up, self._signed(message))
+        return heartbeat.running_ms
 
     def _take(self, payload: bytes) -> None:
         body = signing.verify(self._key, self._down, payload)
@@ -138,6 +151,9 @@ class Uplink:
             keys = [Key(Part.REPORT, sequence) for sequence in message.reports]
             self._receipt(keys + [Key(Part.PREVIEW, sequence) for sequence in message.previews])
         if message.answer.run_id == self._run_id and message.answer.running_ms > self._answered_ms:
+            enrolled_for = Subject.PILE if message.answer.pile else Subject.BOARD
+            if enrolled_for is not self._config.watches:
+                raise Mismatch(f'watches: must be "{enrolled_for}", which is what {self._config.name} is enrolled for')
             self._answered_ms, self._silent_since = message.answer.running_ms, None
             self._outbox.reconcile(message.epoch, message.answer.highest_sequence)
             if message.epoch != self._epoch:

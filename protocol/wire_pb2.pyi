@@ -195,11 +195,13 @@ class Downlink(_message.Message):
     def __init__(self, stream: _Optional[int] = ..., epoch: _Optional[int] = ..., reports: _Optional[_Iterable[int]] = ..., previews: _Optional[_Iterable[int]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ...) -> None: ...
 
 class Answer(_message.Message):
-    __slots__ = ("run_id", "running_ms", "highest_sequence")
+    __slots__ = ("run_id", "running_ms", "highest_sequence", "pile")
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     RUNNING_MS_FIELD_NUMBER: _ClassVar[int]
     HIGHEST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    PILE_FIELD_NUMBER: _ClassVar[int]
     run_id: int
     running_ms: int
     highest_sequence: int
-    def __init__(self, run_id: _Optional[int] = ..., running_ms: _Optional[int] = ..., highest_sequence: _Optional[int] = ...) -> None: ...
+    pile: bool
+    def __init__(self, run_id: _Optional[int] = ..., running_ms: _Optional[int] = ..., highest_sequence: _Optional[int] = ..., pile: _Optional[bool] = ...) -> None: ...

@@ -5,7 +5,7 @@ from threading import Event
 from typing import Self
 
 from aggregator.service import Aggregator
-from aggregator.store.enrolment import enrol
+from aggregator.store.enrolment import Enrolment, enrol
 from edge_node.config import NodeConfig
 from edge_node.node import Node, Outcome
 from edge_node.sources.base import Source
@@ -47,7 +47,7 @@ class Fleet:
         scale: Scale | None = None,
     ) -> None:
         with self._aggregator.database.writing() as db:
-            key = enrol(db, name, subject, place, scale)
+            key = enrol(db, Enrolment(name, subject, place, scale))
         settings = {
             "name": name,
             "watches": subject,

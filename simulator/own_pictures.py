@@ -40,7 +40,7 @@ class OwnBoards:
 
     def _is_pile(self, pixels: picture.Pixels) -> bool:
         surveyed = survey(pixels)
-        board = find_board(surveyed)
+        board = find_board(surveyed)[0]
         height, width = surveyed.grey.shape
         if board.edges_in_view(width, height) and not judge_board(surveyed, board):
             return False  # plainly a board, which spares the slower network

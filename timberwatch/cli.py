@@ -94,11 +94,15 @@ def node(
     from edge_node.config import NodeConfig
     from edge_node.node import Node
     from edge_node.sources.choose import source_for
+    from edge_node.uplink import Mismatch
 
     config = NodeConfig.read(file)
     watcher = Node(config, source_for(config, file))
     console.say(f"{config.name}: watching {'camera ' * isinstance(config.source, int)}{config.source}")
-    outcome = watcher.run(stop, once)
+    try:
+        outcome = watcher.run(stop, once)
+    except Mismatch as error:
+        raise SetupError(f"{file}: {error}") from error
     console.say(
         f"{config.name}: {outcome.reported} reported, {outcome.failed} failed, {outcome.waiting} waiting to be sent"
     )
@@ -170,14 +174,19 @@ def add_node(
     mqtt_port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="By default the one `serve` last used.")
     ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Give an enrolled node a new key, file and scale.")
+    ] = False,
 ) -> None:
     """Enrol a node, and write the one file that it needs."""
+    from aggregator.store.enrolment import Enrolment
     from timberwatch import administering
 
     if (line is None) == (pile is None):
         raise SetupError("give either --line NAME or --pile NAME")
     subject = Subject.PILE if line is None else Subject.BOARD
-    administering.add_node(data, name, subject, line or pile or "", source, out, scale_from(mm_per_pixel), mqtt_port)
+    enrolment = Enrolment(name, subject, line or pile or "", scale_from(mm_per_pixel), replace)
+    administering.add_node(data, enrolment, source, out, mqtt_port)
 
 
 def main() -> None:

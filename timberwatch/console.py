@@ -36,7 +36,13 @@ def show_log() -> None:
 
 def stop_on_signals() -> Event:
     stop = Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, *_hang_up()):
         # From a thread, because the signal may arrive while this one holds the event's lock.
         signal.signal(number, lambda *_: Thread(target=stop.set).start())
     return stop
+
+
+def _hang_up() -> list[int]:
+    """The terminal being closed, where there is such a signal and `nohup` has not asked to ignore it."""
+    number = getattr(signal, "SIGHUP", None)
+    return [number] if number and signal.getsignal(number) != signal.SIG_IGN else []

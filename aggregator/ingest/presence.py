@@ -11,6 +11,7 @@ from aggregator.store.enrolment import Enrolled
 from aggregator.store.spans import State
 from aggregator.store.tables import boots, gaps, nodes, quarantine, reports
 from protocol import wire_pb2 as wire
+from protocol.vocabulary import Subject
 
 MISSED_HEARTBEATS = 3
 
@@ -33,7 +34,12 @@ def answer(db: Connection, node: Enrolled, stream: int, heartbeat: wire.Heartbea
         db.scalar(select(func.max(table.c.sequence)).where(table.c.node_id == node.id, table.c.stream == stream)) or 0
         for table in (reports, quarantine)
     )
-    return wire.Answer(run_id=heartbeat.run_id, running_ms=heartbeat.running_ms, highest_sequence=max(highest))
+    return wire.Answer(
+        run_id=heartbeat.run_id,
+        running_ms=heartbeat.running_ms,
+        highest_sequence=max(highest),
+        pile=node.subject is Subject.PILE,
+    )
 
 
 def part(db: Connection, node: Enrolled, run_id: int, received_ms: int) -> None:

@@ -1,9 +1,10 @@
 """Opens the database, brings its schema up to date, and hands out transactions."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -11,7 +12,7 @@ from sqlalchemy import URL, Connection, create_engine, event, select
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from aggregator.store.tables import site
-from protocol.errors import SetupError
+from protocol.errors import SetupError, UserError
 from protocol.signing import new_id
 
 FILE_NAME = "timberwatch.db"
@@ -27,8 +28,9 @@ def now_ms() -> int:
 class Database:
     def __init__(self, folder: Path) -> None:
         """Of a database that `open` has prepared."""
-        self.folder = folder
-        url = URL.create("sqlite", database=str((folder / FILE_NAME).absolute()))
+        self.folder, self._path = folder, folder / FILE_NAME
+        self._opened = self._path.stat()
+        url = URL.create("sqlite", database=str(self._path.absolute()))
         # Parameters hold node keys, so they stay out of error messages.
         self._engine = create_engine(
             url, connect_args={"timeout": BUSY_TIMEOUT_S}, hide_parameters=True, max_overflow=-1
@@ -56,6 +58,22 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         self._engine.dispose()
+
+    @contextmanager
+    def served_alone(self) -> Iterator[None]:
+        """Holds a lock, which SQLite makes portable and the system releases however this process ends."""
+        (path := self.folder / "serve.lock").touch(0o600)
+        with closing(sqlite3.connect(path, timeout=1)) as lock:
+            try:
+                lock.executescript("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE;")
+            except sqlite3.OperationalError as error:
+                raise SetupError(f"{self.folder}: another `timberwatch serve` is using this data folder") from error
+            yield
+
+    def check_in_place(self) -> None:
+        """SQLite goes on writing to a deleted file, and reports would be receipted that nobody can read."""
+        if not (self._path.exists() and os.path.samestat(self._opened, self._path.stat())):
+            raise UserError(f"{self._path} was deleted or replaced while the aggregator was running")
 
     def reading(self) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN")

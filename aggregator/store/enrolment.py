@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, exists, select
 
 from aggregator.store.database import now_ms
 from aggregator.store.names import NameTaken, checked_name
-from aggregator.store.tables import nodes, places
+from aggregator.store.tables import nodes, places, reports
 from protocol import signing
 from protocol import wire_pb2 as wire
 from protocol.errors import SetupError
@@ -38,22 +38,40 @@ class Enrolled:
         return FRESH_LOOKS * self.heartbeat.look_interval_ms
 
 
-def enrol(db: Connection, name: str, subject: Subject, place: str, scale: Scale | None = None) -> bytes:
-    """The new node's key. A line or pile that is named for the first time is created."""
-    if not signing.NODE_NAME.fullmatch(name):
+@dataclass(frozen=True)
+class Enrolment:
+    name: str
+    subject: Subject
+    place: str
+    scale: Scale | None = None
+    replace: bool = False  # a node of this name, which keeps its reports
+
+
+def enrol(db: Connection, wanted: Enrolment) -> bytes:
+    """The node's new key."""
+    if not signing.NODE_NAME.fullmatch(wanted.name):
         raise SetupError(f"the name of a node must be {signing.NODE_NAME_RULE}")
-    place = checked_name(place, "line or pile")
-    if enrolled(db, nodes.c.name == name):
-        raise NameTaken(f"a node named {name} exists already")
-    place_id = db.scalar(select(places.c.id).where(places.c.subject == subject, places.c.name == place))
-    if place_id is None:
-        place_id = db.scalar(
-            places.insert().values(subject=subject, name=place, created_ms=now_ms()).returning(places.c.id)
-        )
-    key = signing.new_key()
-    calibration = scale._asdict() if scale else {}
-    db.execute(nodes.insert().values(name=name, key=key, place_id=place_id, created_ms=now_ms(), **calibration))
+    place_id, key = _place(db, wanted.subject, checked_name(wanted.place, "line or pile")), signing.new_key()
+    x_mm, y_mm = wanted.scale or (None, None)
+    values = {"key": key, "place_id": place_id, "x_mm": x_mm, "y_mm": y_mm}
+    old = next(iter(enrolled(db, nodes.c.name == wanted.name)), None)
+    if old is None:
+        db.execute(nodes.insert().values(name=wanted.name, created_ms=now_ms(), **values))
+        return key
+    if not wanted.replace:
+        raise NameTaken(f"a node named {wanted.name} exists already; --replace gives it a new key and file")
+    if place_id != old.place_id and db.scalar(select(exists().where(reports.c.node_id == old.id))):
+        raise SetupError(f"{old.name} has reported from {old.place}, so it cannot be moved; enrol it under a new name")
+    db.execute(nodes.update().where(nodes.c.id == old.id).values(values))
+    db.execute(places.delete().where(places.c.id.not_in(select(nodes.c.place_id))))  # a mistyped one
     return key
+
+
+def _place(db: Connection, subject: Subject, name: str) -> int:
+    """A line or pile that is named for the first time is created."""
+    found = db.scalar(select(places.c.id).where(places.c.subject == subject, places.c.name == name))
+    create = places.insert().values(subject=subject, name=name, created_ms=now_ms()).returning(places.c.id)
+    return int(found or db.execute(create).scalar_one())
 
 
 def enrolled(db: Connection, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Enrolled]:

@@ -45,19 +45,21 @@ def get_yard(db: Reading, rules: Rules) -> Yard:
     return summarise(db, rules, now_ms())
 
 
+class BoardQuery(BaseModel, extra="forbid"):  # a mistyped filter must not pass for no filter
+    line: str | None = None
+    grade: str | None = None
+    usable: bool | None = None
+    since: Time = None
+    until: Time = None
+    limit: Limit = DEFAULT_LIMIT
+    cursor: BoardCursor = None
+
+
 @viewer.get("/boards")
-def list_boards(
-    db: Reading,
-    line: str | None = None,
-    grade: str | None = None,
-    usable: bool | None = None,
-    since: Time = None,
-    until: Time = None,
-    limit: Limit = DEFAULT_LIMIT,
-    cursor: BoardCursor = None,
-) -> Page[boards.Board]:
+def list_boards(db: Reading, query: Annotated[BoardQuery, Query()]) -> Page[boards.Board]:
     """Newest first."""
-    return boards.list_boards(db, boards.Selection(line, grade, usable, since, until), limit, cursor)
+    selection = boards.Selection(query.line, query.grade, query.usable, query.since, query.until)
+    return boards.list_boards(db, selection, query.limit, query.cursor)
 
 
 @viewer.get("/boards/{board_id}")

@@ -16,6 +16,7 @@ SETTLE_S = 1.0  # a younger file may still be being written
 LEAST_PAUSE_S = 0.5
 PAUSE_PER_SCAN = 20  # keeps the watching of a large folder to a twentieth of a core
 ANNOTATED = ".annotated.jpg"  # a drawing of findings: it never overwrites a picture, and is never taken for one
+UNFINISHED = (".part", ".partial", ".filepart", ".crdownload", ".tmp")  # copies that will be renamed when whole
 CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 
 
@@ -36,7 +37,8 @@ def _walk(path: Path, skip: set[str]) -> Iterator[Path]:
         return
     skip.add(real)  # a link may lead back to here
     for entry in entries:
-        clutter = entry.name.startswith(".") or entry.name.endswith(ANNOTATED) or entry.name.lower() in CLUTTER
+        name = entry.name.lower()
+        clutter = name.startswith(".") or name.endswith((ANNOTATED, *UNFINISHED)) or name in CLUTTER
         if not clutter and f"{real}{os.sep}{entry.name}" not in skip:
             yield from _walk(path / entry.name, skip)
 

@@ -1,5 +1,8 @@
 """A model file: an int8 LiteRT network, with its description in the file's own metadata."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -52,7 +55,13 @@ class Model:
             raise SetupError(f"{path}: not a model file, or a damaged one") from error
         if description.subject is not subject:
             raise SetupError(f"{path}: this model is for a {description.subject}, not a {subject}")
-        return cls(description, content)
+        model = cls(description, content)
+        try:
+            with _without_native_messages():
+                model.interpreter(SIDE_STEP, SIDE_STEP)
+        except (RuntimeError, ValueError) as error:
+            raise SetupError(f"{path}: LiteRT cannot run this model: {error}") from error
+        return model
 
     def interpreter(self, height: int, width: int) -> Interpreter:
         """The network, ready to run on one thread at this input size.
@@ -72,6 +81,19 @@ class Model:
         interpreter.resize_tensor_input(graph.Inputs(0), (1, height, width, 3))
         interpreter.allocate_tensors()
         return interpreter
+
+
+@contextmanager
+def _without_native_messages() -> Iterator[None]:
+    """LiteRT announces XNNPACK on standard error the first time, and has no setting against that."""
+    kept = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
 
 
 def _metadata(content: bytes) -> bytes:

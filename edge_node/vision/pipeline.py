@@ -1,5 +1,6 @@
 """One picture in, one look out. `inspect` and a running node both come through here."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from math import sqrt
 from statistics import median
@@ -15,7 +16,7 @@ from edge_node.vision.network import Network
 from edge_node.vision.segment import BELT_MAX_GREY, find_board
 from edge_node.vision.survey import Survey, survey
 from edge_node.vision.window import Window
-from protocol.vocabulary import MAX_FINDINGS, Box, Finding, Look, Subject, Unusable
+from protocol.vocabulary import MAX_FINDINGS, Board, Box, Finding, Look, Subject, Unusable
 
 LEAST_CONFIDENCE = 0.003  # the int8 scores end just below this
 BOARD_MARGIN = 0.08  # of its width: the network reads an edge knot best with some belt beside it
@@ -47,8 +48,12 @@ class Pipeline:
         return look if look.unusable else replace(look, looked_for=frozenset(model.kinds))
 
     def _board(self, surveyed: Survey, blank: Look) -> Look:
+        looks = [self._board_lying(board, surveyed, blank) for board in find_board(surveyed)]
+        # The network is surest of defects that lie as it learned them.
+        return max(looks, key=lambda look: max((found.confidence for found in self._sure(look.findings)), default=0))
+
+    def _board_lying(self, board: Board, surveyed: Survey, blank: Look) -> Look:
         pixels = surveyed.pixels
-        board = find_board(surveyed)
         if unusable := view.judge_board(surveyed, board):
             return replace(blank, unusable=unusable)
         scale = self._model.timber_px / board.width_px
@@ -94,7 +99,7 @@ class Pipeline:
             better = min(1, scale * CLOSER_LOOK)
         return None if 1 / NEAR_ENOUGH < better / scale < NEAR_ENOUGH else better
 
-    def _sure(self, findings: list[Finding]) -> list[Finding]:
+    def _sure(self, findings: Iterable[Finding]) -> list[Finding]:
         return [finding for finding in findings if finding.confidence >= self._model.threshold]
 
     def _find(self, seen: Pixels, window: Window) -> list[Finding]:

@@ -15,11 +15,15 @@ BELT_SHARE = 0.35  # of the wood's brightness: a valley this deep at the margin 
 BELT_MAX_GREY = 70  # and dark heartwood beside pale sapwood is not
 EDGE_STEP = 15  # grey levels from one row or column to the next
 MARGIN_SHARE = 0.01  # of the picture: any less background is not taken as an edge in view
+PLAIN_GRAIN = 1.2  # times more gradient across it than along it
 LONG = 3  # a piece in full view that is this many times longer than wide lies along its long side
 
 
-def find_board(surveyed: Survey) -> Board:
-    """Where there is no background to tell it from, the board is the whole picture."""
+def find_board(surveyed: Survey) -> list[Board]:
+    """Both ways that it may lie, the likelier first, if neither its edges nor its grain decide.
+
+    Where there is no background to tell it from, the board is the whole picture.
+    """
     height, width = surveyed.grey.shape
     region = surveyed.textured or Box(0, 0, width, height)
     grey = surveyed.grey[region.slices]
@@ -31,10 +35,12 @@ def find_board(surveyed: Survey) -> Board:
     sides_in_view = min(box.left, width - box.right) > MARGIN_SHARE * width
     top_and_bottom_in_view = min(box.top, height - box.bottom) > MARGIN_SHARE * height
     if sides_in_view != top_and_bottom_in_view:
-        return Board(box, upright=sides_in_view)  # the board runs out of the picture along its length
+        return [Board(box, upright=sides_in_view)]  # the board runs out of the picture along its length
     if max(box.width, box.height) >= LONG * min(box.width, box.height) and sides_in_view:
-        return Board(box, upright=box.height > box.width)
-    return Board(box, upright=survey(surveyed.pixels[box.slices]).uprightness >= 1)
+        return [Board(box, upright=box.height > box.width)]
+    uprightness = survey(surveyed.pixels[box.slices]).uprightness
+    ways = [Board(box, upright=uprightness >= 1), Board(box, upright=uprightness < 1)]
+    return ways if 1 / PLAIN_GRAIN < uprightness < PLAIN_GRAIN else ways[:1]
 
 
 def _wood(grey: Pixels, axis: int, rim: int) -> tuple[int, int]:

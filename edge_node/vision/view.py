@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from edge_node.picture import Pixels
+from edge_node.vision.segment import BELT_MAX_GREY
 from edge_node.vision.survey import Survey
 from protocol.vocabulary import Board, Unusable
 
@@ -18,6 +19,7 @@ DARKEST_PILE = 25
 WHITE = 250
 LEAST_DETAIL = 8  # the eight-direction difference of the most detailed hundredth
 FAINT_DETAIL = 26
+WARM_RED = 1.1  # times blue
 LEAST_RED = 0.8  # of green and blue: wood is warm, or at the coldest grey
 
 
@@ -49,12 +51,33 @@ def judge_board(survey: Survey, board: Board) -> Unusable | None:
         return Unusable.COVERED
     if board.width_px < LEAST_BOARD_WIDTH_PX or board.length_px < LEAST_SIDE_PX:
         return Unusable.TOO_SMALL
-    # A sawn face is smooth or has a grain. A pile, a yard or noise is busy in every direction.
-    busy = level(survey.differences[face], 0.5) > 0.12 * level(survey.thumbnail[face], 0.5)
-    red, green, blue, _ = cv2.mean(survey.pixels[board.box.slices][::8])
-    if (busy and 0.75 < survey.uprightness < 1.3) or red < LEAST_RED * max(green, blue):
+    if _glare_hides_an_edge(survey, board):
+        return Unusable.BLOWN_OUT
+    if not _could_be_wood(survey, board):
         return Unusable.NO_BOARD
     return Unusable.BLURRED if _sharpness(survey) < (0.75 if detail < FAINT_DETAIL else 0.6) else None
+
+
+def _glare_hides_an_edge(survey: Survey, board: Board) -> bool:
+    """Pure white on one side and a dark belt on the other is no table: the board goes on under the glare."""
+    if not board.edges_in_view(*survey.grey.shape[::-1]):
+        return False
+    rows, columns = survey.in_thumbnail(board.box)
+    grey, across, along = (survey.thumbnail, columns, rows) if board.upright else (survey.thumbnail.T, rows, columns)
+    sides = grey[along, max(0, across.start - 2)].mean(), grey[along, min(across.stop + 1, grey.shape[1] - 1)].mean()
+    return bool(max(sides) >= WHITE and min(sides) < BELT_MAX_GREY)
+
+
+def _could_be_wood(survey: Survey, board: Board) -> bool:
+    red, green, blue, _ = cv2.mean(survey.pixels[board.box.slices][::8])
+    if red < LEAST_RED * max(green, blue):
+        return False
+    if not 0.75 < survey.uprightness < 1.3:
+        return True
+    # Without a plain grain: a pile or a yard is busy in every direction, and an empty belt is grey and has no edges.
+    face = survey.in_thumbnail(board.box)
+    busy = level(survey.differences[face], 0.5) > 0.12 * level(survey.thumbnail[face], 0.5)
+    return not busy and (red > WARM_RED * blue or board.edges_in_view(*survey.grey.shape[::-1]))
 
 
 def _exposure(grey: Pixels, darkest: int, most_white: float) -> Unusable | None:

@@ -56,6 +56,11 @@ def test_a_report_that_comes_twice_in_one_batch_is_stored_once(bench):
     assert (bench.boards().total, quarantined(bench)) == (1, {})
 
 
+def test_a_node_that_counts_from_zero_is_served_too(bench):
+    bench.enrol("a")
+    assert (list(bench.reports("a", {0: CLEAR}).reports), bench.boards().total) == ([0], 1)
+
+
 def test_the_same_sequence_from_another_stream_or_node_is_another_board(bench):
     bench.enrol("a")
     bench.enrol("b")

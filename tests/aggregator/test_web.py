@@ -130,6 +130,7 @@ def test_millimetres_come_only_from_a_scale(bench, api):
     ("method", "path", "options", "status", "cause"),
     [
         ("get", "boards?limit=5001", {}, 422, "limit"),
+        ("get", "boards?grde=3", {}, 422, "grde"),
         ("get", "boards?cursor=x", {}, 422, "cursor"),
         ("get", "boards?since=2027-01-01T00:00:00", {}, 422, "since"),
         ("get", "availability?since=2999-01-01T00:00:00Z", {}, 422, "before until"),

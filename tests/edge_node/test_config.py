@@ -18,7 +18,7 @@ def read(tmp_path, text, encoding="utf-8"):
 
 def test_paths_start_beside_the_file(tmp_path):
     config = read(tmp_path, GOOD)
-    assert (config.source, config.outbox_path) == (str(tmp_path / "pictures"), tmp_path / "cam.outbox")
+    assert (config.source, config.outbox_path) == (str(tmp_path / "pictures"), tmp_path / "cam.board.outbox")
 
 
 def test_a_file_saved_by_notepad_reads_the_same(tmp_path):

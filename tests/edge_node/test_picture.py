@@ -68,3 +68,9 @@ def test_shrinking_averages_fine_stripes_instead_of_aliasing_them():
 
 def test_a_picture_too_long_for_jpeg_is_shrunk_to_fit():
     assert picture.decode(picture.to_jpeg(np.zeros((131_000, 20, 3), np.uint8), 80)).shape == (65_500, 10, 3)
+
+
+def test_a_jpeg_that_is_cut_short_but_ends_properly_is_an_error_too():
+    whole = encoded(".jpg")
+    with pytest.raises(InputError, match="truncated"):
+        picture.decode(whole[: len(whole) // 2] + whole[-2:])

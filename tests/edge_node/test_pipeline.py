@@ -71,7 +71,7 @@ def test_tiles_give_the_scores_of_the_whole(monkeypatch):
 
 
 def test_plain_sky_lies_outside_the_region_of_interest():
-    pixels = np.vstack([np.full((500, 768, 3), 210, np.uint8), pile_of(60).pixels])
+    pixels = np.vstack([np.full((500, 768, 3), 210, np.uint8), pile_of(51).pixels])
     assert survey(pixels).textured.top == pytest.approx(500, abs=12)
 
 
@@ -91,7 +91,7 @@ def test_ends_too_small_at_first_sight_get_a_closer_look(inspect_pile):
     ],
 )
 def test_a_spoilt_view_is_unknown_and_never_clear_or_empty(inspect_board, inspect_pile, spoil, reason):
-    board, pile = inspect_board(spoil(knotty_board().pixels)), inspect_pile(spoil(pile_of(60).pixels))
+    board, pile = inspect_board(spoil(knotty_board().pixels)), inspect_pile(spoil(pile_of(51).pixels))
     assert (board.unusable, board.board, board.findings) == (reason, None, ())
     assert (pile.unusable, pile.log_count) == (reason, None)
 
@@ -101,12 +101,26 @@ def test_neither_a_pile_nor_a_blue_sheet_is_graded_as_a_board(inspect_board):
     assert inspect_board(np.ascontiguousarray(pile_of(200).pixels[280:490, 150:620])).unusable is Unusable.NO_BOARD
 
 
+def test_an_empty_grey_belt_is_no_board_but_a_grey_picture_of_one_is(inspect_board):
+    def rgb(grey):
+        return cv2.cvtColor(grey.astype(np.uint8), cv2.COLOR_GRAY2RGB)
+
+    assert inspect_board(rgb(np.random.default_rng(0).normal(110, 8, (480, 640)))).unusable is Unusable.NO_BOARD
+    assert inspect_board(rgb(knotty_board().pixels[..., 1])).unusable is None
+
+
+def test_a_board_half_hidden_by_glare_is_not_graded_on_its_other_half(inspect_board):
+    pixels = knotty_board().pixels.copy()
+    pixels[:, 300:] = 255
+    assert inspect_board(pixels).unusable is Unusable.BLOWN_OUT
+
+
 @settings(max_examples=40)
 @given(st.integers(1, 900), st.integers(1, 900), st.integers(0, 400), st.booleans())
 def test_a_picture_of_any_shape_gives_a_report_that_the_aggregator_accepts(
     inspect_board, inspect_pile, width, height, offset, is_board
 ):
-    inspect, scene = (inspect_board, knotty_board()) if is_board else (inspect_pile, pile_of(60))
+    inspect, scene = (inspect_board, knotty_board()) if is_board else (inspect_pile, pile_of(51))
     pixels = np.ascontiguousarray(np.tile(scene.pixels, (6, 3, 1))[offset : offset + height, offset : offset + width])
     look = inspect(pixels)
     assert (look.width, look.height) == (width, height)

@@ -37,7 +37,16 @@ def film(path, levels):
 
 
 def test_a_folder_is_read_in_counting_order_with_its_subfolders_and_without_clutter(tmp_path):
-    for name in ("10.jpg", "9.JPG", "day 2/板.jpg", ".hidden.jpg", "Thumbs.db", "9.annotated.jpg", "node.toml"):
+    for name in (
+        "10.jpg",
+        "9.JPG",
+        "day 2/板.jpg",
+        ".hidden.jpg",
+        "Thumbs.db",
+        "11.jpg.part",
+        "9.annotated.jpg",
+        "node.toml",
+    ):
         save(tmp_path / name, grey(50))
     (tmp_path / "loop").symlink_to(tmp_path)
     assert names(take(Folder(tmp_path, [tmp_path / "node.toml"]), {})) == ["9.JPG", "10.jpg", "day 2/板.jpg"]

@@ -28,7 +28,7 @@ def assert_answers_like_the_float_network(model, pixels):
 
 @pytest.mark.parametrize("subject", Subject)
 def test_a_shipped_model_is_its_float_weights_at_any_input_size(subject):
-    pixels = knotty_board().pixels[:, 18:594] if subject is Subject.BOARD else pile_of(60).pixels
+    pixels = knotty_board().pixels[:, 18:594] if subject is Subject.BOARD else pile_of(51).pixels
     assert_answers_like_the_float_network(Model.load(subject), np.ascontiguousarray(pixels))
 
 

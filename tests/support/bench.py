@@ -5,7 +5,7 @@ from unittest.mock import patch
 from aggregator.grading.rule_set import RuleSet
 from aggregator.ingest.batch import ingest
 from aggregator.store.database import Database
-from aggregator.store.enrolment import enrol
+from aggregator.store.enrolment import Enrolment, enrol
 from aggregator.yard.boards import Selection, list_boards
 from aggregator.yard.nodes import get_node
 from protocol import codec, signing
@@ -44,7 +44,7 @@ class Bench:
 
     def enrol(self, name, subject=Subject.BOARD, place="North", scale=None):
         with patch("aggregator.store.enrolment.now_ms", return_value=T0), self.database.writing() as db:
-            self.keys[name] = enrol(db, name, subject, place, scale)
+            self.keys[name] = enrol(db, Enrolment(name, subject, place, scale))
 
     def deliver(self, name, payload, at_s=0):
         now = T0 + round(1000 * at_s)

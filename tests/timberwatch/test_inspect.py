@@ -71,12 +71,12 @@ def test_a_lower_confidence_finds_more(tmp_path):
 
 
 def test_drawings_show_the_findings_and_overwrite_nothing(tmp_path):
-    scene = pile_of(60)
+    scene = pile_of(51)
     original = save(tmp_path / "pile.jpg", scene.pixels).read_bytes()
     (tmp_path / "pile.jpeg").write_bytes(original)
     for _ in range(2):
         done = run("inspect", "pile", ".", "--annotate", ".", cwd=tmp_path)
-    assert done.stdout.splitlines() == ["pile.jpeg: 60 logs", "pile.jpg: 60 logs"]
+    assert done.stdout.splitlines() == ["pile.jpeg: 51 logs", "pile.jpg: 51 logs"]
     assert sorted(path.name for path in tmp_path.iterdir()) == [
         "pile (2).annotated.jpg",
         "pile.annotated.jpg",

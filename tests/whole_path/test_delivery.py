@@ -26,24 +26,23 @@ def test_boards_and_piles_arrive_once_and_bad_files_are_counted(site):
     site.serve()
     line = site.enrol("line", board_folder(site.folder / "boards", 5))
     (site.folder / "boards" / "notes.txt").write_text("not a board")
-    save(site.folder / "piles" / "a.jpg", pile_of(60).pixels)
+    save(site.folder / "piles" / "a.jpg", pile_of(51).pixels)
     assert run("node", site.enrol("pile", site.folder / "piles", place="--pile"), "--once").returncode == 0
 
     first = run("node", line, "--once")
     assert first.returncode == 1 and "notes.txt: not a picture" in first.stderr
-    eventually(lambda: site.get("nodes/line")["status"] == "offline")
-    assert site.get("nodes/line")["failed_pictures"] == 1
+    assert (site.get("nodes/line")["status"], site.get("nodes/line")["failed_pictures"]) == ("offline", 1)
     (site.folder / "boards" / "notes.txt").unlink()
     board_folder(site.folder / "boards", 2, first=5)
     assert run("node", line, "--once").returncode == 0
     assert site.board_names() == names(7)
-    assert site.get("piles")["items"][0]["log_count"] == site.get("yard")["logs"]["total"] == 60
+    assert site.get("piles")["items"][0]["log_count"] == site.get("yard")["logs"]["total"] == 51
 
 
 def test_a_node_works_on_while_the_aggregator_is_away_and_says_when_it_dies(site):
     file = site.enrol("line", board_folder(site.folder / "boards", 3), "--mqtt-port", site.mqtt_port)
     node = site.start("node", file)
-    eventually((site.folder / "line.outbox").exists)
+    eventually((site.folder / "line.board.outbox").exists)
     site.serve()
     eventually(lambda: site.board_count() == 3)
     save(site.folder / "boards" / "late.jpg", knotty_board().pixels)
@@ -95,7 +94,7 @@ def test_a_small_outbox_makes_a_folder_wait_instead_of_dropping_boards(site):
     node = site.start(
         "node", site.enrol("line", folder, "--mqtt-port", site.mqtt_port, settings="outbox_mb = 0.01"), "--once"
     )
-    eventually((site.folder / "line.outbox").exists)
+    eventually((site.folder / "line.board.outbox").exists)
     time.sleep(3)  # long enough to overfill it
     site.serve()
     assert node.wait(60) == 0
@@ -126,6 +125,38 @@ def test_a_wrong_key_is_reported_as_such(site):
     file.write_text(file.read_text().split("key =")[0] + f'key = "{"0" * 64}"')
     done = run("node", file, "--once")
     assert done.returncode == 2 and "refuses the node line" in done.stderr
+
+
+def test_a_mistaken_subject_is_named_and_uses_up_no_picture(site):
+    site.serve()
+    file = site.enrol("line", board_folder(site.folder / "boards", 2))
+    right = file.read_text()
+    file.write_text(right.replace('"board"', '"pile"'))
+    done = run("node", file, "--once")
+    assert done.returncode == 2 and 'line.toml: watches: must be "board"' in done.stderr
+    file.write_text(right)
+    assert run("node", file, "--once").returncode == 0
+    assert site.board_names() == names(2)
+
+
+def test_a_node_whose_file_is_replaced_goes_on_without_doubling_a_board(site):
+    site.serve()
+    folder = board_folder(site.folder / "boards", 2)
+    site.enrol("line", folder, place="--pile").unlink()
+    old = site.enrol("line", folder, "--replace").rename(site.folder / "old.toml")
+    assert run("node", old, "--once").returncode == 0
+    new = site.enrol("line", board_folder(folder, 3), "--replace", "--mm-per-pixel", "0.3")
+    assert [run("node", file, "--once").returncode for file in (old, new)] == [2, 0]
+    assert (site.board_names(), site.get("piles")["total"]) == (names(3), 0)
+    assert site.get("nodes/line")["mm_per_pixel"] == [0.3, 0.3]
+
+
+def test_one_aggregator_has_a_data_folder_and_stops_if_it_is_taken_away(site):
+    site.serve()
+    second = run("serve", "--data", site.data, "--port", 0, "--mqtt-port", 0)
+    assert second.returncode == 2 and "another `timberwatch serve`" in second.stderr
+    shutil.rmtree(site.data)
+    assert site.server.wait(20) == 1
 
 
 def test_a_node_that_is_pointed_at_the_web_port_says_so(site):

@@ -58,17 +58,17 @@ def test_the_demo_gives_way_to_taken_ports_is_live_and_leaves_nothing_behind(sit
     (broker,) = psutil.Process(demo.pid).children()
     os.killpg(demo.pid, signal.SIGINT)  # as Ctrl-C does
     assert demo.wait(20) == 0
-    assert [line for line in demo.stderr if not line.startswith("INFO")] == []
+    assert demo.stderr.read() == ""
     assert not broker.is_running() and list(site.folder.iterdir()) == []
     expect(page.locator("#lost")).to_be_visible()
 
 
 def test_the_demo_tells_a_users_boards_from_their_piles(site, page):
     folder = board_folder(site.folder / "mine", 11)
-    save(folder / "5 pile.jpg", pile_of(60).pixels)
+    save(folder / "5 pile.jpg", pile_of(51).pixels)
     page.goto(first_link(start_demo(site, "--images", folder)))
     expect(page.locator("#graded")).to_have_text("11")
-    expect(page.locator(".pile strong")).to_have_text("60 logs")
+    expect(page.locator(".pile strong")).to_have_text("51 logs")
     page.get_by_text("Older boards").click()
     expect(page.locator(".board")).to_have_count(2)
     page.get_by_text("Sign out").click()

@@ -20,8 +20,8 @@ def test_a_plain_install_of_the_wheel_runs_from_any_folder_without_a_training_li
     assert installed.returncode == 0, installed.stderr
     assert "torch" not in call(programs / "pip", "freeze").stdout
 
-    save(site.folder / "pile.jpg", pile_of(60).pixels)
-    assert call(programs / "timberwatch", "inspect", "pile", "pile.jpg").stdout == "pile.jpg: 60 logs\n"
+    save(site.folder / "pile.jpg", pile_of(51).pixels)
+    assert call(programs / "timberwatch", "inspect", "pile", "pile.jpg").stdout == "pile.jpg: 51 logs\n"
     refused = call(programs / "timberwatch", "export", "pile", "--calibration", "pile.jpg", "--out", "mine.tflite")
     assert refused.returncode == 2 and "[train]" in refused.stderr
 

@@ -156,8 +156,9 @@ class Uplink:
                 raise Mismatch(f'watches: must be "{enrolled_for}", which is what {self._config.name} is enrolled for')
             self._answered_ms, self._silent_since = message.answer.running_ms, None
             self._outbox.reconcile(message.epoch, message.answer.highest_sequence)
+            self._resend_s = FIRST_RESEND_S  # the path works, so a missing receipt was lost and not merely slow
             if message.epoch != self._epoch:
-                self._epoch, self._resend_s = message.epoch, FIRST_RESEND_S
+                self._epoch = message.epoch
                 self._in_flight.clear()
 
     def _receipt(self, keys: list[Key]) -> None:

@@ -63,7 +63,9 @@ def test_a_link_that_silently_loses_messages_loses_no_board(site):
         return True
 
     with Relay(site.mqtt_port, passes) as link:
-        file = site.enrol("line", board_folder(site.folder / "boards", 250), "--mqtt-port", link.port)
+        file = site.enrol(
+            "line", board_folder(site.folder / "boards", 250), "--mqtt-port", link.port, settings="heartbeat_s = 1"
+        )
         assert run("node", file, "--once").returncode == 0
     assert set(lost) == {True, False}
     assert site.board_names() == names(250)
@@ -168,7 +170,8 @@ def test_a_node_that_is_pointed_at_the_web_port_says_so(site):
 def test_the_real_boards_arrive_exactly_once_though_everything_is_killed_on_the_way(site, material):
     folder = material / "data/boards/val/images"
     site.serve()
-    file = site.enrol("line", folder)
+    # A small outbox keeps even a fast machine from finishing while the others restart.
+    file = site.enrol("line", folder, settings="outbox_mb = 0.025")
     node = site.start("node", file, "--once")
 
     def kill_node():

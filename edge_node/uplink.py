@@ -5,13 +5,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from google.protobuf.message import DecodeError
-
 from edge_node import clock
 from edge_node.config import NodeConfig
 from edge_node.outbox import Key, Outbox, Part
 from protocol import signing
 from protocol import wire_pb2 as wire
+from protocol.codec import open_signed
 from protocol.errors import SetupError
 from protocol.mqtt import Connection
 from protocol.vocabulary import Subject
@@ -137,11 +136,7 @@ class Uplink:
         return heartbeat.running_ms
 
     def _take(self, payload: bytes) -> None:
-        body = signing.verify(self._key, self._down, payload)
-        try:
-            message = None if body is None else wire.Downlink.FromString(body)
-        except DecodeError:
-            message = None
+        message = open_signed(wire.Downlink, self._key, self._down, payload)
         if message is None:
             self._rejected += 1
             return

@@ -1,9 +1,11 @@
-"""A look as a wire report, and back."""
+"""Messages from the wire, and a look as a report and back."""
 
 from itertools import accumulate, pairwise
+from typing import TypeVar
 
 from google.protobuf.message import DecodeError
 
+from protocol import signing
 from protocol import wire_pb2 as wire
 from protocol.vocabulary import MAX_FINDINGS, Board, Box, Finding, Kind, Look, Subject, Unusable
 
@@ -17,8 +19,20 @@ _KINDS = {number: kind for kind, number in _KIND_NUMBERS.items()}
 _UNUSABLE = {int(wire.Unusable.Value(reason.name)): reason for reason in Unusable}
 
 
+Envelope = TypeVar("Envelope", wire.Uplink, wire.Downlink)
+
+
 class UnreadableReport(ValueError):
     """The bytes are not a report, or not a possible one."""
+
+
+def open_signed(envelope: type[Envelope], key: bytes, topic: str, payload: bytes) -> Envelope | None:
+    """None if it is forged or malformed. Nothing is parsed before its signature has been checked."""
+    body = signing.verify(key, topic, payload)
+    try:
+        return None if body is None else envelope.FromString(body)
+    except DecodeError:
+        return None
 
 
 def to_report(look: Look) -> wire.Report:

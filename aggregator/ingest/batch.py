@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from google.protobuf.message import DecodeError
 from sqlalchemy import Connection, select
 
 from aggregator.grading.rule_set import RuleSet
@@ -15,7 +14,7 @@ from aggregator.store.enrolment import Enrolled, enrolled
 from aggregator.store.tables import nodes, site
 from protocol import signing
 from protocol import wire_pb2 as wire
-from protocol.codec import MAX_CLOCK_MS
+from protocol.codec import MAX_CLOCK_MS, open_signed
 from protocol.mqtt import Message
 
 MAX_ENTRIES = 5000  # a message
@@ -71,16 +70,10 @@ def _accept(db: Connection, messages: Sequence[Message]) -> list[tuple[Enrolled,
 
 def _open(node: Enrolled, message: Message) -> wire.Uplink | None:
     """None if it is forged, or malformed in a way that no receipt could name."""
-    body = signing.verify(node.key, message.topic, message.payload)
-    if body is None:
-        return None
-    try:
-        uplink = wire.Uplink.FromString(body)
-    except DecodeError:
+    uplink = open_signed(wire.Uplink, node.key, message.topic, message.payload)
+    if uplink is None or len(uplink.reports) + len(uplink.previews) > MAX_ENTRIES:
         return None
     beat = uplink.heartbeat
-    if len(uplink.reports) + len(uplink.previews) > MAX_ENTRIES:
-        return None
     counters = (beat.now.monotonic_ms, beat.running_ms, beat.dropped_through)
     return uplink if all(0 <= counter < MAX_CLOCK_MS for counter in counters) else None
 

@@ -13,7 +13,7 @@ from aggregator.store.database import now_ms
 from aggregator.web.access import Reading, Rules, Store, cookie_name, signed_in
 from aggregator.web.api import DAY_MS, BoardCursor, Cursor
 from aggregator.yard import boards, nodes, piles
-from aggregator.yard.availability import availability
+from aggregator.yard.availability import time_shares
 from aggregator.yard.summary import summarise
 from protocol.vocabulary import COLOURS
 
@@ -53,7 +53,7 @@ def yard_page(
         return "/?" + urlencode({name: value for name, value in (chosen | changes).items() if value is not None})
 
     shown_piles = piles.list_piles(db, now, PILES_SHOWN, more_piles)
-    figures = availability(db, rules, (now - DAY_MS, now), now)
+    fresh_data, uptime = time_shares(db, (now - DAY_MS, now), now)
     return _render(
         "yard.html",
         holder=holder,
@@ -65,8 +65,8 @@ def yard_page(
         piles=[piles.with_look(db, pile) for pile in shown_piles.items],
         next_piles=shown_piles.next,
         nodes=nodes.list_nodes(db, now).items,
-        uptime={node.name: node.share for node in figures.nodes},
-        fresh_data={(place.kind, place.name): place.share for place in figures.data},
+        uptime={node.name: node.share for node in uptime},
+        fresh_data={(place.kind, place.name): place.share for place in fresh_data},
     )
 
 

@@ -57,6 +57,13 @@ class Availability(BaseModel):
 
 def availability(db: Connection, rules: RuleSet, period: Span, now_ms: int) -> Availability:
     period = (min(period[0], now_ms), min(period[1], now_ms))
+    data, nodes = time_shares(db, period, now_ms)
+    stock = Stock(logs=log_totals(db, now_ms), boards=board_totals(db, rules))
+    return Availability(since=to_time(period[0]), until=to_time(period[1]), data=data, nodes=nodes, stock=stock)
+
+
+def time_shares(db: Connection, period: Span, now_ms: int) -> tuple[list[DataAvailability], list[NodeUptime]]:
+    """For a period that does not reach past `now_ms`."""
     everyone = enrolled(db)
     watching = defaultdict(list)
     for node in everyone:
@@ -73,16 +80,11 @@ def availability(db: Connection, rules: RuleSet, period: Span, now_ms: int) -> A
     def of_any(by_node: defaultdict[int, list[Span]], some: list[Enrolled]) -> list[Span]:
         return [span for node in some for span in by_node[node.id]]
 
-    return Availability(
-        since=to_time(period[0]),
-        until=to_time(period[1]),
-        data=[
-            _data(some[0], period, usable[place_id], unusable[place_id], of_any(alive, some), of_any(heard, some))
-            for place_id, some in watching.items()
-        ],
-        nodes=[_uptime(node, period, alive[node.id]) for node in everyone],
-        stock=Stock(logs=log_totals(db, now_ms), boards=board_totals(db, rules)),
-    )
+    data = [
+        _data(some[0], period, usable[place_id], unusable[place_id], of_any(alive, some), of_any(heard, some))
+        for place_id, some in watching.items()
+    ]
+    return data, [_uptime(node, period, alive[node.id]) for node in everyone]
 
 
 def _since_enrolment(node: Enrolled, period: Span) -> Span:

@@ -93,7 +93,7 @@ def _place(rng: np.random.Generator, kind: Kind, board: Box, heart: int, width: 
 def paint(rng: np.random.Generator, picture: Field, defect: Finding) -> None:
     box = defect.box
     around = box.widened(box.width, box.height, picture.shape[1], picture.shape[0])
-    wood = picture[around.top : around.bottom, around.left : around.right]
+    wood = picture[around.slices]
     x, y = grid(wood.shape)
     u, v = 2 * (x + around.left - box.left) / box.width - 1, 2 * (y + around.top - box.top) / box.height - 1
     PAINTERS[defect.kind](rng, Patch(wood, u, v, box))

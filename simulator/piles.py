@@ -80,7 +80,7 @@ def render_pile(logs: Sequence[Log], rng: np.random.Generator, site: int = 0) ->
     picture *= ((1 + _bark_texture() * cover) * _daylight(logs))[..., None]
     for log in logs:
         around, face, opacity = _end(log)
-        blend(picture[around.top : around.bottom, around.left : around.right], face, opacity)
+        blend(picture[around.slices], face, opacity)
     picture *= (rng.uniform(0.94, 1.04) * rng.uniform(0.99, 1.01, 3)).astype(np.float32)
     ends = tuple(Finding(Kind.LOG_END, 1.0, log.box) for log in logs)
     truth = Look(Subject.PILE, WIDTH, HEIGHT, findings=ends, looked_for=frozenset({Kind.LOG_END}))

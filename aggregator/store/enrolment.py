@@ -1,8 +1,9 @@
 """The nodes that may report, and the line or pile that each of them watches."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, exists, select
+from sqlalchemy import ColumnElement, Connection, Row, exists, select
 
 from aggregator.store.database import now_ms
 from aggregator.store.names import NameTaken, checked_name
@@ -74,6 +75,11 @@ def _place(db: Connection, subject: Subject, name: str) -> int:
     return int(found or db.execute(create).scalar_one())
 
 
+def scale_in(row: Row[Any]) -> Scale | None:
+    """Of a row that has a node's `x_mm` and `y_mm`."""
+    return Scale(row.x_mm, row.y_mm) if row.x_mm else None
+
+
 def enrolled(db: Connection, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Enrolled]:
     return [
         Enrolled(
@@ -83,7 +89,7 @@ def enrolled(db: Connection, *conditions: ColumnElement[bool], limit: int | None
             row.place_id,
             row.place,
             Subject(row.subject),
-            Scale(row.x_mm, row.y_mm) if row.x_mm else None,
+            scale_in(row),
             row.created_ms,
             row.rejected_messages,
             wire.Heartbeat.FromString(row.heartbeat),

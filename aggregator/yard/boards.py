@@ -9,12 +9,13 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, func, select, tupl
 
 from aggregator.grading.grade import Grade
 from aggregator.looks import BoardSeen, board_seen
+from aggregator.store.enrolment import scale_in
 from aggregator.store.tables import board_counts, boards, nodes, places, previews, reports
 from aggregator.yard.paging import Page, page_of, to_ms, to_time
 from aggregator.yard.previews import PREVIEW, preview_url
 from protocol import wire_pb2 as wire
 from protocol.codec import parse_report
-from protocol.vocabulary import Face, Scale, Subject
+from protocol.vocabulary import Face, Subject
 
 
 class Board(BoardSeen):
@@ -93,7 +94,7 @@ def _board(row: Row[Any]) -> Board:
     report, look = parse_report(row.body)
     grade = Grade(row.grade, **row.verdict) if row.grade else None
     return Board(
-        **dict(board_seen(look, grade, Scale(row.x_mm, row.y_mm) if row.x_mm else None)),
+        **dict(board_seen(look, grade, scale_in(row))),
         id=row.id,
         line=row.line,
         node=row.node,

@@ -53,7 +53,11 @@ def _wood(grey: Pixels, axis: int, rim: int) -> tuple[int, int]:
     start, stop = int(lit[0]), int(lit[-1]) + 1
     if stop - start <= 4 * rim:
         return start, stop
-    return start or _past_step(profile[: rim + 1]), stop - (stop == len(profile)) * _past_step(profile[: -rim - 2 : -1])
+    if start == 0:
+        start = _past_step(profile[: rim + 1])
+    if stop == len(profile):
+        stop -= _past_step(profile[::-1][: rim + 1])
+    return start, stop
 
 
 def _past_step(profile: NDArray[Any]) -> int:

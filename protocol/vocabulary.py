@@ -75,6 +75,8 @@ class Unusable(StrEnum):
     FROZEN = "frozen"
     TOO_SMALL = "too small"
     NO_BOARD = "no board in view"
+    FOGGY = "foggy"
+    TOO_COARSE = "too coarse"
 
 
 class Box(NamedTuple):
@@ -115,6 +117,35 @@ class Scale(NamedTuple):
     y_mm: float
 
 
+class Crack(Keyword):
+    NONE = "none"
+    FINE = "fine"
+    OPEN = "open"
+
+
+class Surface(Keyword):
+    FRESH = "fresh"
+    WEATHERED = "weathered"
+    STAINED = "stained"
+
+
+FACE_ZONES = 16  # of equal area: 4 quarters of the inner half-radius, then 12 sectors; each clockwise from the top
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """The state of a log end."""
+
+    crack: Crack
+    surface: Surface
+    broken: bool
+    crack_length: float = 0  # of the worst crack, over the diameter, in hundredths; 0 without a crack
+    crack_width: float = 0  # the same, in thousandths, up to 0.255
+    oxidised_share: float = 0  # of the face, in hundredths; 0 on a fresh end
+    oxidised_zones: int = 0  # bit z is set if zone z is mostly oxidised; 0 on a fresh end
+    tone: int = 0  # 1 to 255, with the light normalised; it falls as the end darkens and greys. 0 is unknown
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     kind: Kind
@@ -122,6 +153,8 @@ class Finding:
     box: Box
     outline: tuple[tuple[int, int], ...] = ()
     alternatives: dict[Kind, float] = field(default_factory=dict)
+    layer: int | None = None  # of a log end: 1 is the lowest in view
+    condition: Condition | None = None  # of a log end, unless it is too small to judge
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,6 +34,8 @@ class Unusable(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     FROZEN: _ClassVar[Unusable]
     TOO_SMALL: _ClassVar[Unusable]
     NO_BOARD: _ClassVar[Unusable]
+    FOGGY: _ClassVar[Unusable]
+    TOO_COARSE: _ClassVar[Unusable]
 
 class Face(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -61,6 +63,8 @@ COVERED: Unusable
 FROZEN: Unusable
 TOO_SMALL: Unusable
 NO_BOARD: Unusable
+FOGGY: Unusable
+TOO_COARSE: Unusable
 TOP: Face
 BOTTOM: Face
 

@@ -1,0 +1,33 @@
+"""What people know of a pile and a camera cannot see."""
+
+from datetime import date
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from aggregator.store.names import MAX_LENGTH
+
+
+def _one_line(text: str) -> str:
+    text = " ".join(text.split())
+    if not text or not text.isprintable():
+        raise ValueError("must be printable text")
+    return text
+
+
+Text = Annotated[str, Field(max_length=MAX_LENGTH), AfterValidator(_one_line)]
+Day = Annotated[date, Field(ge=date(1970, 1, 2), le=date(2200, 1, 1))]
+
+
+class Details(BaseModel):
+    """Null means not known."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    place: Text | None = Field(None, description="Where in the yard it lies.")
+    species: Text | None = None
+    log_length_m: float | None = Field(None, ge=0.2, le=30)
+    felled_on: Day | None = None
+    arrived_on: Day | None = None
+    price_per_m3: float | None = Field(None, ge=0, le=1e9, description="Of sound logs, in the yard's currency.")
+    being_sawn: bool = Field(False, description="Logs are expected to leave it, so that raises no alert.")

@@ -1,54 +1,93 @@
 """Renders the place where a pile lies: sky, the edge of a spruce forest, and a landing of earth and grass."""
 
+from dataclasses import dataclass
+from enum import Enum
 from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from edge_node.picture import Pixels
-from simulator.texture import Field, blend, blur, fractal, grid, noise, ramp, tint
+from simulator.layers import Layer, to_bytes, to_channels
+from simulator.texture import Field, blend, fractal, grid, noise, ramp, tint
 
-WIDTH, HEIGHT = 768, 544
-FOREST_EDGE = 345  # the row where the trees stand
+WIDTH, HEIGHT = 768, 544  # of a camera's picture
+GROUND = 492
 HAZE = np.array([176, 196, 208])
+SNOW = np.array([228, 233, 242])
 SUBPIXEL_BITS = 3
-# From far to near: how many trees, their height in pixels, and how much haze lies before them.
-TREE_ROWS = ((46, 170, 0.5), (28, 215, 0.24), (15, 260, 0.05))
+# From far to near: pixels from tree to tree, their height in pixels, and how much haze lies before them.
+TREE_ROWS = ((20, 170, 0.5), (30, 215, 0.24), (52, 260, 0.05))
 
 
-@lru_cache(maxsize=8)
-def landscape(site: int) -> Pixels:
+@dataclass(frozen=True)
+class Site:
+    """The scene at which cameras look. Where it is larger than a picture, they have room to move."""
+
+    seed: int = 0
+    width: int = WIDTH
+    height: int = HEIGHT
+    ground: int = GROUND  # the row on which the lowest ends rest
+
+    @property
+    def forest_edge(self) -> int:
+        """The row where the trees stand."""
+        return self.ground - 147
+
+
+class Sky(Enum):
+    """Its colours overhead, at the treetops and on clouds."""
+
+    BLUE = (122, 168, 222), (214, 226, 236), (243, 244, 246)
+    GREY = (188, 195, 206), (222, 225, 229), (234, 236, 239)
+    GOLDEN = (118, 150, 222), (244, 214, 196), (250, 208, 200)
+
+
+@lru_cache(maxsize=24)
+def landscape(site: Site, sky: Sky = Sky.BLUE, snowy: bool = False) -> Pixels:
     """Read-only, as every look at the site shares it."""
-    rng = np.random.default_rng(site)
-    canvas = _sky(rng).clip(0, 255).astype(np.uint8)
-    green = np.array([rng.uniform(42, 60), rng.uniform(74, 88), rng.uniform(42, 54)])
-    for count, height, haze in TREE_ROWS:
-        for x in rng.permutation((np.arange(count) + rng.random(count)) * WIDTH / count):
-            _spruce(rng, canvas, x, height * rng.uniform(0.7, 1.25), green * rng.uniform(0.8, 1.2, 1), haze)
-    picture: Field = blur(canvas.astype(np.float32), 0.55)
-    _, y = grid(picture.shape)
-    needles = 0.08 * noise(rng, picture.shape, 2, 2) * ramp(picture[..., 2], 170, 110)
-    picture *= (1 + needles - 0.55 * ramp(y, FOREST_EDGE - 120, FOREST_EDGE))[..., None]
-    blend(picture, _ground(rng), ramp(y + 2.5 * fractal(rng, picture.shape, 14, 30), FOREST_EDGE - 8, FOREST_EDGE))
-    pixels = picture.clip(0, 255).astype(np.uint8)
+    pixels = np.zeros((site.height, site.width, 3), np.uint8)
+    pixels[: site.forest_edge] = _sky(site, sky)
+    _forest(site).lay_on(pixels)
+    _ground(site).lay_on(pixels)
+    if snowy:
+        _snow_cover(site).lay_on(pixels)
     pixels.flags.writeable = False
     return pixels
 
 
-def _sky(rng: np.random.Generator) -> Field:
-    shape = (HEIGHT, WIDTH)
-    _, y = grid(shape)
-    sky = tint((122, 168, 222), np.ones(shape, np.float32))
-    blend(sky, (214, 226, 236), ramp(y, -60, 230))
-    blend(sky, (243, 244, 246), 0.9 * ramp(fractal(rng, shape, 240, 70, 6), rng.uniform(-1.2, 0.2), 1.7))
-    blend(sky, 0.55 * HAZE, ramp(y + 12 * fractal(rng, shape, 40, 200), 215, 250))  # the forest beyond
-    return sky
+def _sky(site: Site, sky: Sky) -> Pixels:
+    """At a third of the size, since nothing in it is sharp."""
+    rng = np.random.default_rng([site.seed, 0])
+    shape = (site.forest_edge // 3, site.width // 3)
+    y = 3 * grid(shape)[1] - site.forest_edge
+    overhead, treetops, clouds = sky.value
+    picture = tint(overhead, np.ones(shape, np.float32))
+    blend(picture, treetops, ramp(y, -405, -115))
+    blend(picture, clouds, 0.9 * ramp(fractal(rng, shape, 80, 24, 5), rng.uniform(-1.2, 0.2), 1.7))
+    blend(picture, 0.42 * HAZE, ramp(y + 12 * fractal(rng, shape, 13, 70), -140, -100))  # the forest beyond
+    picture *= 1 - 0.55 * ramp(y, -120, 0)[..., None]
+    return np.asarray(cv2.resize(to_bytes(picture), (site.width, site.forest_edge)), np.uint8)
+
+
+@lru_cache(maxsize=8)
+def _forest(site: Site) -> Layer:
+    rng = np.random.default_rng([site.seed, 1])
+    canvas = np.zeros((site.forest_edge, site.width, 4), np.uint8)
+    green = np.array([rng.uniform(42, 60), rng.uniform(74, 88), rng.uniform(42, 54)])
+    for apart, height, haze in TREE_ROWS:
+        count = site.width // apart + 1
+        for x in rng.permutation((np.arange(count) + rng.random(count)) * apart):
+            _spruce(rng, canvas, x, height * rng.uniform(0.7, 1.25), green * rng.uniform(0.8, 1.2, 1), haze)
+    trees = cv2.GaussianBlur(canvas, (0, 0), 0.55).astype(np.float32)
+    light = 1 + 0.08 * noise(rng, trees.shape, 2, 2) - 0.55 * ramp(grid(trees.shape)[1] - site.forest_edge, -120, 0)
+    return Layer(0, 0, to_bytes(trees[..., :3] * light[..., None]), to_channels(1 - trees[..., 3] / 255))
 
 
 def _spruce(rng: np.random.Generator, canvas: Pixels, x: float, height: float, green: Field, haze: float) -> None:
     """Drooping boughs, hung with twigs: dark ones first, then the sunlit ones towards the tips."""
-    top = FOREST_EDGE - height
-    _strokes(canvas, np.array([[[x, top], [x, FOREST_EDGE]]]), 0.6 * green * (1 - haze) + HAZE * haze)
+    top = len(canvas) - height
+    _strokes(canvas, np.array([[[x, top], [x, len(canvas)]]]), 0.6 * green * (1 - haze) + HAZE * haze)
     boughs = int(height / 2.2)
     down = rng.random((boughs, 1)) ** 0.8 * height
     reach = (2 + down * rng.uniform(0.2, 0.28)) * np.sin(rng.uniform(-1.6, 1.6, (boughs, 1)))
@@ -63,18 +102,36 @@ def _spruce(rng: np.random.Generator, canvas: Pixels, x: float, height: float, g
 
 def _strokes(canvas: Pixels, lines: Field, colour: Field) -> None:
     points = (lines * 2**SUBPIXEL_BITS).astype(np.int32)
-    cv2.polylines(canvas, list(points), False, colour.tolist(), 1, cv2.LINE_AA, SUBPIXEL_BITS)
+    cv2.polylines(canvas, list(points), False, [*colour.tolist(), 255], 1, cv2.LINE_AA, SUBPIXEL_BITS)
 
 
-def _ground(rng: np.random.Generator) -> Field:
-    shape = (HEIGHT, WIDTH)
-    _, y = grid(shape)
-    near = ramp(y, FOREST_EDGE - 40, HEIGHT)
+@lru_cache(maxsize=8)
+def _ground(site: Site) -> Layer:
+    rng = np.random.default_rng([site.seed, 2])
+    top = site.forest_edge - 20
+    shape = (site.height - top, site.width)
+    y = grid(shape)[1] - 20
+    near = ramp(y, -40, 200)
     grit = 0.07 * noise(rng, shape, 1.8, 1.2) + 0.07 * near * noise(rng, shape, 5, 2.4)
     ground = tint((134, 114, 92), 1 + 0.06 * fractal(rng, shape, 130, 16) + grit)
     blades = noise(rng, shape, 1.2, 3.5)
     grass = tint((96, 114, 62), 1 + 0.08 * fractal(rng, shape, 50, 10) + (0.08 + 0.1 * near) * blades)
     blend(grass, (150, 144, 84), 0.5 * ramp(fractal(rng, shape, 70, 12), 0, 2))
-    cover = fractal(rng, shape, 170, 30, 5) + 0.5 * blades + 2.6 * abs(near - 0.72) / 0.5 - rng.uniform(0.6, 1.6)
+    cover = fractal(rng, shape, 170, 30, 5) + 0.5 * blades + 5.2 * abs(near - 0.85) - rng.uniform(0.6, 1.6)
     blend(ground, grass, ramp(cover, -0.7, 0.7))
-    return ground * (0.45 + 0.55 * ramp(y, FOREST_EDGE - 15, FOREST_EDGE + 45))[..., None]
+    ground *= (0.45 + 0.55 * ramp(y, -15, 45))[..., None]
+    return Layer.of(0, top, ground, ramp(y + 2.5 * fractal(rng, shape, 14, 30), -14, -6))
+
+
+def _snow_cover(site: Site) -> Layer:
+    """Drifts on the ground, with tufts showing, and patches on the boughs."""
+    rng = np.random.default_rng([site.seed, 3])
+    shape = (site.height, site.width)
+    y = grid(shape)[1] - site.forest_edge
+    cover = ramp(y + 3 * noise(rng, shape, 14, 30), -16, -6)
+    drifts = fractal(rng, shape, 120, 18, 3)
+    cover *= 1 - 0.6 * ramp(0.5 * drifts + noise(rng, shape, 2, 3), 2.2, 3.2)
+    trees = 1 - _forest(site).through[..., 0] / np.float32(255)
+    cover[: site.forest_edge] += 0.75 * trees * ramp(noise(rng, trees.shape, 6, 2.5), 0.3, 1.3)
+    light = 0.97 + 0.018 * drifts - 0.3 * ramp(abs(y + 20), 90, 0)
+    return Layer.of(0, 0, tint(SNOW, light), np.minimum(cover, 1))

@@ -1,0 +1,1 @@
+"""A season in a rendered yard, played through real nodes and scored against the truth."""

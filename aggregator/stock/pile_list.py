@@ -1,0 +1,241 @@
+"""A yard's own list of piles, read whole or not at all."""
+
+import re
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from pydantic import ValidationError
+
+from aggregator.stock import cells
+from aggregator.stock.details import Details
+from aggregator.stock.table import Cell, Row, Table, read_table
+from aggregator.store.names import MAX_LENGTH, checked_name
+from protocol.errors import InputError, SetupError
+
+MAX_PILES = 10_000
+MAX_FAULTS = 10
+_LONGEST_LOG_M = 30
+
+# Matched against a heading without its case, spaces and punctuation. A group named unit takes what follows.
+_DATED = "(date(of)?)?({})(date|on|at)?(y{{4}}mmdd)?|({})(日期|时间|日)?"
+_HEADINGS = {
+    "name": "(log|wood)?(piles?|stack)(name|no|nr|number|id|code)?|name(ofpile)?|名称|编号"
+    "|(原?木|材|木材)?(堆|垛|楞|堆垛|楞堆|垛堆)(名称?|编?号)?",
+    "place": "(yard|pile|storage)?(place|location|position)|where|(存放|堆放)?(位置|地点)|[库货垛]位",
+    "species": "(tree|wood|timber)?species|(wood|timber)(type)?|typeofwood|(木材)?(树种|材种|品种)|木种",
+    "log_length_m": "((logs?)?length(oflogs?)?|(原木)?长度|[材木]长|检尺长)(in(?=.)|/)?(?P<unit>.*)",
+    "felled_on": _DATED.format("felled|fell|felling|harvest(ed)?|cut", "采伐|砍伐|伐木"),
+    "arrived_on": _DATED.format(
+        "arrived|arrival|delivery|delivered|received", "到[货场厂达]|[入进][库场厂]|[交收送]货"
+    ),
+    "price_per_m3": "((unit|log|purchase)?price|(采购)?(单价|价格))(?P<unit>.*)",
+    "being_sawn": "(is)?(being(sawn|sawed)|sawing)(now)?|(是否)?(正在(锯切?|加工)|(锯切|加工)中|在锯)",
+}
+_UNIT_HEADING = re.compile("(price|length)?(units?|uom|basis|per)|(计价|计量|价格|长度)?单位")
+_SUMS = r"\b((grand |sub-? ?)?totals?|sum|average)\b|[合总小共] ?计"
+_TOTAL = re.compile(rf"({_SUMS})( ?[:(].*| ?\d+ ?(piles?|[堆垛]))?")
+_RANGES = {
+    "log_length_m": f"is not from 0.2 to {_LONGEST_LOG_M} m: if the unit is another, name it, as in Length (cm)",
+    "price_per_m3": "is not a price from 0 to 1,000,000,000",
+} | dict.fromkeys(("felled_on", "arrived_on"), "is not a date from 1970 to 2199")
+_Fault = tuple[int, str]  # A row's number and the message.
+
+
+@dataclass(frozen=True)
+class PileList:
+    piles: dict[str, Details]  # Only the fields that the file gives are set.
+    ignored_columns: list[str]
+
+
+@dataclass
+class _Column:
+    index: int
+    heading: str
+    field_name: str
+    unit: str
+    habits: set[str] = field(default_factory=set)  # The decimal marks or date orders in use.
+
+
+def read_pile_list(content: bytes) -> PileList:
+    table = read_table(content, _recognise, 'a column headed "Pile" or "Name"')
+    columns = _columns(table)
+    rows = _pile_rows(table, columns)
+    _learn_habits(columns, rows)
+    piles: dict[str, Details] = {}
+    first_rows: dict[str, Row] = {}
+    faults = _layout_faults(table.header, rows, columns["name"]) + _unit_faults(columns, rows)
+    for row in rows:
+        values = {}
+        for key, column in columns.items():
+            cell = row.at(column.index)
+            if key != "name" and cells.is_blank(cell):
+                continue
+            try:
+                values[key] = _value(cell, column)
+                if key == "name" and (first := first_rows.setdefault(str(cell).casefold(), row)) is not row:
+                    raise ValueError(f"is already in row {first.number}: list each pile once")
+            except ValueError as error:
+                shown = f'"{str(cell)[:40]}"' if cell else "the cell"
+                faults.append(_fault(row.number, column.index, f'{shown} under "{column.heading}" {error}'))
+        if not faults:
+            name = str(values.pop("name"))
+            piles[name] = Details.model_validate(values)
+    _refuse(faults)
+    used = {column.index for column in columns.values()}
+    unused = [index for index in range(len(table.header.cells)) if index not in used]
+    ignored = [index for index in unused if any(row.at(index) for row in (table.header, *rows))]
+    return PileList(piles, [str(table.header.at(index)) or f"column {_letter(index)}" for index in ignored])
+
+
+def _refuse(faults: list[_Fault]) -> None:
+    if faults:
+        more = f" (and {len(faults) - MAX_FAULTS} more faults)" if len(faults) > MAX_FAULTS else ""
+        raise InputError("\n".join(message for _, message in sorted(faults)[:MAX_FAULTS]) + more)
+
+
+def _letter(index: int) -> str:
+    return (_letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+def _fault(row_number: int, index: int, cause: str) -> _Fault:
+    return row_number, f"row {row_number}, column {_letter(index)}: {cause}"
+
+
+def _squash(heading: Cell) -> str:
+    return re.sub(r"[-\s_.,:?#*()\[\]【】]", "", cells.plain(heading))
+
+
+def _field(heading: Cell) -> tuple[str, str]:
+    """The field that a heading names, if any, and its unit."""
+    for text in _squash(heading), _squash(re.sub(r"\(.*\)$", "", cells.plain(heading))):
+        for key, pattern in _HEADINGS.items():
+            if match := re.fullmatch(pattern, text):
+                return key, match.groupdict().get("unit", "")
+    return "", ""
+
+
+def _recognise(headings: list[str]) -> int:
+    keys = [key for heading in headings if (key := _field(heading)[0])]
+    return len(keys) if "name" in keys else 0
+
+
+def _columns(table: Table) -> dict[str, _Column]:
+    columns: dict[str, _Column] = {}
+    faults, unusable = [], {}
+    has_unit_column = any(_UNIT_HEADING.fullmatch(_squash(heading)) for heading in table.header.cells)
+    for index, heading in enumerate(table.header.cells):
+        key, unit = _field(heading)
+        if not key or (key != "name" and not any(row.at(index) for row in table.rows)):
+            continue
+        try:
+            if key == "log_length_m":
+                cells.metres_in(unit)
+            elif key == "price_per_m3":
+                cells.check_per_m3(unit)
+            if key in ("log_length_m", "price_per_m3") and has_unit_column and re.fullmatch(cells.MONEY, unit):
+                raise ValueError("must name its unit, as in Length (m) or Price per m3: a column of units is not read")
+        except ValueError as error:
+            unusable[key] = _fault(table.header.number, index, f'"{heading}" {error}')
+            continue
+        if key in columns:
+            cause = f'"{heading}" means the same as "{columns[key].heading}": rename or delete one of them'
+            faults.append(_fault(table.header.number, index, cause))
+        columns[key] = _Column(index, str(heading), key, unit)
+    # A price per tonne does no harm beside a price per cubic metre.
+    _refuse(faults + [fault for key, fault in unusable.items() if key not in columns])
+    return columns
+
+
+def _pile_rows(table: Table, columns: dict[str, _Column]) -> list[Row]:
+    def is_pile(row: Row) -> bool:
+        name = cells.plain(row.at(columns["name"].index))
+        # The last row may have its label further left, and a count of piles under the names.
+        label = row.filled[0] if not name or (name.isdigit() and row is table.rows[-1]) else name
+        return not _TOTAL.fullmatch(cells.plain(label)) and any(row.at(each.index) for each in columns.values())
+
+    rows = list(filter(is_pile, table.rows))
+    if not rows:
+        raise InputError(f"there are no piles below the header in row {table.header.number}")
+    if len(rows) > MAX_PILES:
+        raise InputError(f"the file has more than {MAX_PILES:,} piles: split it")
+    return rows
+
+
+def _layout_faults(header: Row, rows: list[Row], names: _Column) -> list[_Fault]:
+    faults = []
+    width = max(index for index, heading in enumerate(header.cells) if heading) + 1
+    spacing = min(below.number - above.number for above, below in pairwise([header, *rows]))
+    usual_length = max(len(header.cells), min(len(row.cells) for row in rows))
+    has_details = any(len(row.filled) > 1 for row in rows)
+    for above, row in pairwise([rows[0], *rows]):
+        # An unquoted 4,5 moves the later cells along, which may push only an empty one past the header.
+        split = any(type(a) is type(b) is str and a.isdigit() and b.isdigit() for a, b in pairwise(row.cells))
+        if any(row.cells[width:]) or (split and len(row.cells) > usual_length):
+            cause = "more cells than the header: give the column a heading, or put quotes round a value with a comma"
+            faults.append(_fault(row.number, width, cause))
+        elif has_details and row.filled == [row.at(names.index)] and row.number - above.number > spacing:
+            cause = "could be a note or a pile: delete it, or the empty row above it"
+            faults.append(_fault(row.number, names.index, f'"{row.filled[0][:40]}" {cause}'))
+    return faults
+
+
+def _unit_faults(columns: dict[str, _Column], rows: list[Row]) -> list[_Fault]:
+    faults = []
+    if (column := columns.get("log_length_m")) and not column.unit:
+        units = {row.number: cells.unit_of(cell) for row in rows if not cells.is_blank(cell := row.at(column.index))}
+        if not all(re.fullmatch(cells.METRE, unit) for unit in units.values()):
+            cause = "the length has no unit, and others in the column are not in metres: add one"
+            faults += [_fault(number, column.index, cause) for number, unit in units.items() if not unit]
+    if column := columns.get("price_per_m3"):
+        seen = cells.currencies(column.unit)
+        for row in rows:
+            if len(seen := seen | cells.currencies(cells.unit_of(row.at(column.index)))) > 1:
+                return [
+                    *faults,
+                    _fault(row.number, column.index, "a second currency: give every price in the same one"),
+                ]
+    return faults
+
+
+def _learn_habits(columns: dict[str, _Column], rows: list[Row]) -> None:
+    """A column's own cells decide how it writes numbers or dates; failing that, the other such column's."""
+    kinds = {("log_length_m", "price_per_m3"): cells.decimal_marks, ("felled_on", "arrived_on"): cells.date_orders}
+    for keys, learn in kinds.items():
+        alike = [columns[key] for key in keys if key in columns]
+        own = [learn(row.at(column.index) for row in rows) for column in alike]
+        for column, habits in zip(alike, own, strict=True):
+            column.habits = habits or set().union(*own)
+
+
+def _value(cell: Cell, column: _Column) -> object:
+    cells.check_calculated(cell)
+    key = column.field_name
+    value: object
+    if key == "name":
+        return _name(cell)
+    if key == "log_length_m":
+        value = cells.read_length_m(cell, column.unit, _LONGEST_LOG_M)
+    elif key == "price_per_m3":
+        value = cells.read_price_per_m3(cell, column.habits)
+    elif key in ("felled_on", "arrived_on"):
+        value = cells.read_date(cell, column.habits)
+    else:
+        value = cells.read_yes_no(cell) if key == "being_sawn" else cells.read_text(cell)
+    try:
+        Details.model_validate({key: value})
+    except ValidationError:
+        raise ValueError(_RANGES.get(key, f"must be at most {MAX_LENGTH} printable characters")) from None
+    return value
+
+
+def _name(cell: Cell) -> str:
+    if re.fullmatch(_HEADINGS["name"], _squash(cell)):
+        raise ValueError("looks like a second header: keep one table, with one header")
+    if re.search(_SUMS, cells.plain(cell)):
+        raise ValueError("could be a total or a pile: delete the row, or rename the pile")
+    if not str(cell).strip("-?"):
+        raise ValueError("is empty, but a pile needs a name")
+    try:
+        return checked_name(cells.read_text(cell), "pile")
+    except SetupError as error:
+        raise ValueError(f"is not a name: {error}") from None

@@ -6,14 +6,14 @@ from pathlib import Path
 import litert_torch
 import numpy as np
 import torch
-from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 from ai_edge_quantizer import quantizer, recipe
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from edge_node import picture
-from edge_node.vision.model import METADATA_NAME, Description
+from edge_node.vision.model import Description
+from model_training.metadata import described
 from model_training.network import Detector
 from protocol.errors import InputError, SetupError
 from protocol.vocabulary import Subject
@@ -57,7 +57,8 @@ def export(weights: Path, description: Description, calibration: Sequence[Path])
     for name, (least, most) in FIXED_RANGES.items():
         measured = ranges[f"{SIGNATURE}_{name}"]
         measured.update(min=np.full_like(measured["min"], least), max=np.full_like(measured["max"], most))
-    return _described(tool.quantize(ranges, enable_progress_report=False).quantized_model, description)
+    quantised = tool.quantize(ranges, enable_progress_report=False).quantized_model
+    return described(flatbuffer_utils.read_model_from_bytearray(quantised), description)
 
 
 def _samples(paths: Sequence[Path], description: Description) -> Iterator[NDArray[np.float32]]:
@@ -67,16 +68,3 @@ def _samples(paths: Sequence[Path], description: Description) -> Iterator[NDArra
         except InputError as error:
             raise SetupError(f"{paths[index]}: {error}") from error
         yield (picture.resize(pixels, description.width, description.height)[None] / 255).astype(np.float32)
-
-
-def _described(content: bytearray, description: Description) -> bytes:
-    model = flatbuffer_utils.read_model_from_bytearray(content)
-    buffer, entry = schema.BufferT(), schema.MetadataT()
-    buffer.data = np.frombuffer(description.model_dump_json().encode(), np.uint8)
-    entry.name, entry.buffer = METADATA_NAME, len(model.buffers)
-    model.buffers.append(buffer)
-    model.metadata.append(entry)
-    # The converter names tensors after Python classes; that is a tenth of the file, and no use to a node.
-    for index, tensor in enumerate(model.subgraphs[0].tensors):
-        tensor.name = str(index).encode()
-    return bytes(flatbuffer_utils.convert_object_to_bytearray(model))

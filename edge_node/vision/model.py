@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -19,6 +19,8 @@ SHIPPED = Path(__file__).parents[1] / "models"
 METADATA_NAME = b"timberwatch"
 MAX_FILE_BYTES = 100_000_000
 SIDE_STEP = 32  # the sides of an input are multiples of the network's deepest stride
+
+Described = TypeVar("Described", bound=BaseModel)
 
 
 class Description(BaseModel, frozen=True):
@@ -41,26 +43,12 @@ class Model:
     def load(cls, subject: Subject, path: Path | None = None) -> Self:
         """The model in `path`, or the shipped one for `subject`."""
         path = path or SHIPPED / f"{subject}.tflite"
-        try:
-            if path.stat().st_size > MAX_FILE_BYTES:
-                raise SetupError(f"{path}: a model file may have {MAX_FILE_BYTES // 10**6} MB at most")
-            content = path.read_bytes()
-            Interpreter(model_content=content)  # verifies the offsets that reading the metadata follows
-            description = Description.model_validate_json(_metadata(content))
-        except OSError as error:
-            raise SetupError(f"{path}: {error.strerror}") from error
-        except ValidationError as error:
-            raise SetupError(f"{path}: has no description that this version of Timberwatch can read") from error
-        except ValueError as error:
-            raise SetupError(f"{path}: not a model file, or a damaged one") from error
+        description, content = read_described(path, Description)
         if description.subject is not subject:
             raise SetupError(f"{path}: this model is for a {description.subject}, not a {subject}")
         model = cls(description, content)
-        try:
-            with _without_native_messages():
-                model.interpreter(SIDE_STEP, SIDE_STEP)
-        except (RuntimeError, ValueError) as error:
-            raise SetupError(f"{path}: LiteRT cannot run this model: {error}") from error
+        with trial_run(path):
+            model.interpreter(SIDE_STEP, SIDE_STEP)
         return model
 
     def interpreter(self, height: int, width: int) -> Interpreter:
@@ -83,6 +71,36 @@ class Model:
         return interpreter
 
 
+def read_described(path: Path, kind: type[Described]) -> tuple[Described, bytes]:
+    """The description and the content of any model file."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise SetupError(f"{path}: a model file may have {MAX_FILE_BYTES // 10**6} MB at most")
+        content = path.read_bytes()
+        Interpreter(model_content=content)  # verifies the offsets that reading the metadata follows
+        return kind.model_validate_json(metadata(content)), content
+    except OSError as error:
+        raise SetupError(f"{path}: {error.strerror}") from error
+    except ValidationError as error:
+        if wrong := [
+            fault["input"] for fault in error.errors() if fault["loc"] == ("subject",) and fault["type"] != "missing"
+        ]:
+            raise SetupError(f"{path}: this model is for another task ({wrong[0]!s:.40})") from error
+        raise SetupError(f"{path}: has no description that this version of Timberwatch can read") from error
+    except ValueError as error:
+        raise SetupError(f"{path}: not a model file, or a damaged one") from error
+
+
+@contextmanager
+def trial_run(path: Path) -> Iterator[None]:
+    """Round the first use of a model, so that a bad one fails at the start."""
+    try:
+        with _without_native_messages():
+            yield
+    except (RuntimeError, ValueError, IndexError) as error:
+        raise SetupError(f"{path}: LiteRT cannot run this model: {error}") from error
+
+
 @contextmanager
 def _without_native_messages() -> Iterator[None]:
     """LiteRT announces XNNPACK on standard error the first time, and has no setting against that."""
@@ -96,7 +114,7 @@ def _without_native_messages() -> Iterator[None]:
         os.close(kept)
 
 
-def _metadata(content: bytes) -> bytes:
+def metadata(content: bytes) -> bytes:
     root = schema.Model.GetRootAs(content)
     for entry in map(root.Metadata, range(root.MetadataLength())):
         if entry.Name() == METADATA_NAME:

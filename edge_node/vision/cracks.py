@@ -1,0 +1,120 @@
+"""Cracks and breaks, from grey-level profiles: a crack is a narrow valley, and a break a wide or a deep one."""
+
+import cv2
+import numpy as np
+
+from edge_node.picture import Pixels
+from edge_node.vision.faces import COARSE_SIDE, DIAMETER, SIDE, Faces, Values, places, quantiles, spread, turns
+
+DEEPEST = 255  # a valley that is black
+GAP_DEPTH = 0.86 * DEEPEST  # some light comes back even from an open crack
+BEARINGS, STEPS = 96, 18
+REACH = np.linspace(0.12, 0.88, STEPS)
+STEP = float(REACH[1] - REACH[0]) / 2  # of the diameter
+
+_FACE = places(turns(16)[:, None], np.array([0.25, 0.45, 0.6, 0.72]))
+# Cracks run out from the pith, which is seldom in the very middle: so each bearing has rays side by side.
+_OFFSETS = np.array([-0.2, -0.1, 0, 0.1, 0.2])
+_RAYS = places(turns(BEARINGS)[:, None], REACH[:, None, None], _OFFSETS * np.linspace(1, 0.5, STEPS)[:, None, None])
+_RINGS = places(turns(48) + np.linspace(-0.03, 0.03, 6)[:, None, None], np.linspace(0.3, 0.8, 5)[:, None])
+_CHORD_OFFSETS = np.linspace(-0.32, 0.32, 9)
+_CHORDS = places(
+    turns(24)[:, None] / 2,
+    np.linspace(-0.9, 0.9, 14)[:, None, None] * np.sqrt(1 - _CHORD_OFFSETS**2),
+    _CHORD_OFFSETS,
+    COARSE_SIDE,
+)
+_SECTORS = places(turns(32), np.array([0.15, 0.3, 0.42, 0.54, 0.65, 0.75, 0.85, 0.95, 1.08])[:, None], 0, COARSE_SIDE)
+
+
+class Profiles:
+    def __init__(self, faces: Faces) -> None:
+        self._grey, self._wood = _bare_wood(faces.fine)
+        self._valleys = _valleys(self._grey, SIDE, (1, 2))
+        self._rays = self._valleys[_RAYS]  # step, bearing, offset, end
+        self._sums = self._rays.sum(0, np.uint16)
+
+    def crack_values(self) -> Values:
+        thirds = self._rays.reshape(3, STEPS // 3, *self._rays.shape[1:])
+        depths, unbroken = thirds.sum(1, np.uint16), thirds.min(1)
+        ranks = (1, 0.97, 0.9, 0.75, 0.5)
+        values = [
+            quantiles(self._sums.max(1), *ranks) / STEPS,
+            *(quantiles(third, *ranks) / (STEPS / 3) for third in depths.max(2)),
+            *(quantiles(third, *ranks[:4]) for third in unbroken.max(2)),
+            np.minimum(depths[:-1], depths[1:]).max((1, 2)) / (STEPS / 3),
+            np.minimum(unbroken[:-1], unbroken[1:]).max((1, 2)),
+            quantiles(self._winding(), *ranks) / STEPS,
+            quantiles(self._valleys[_RINGS].min(0), 1, 0.95, 0.75),  # growth rings and saw marks, to compare with
+            quantiles(self._rays[::3, ::3, 2], 0.97, 0.9, 0.7, 0.4),
+        ]
+        return np.sqrt(np.concatenate(values, dtype=np.float32) / DEEPEST)
+
+    def _winding(self) -> Values:
+        """The deepest path out to each bearing, turning by one bearing a step at most."""
+        total = np.zeros((BEARINGS + 2, self._rays.shape[-1]), np.float32)
+        for ring in self._rays[:, :, 2]:
+            total[1:-1] = np.maximum(np.maximum(total[:-2], total[2:]), total[1:-1]) + ring
+            total[0], total[-1] = total[-2], total[1]
+        return total[1:-1]
+
+    def break_values(self) -> Values:
+        """How dark the darkest way right across the face is, and the darkest sectors against the gaps outside."""
+        grey = self._grey.reshape(COARSE_SIDE, 2, COARSE_SIDE, 2, -1)
+        rows = np.minimum(grey[:, 0], grey[:, 1])
+        darkest = np.minimum(rows[:, :, 0], rows[:, :, 1]).reshape(COARSE_SIDE**2, -1)
+        chords, valleys = darkest[_CHORDS], _valleys(darkest, COARSE_SIDE, (1, 2))[_CHORDS]
+        sectors = darkest[_SECTORS]
+        levels = [
+            chords.max(0).min((0, 1))[None],
+            chords[2:-2].max(0).min((0, 1))[None],
+            chords.sum(0, np.uint16).min((0, 1))[None] / len(chords),
+            *(quantiles(sectors[inner:8].max(0), 0, 0.06, 0.13, 0.25) for inner in (1, 3, 5)),
+            quantiles(sectors[8], 0.05, 0.2, 0.5),
+        ]
+        dark = sectors[:8] < (0.4 * self._wood).astype(np.uint8)
+        return np.concatenate(
+            [
+                np.log((np.concatenate(levels) + 4) / (self._wood + 4)),
+                valleys.min(0).max((0, 1))[None] / DEEPEST,
+                valleys.sum(0, np.uint16).max((0, 1))[None] / (DEEPEST * len(valleys)),
+                dark.mean(1, np.float32),
+                (dark != np.roll(dark, 1, 1)).mean((0, 1), np.float32)[None],
+            ],
+            dtype=np.float32,
+        )
+
+    def worst_crack(self, ends: list[int]) -> tuple[Values, Values]:
+        """Its length and width, over the diameter. The area of a valley gives a width finer than a pixel."""
+        sums = self._sums[..., ends].reshape(BEARINGS * len(_OFFSETS), -1)
+        first = sums.argmax(0)
+        apart = (np.arange(len(sums))[:, None] // len(_OFFSETS) - first // len(_OFFSETS)) % BEARINGS
+        beyond_pith = (sums * (abs(apart - BEARINGS // 2) <= BEARINGS // 8)).argmax(0)
+        rays = np.stack([first, beyond_pith])
+        path = _RAYS.reshape(STEPS, -1)[:, rays]
+        sin, cos = (abs(part(2 * np.pi * turns(BEARINGS)))[rays // len(_OFFSETS)] for part in (np.sin, np.cos))
+        across = path + np.arange(-2, 3)[:, None, None, None] * np.where(cos > sin, 1, SIDE)
+        depths = self._valleys[across, ends].astype(np.float32)
+        grain = np.minimum(depths[0], depths[-1])
+        widths = np.maximum(depths - grain, 0).sum(0) * np.maximum(sin, cos) / (GAP_DEPTH * DIAMETER)
+        (width,) = quantiles(widths[:, 0], 0.75)
+        cracked = widths > 0.45 * width
+        onward = np.logical_and.accumulate(cracked[:-1, 1] | cracked[1:, 1]) & cracked[:-1, 1]
+        crosses = cracked[0, 0] * REACH[0] * (1 + onward[0]) / 2
+        return STEP * (cracked[:, 0].sum(0) + cracked[0, 0] * onward.sum(0)) + crosses, width
+
+
+def _bare_wood(planes: Pixels) -> tuple[Pixels, Values]:
+    """A grey plane in which paint and chalk are as bright as the wood and no brighter; and that brightness."""
+    red, green, blue = planes
+    redness = cv2.subtract(red, green)
+    (wood,), (usual,) = quantiles(red[_FACE], 0.8), quantiles(redness[_FACE], 0.7)
+    reddest = np.minimum(1.15 * usual + 4, 255).astype(np.uint8)
+    paint = cv2.max(np.maximum(redness, reddest) - reddest, cv2.subtract(cv2.max(green, blue), red))
+    return np.minimum(cv2.add(red, cv2.add(paint, paint)), wood.astype(np.uint8), dtype=np.uint8), wood
+
+
+def _valleys(grey: Pixels, side: int, steps: tuple[int, ...]) -> Pixels:
+    """The depth of each pixel as a share of its banks' brightness, so the same in sun and shade."""
+    banks = spread(spread(grey, np.maximum, side, steps), np.minimum, side, steps)
+    return np.asarray(cv2.divide(banks - grey, banks | 1, scale=DEEPEST), np.uint8)

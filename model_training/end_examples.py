@@ -1,0 +1,117 @@
+"""Makes many examples of one labelled end: with damage painted on, in other light, through other cameras."""
+
+from dataclasses import dataclass, replace
+from math import sqrt
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from edge_node import picture
+from edge_node.picture import Pixels
+from edge_node.vision.faces import cut
+from edge_node.vision.judge import SMALLEST_PX
+from model_training.end_labels import Label
+from protocol.vocabulary import Box, Crack, Surface
+from simulator.damage import FINE_FROM, OPEN_FROM, STAINED_FROM, WEATHERED_FROM, Wear, paint
+from simulator.texture import Field, blur, grid, ramp
+
+LARGEST_PX = 96  # a larger end is shrunk first: the judge sees no more of it
+MARGIN = 0.16
+EVENING = np.array([1.0, 0.88, 0.7], np.float32)
+
+
+@dataclass(frozen=True)
+class End:
+    """A labelled end with a little of its surroundings. The label's box is in `patch`."""
+
+    patch: Field
+    label: Label
+
+    @classmethod
+    def within(cls, pixels: Pixels, label: Label) -> Self:
+        box = label.box
+        around = box.widened(round(MARGIN * box.width), round(MARGIN * box.height), pixels.shape[1], pixels.shape[0])
+        inside = box._replace(left=box.left - around.left, top=box.top - around.top)
+        patch, inside = _scaled(pixels[around.slices], inside, min(1, LARGEST_PX / sqrt(box.width * box.height)))
+        return cls(patch.astype(np.float32), replace(label, box=inside))
+
+    def painted(self, wear: Wear, seed: int) -> Self:
+        """What is painted overrules a milder label. It cannot make an unsure one sure, unless it is the worst."""
+        label, truth = self.label, wear.condition
+        crack, surface = label.crack, label.surface
+        if truth.crack is Crack.OPEN or (truth.crack is Crack.FINE and crack is Crack.NONE):
+            crack = truth.crack
+        if truth.surface is Surface.STAINED or (truth.surface is Surface.WEATHERED and surface is Surface.FRESH):
+            surface = truth.surface
+        label = replace(
+            label, crack=None if wear.broken else crack, surface=surface, broken=wear.broken or label.broken
+        )
+        return type(self)(paint(self.patch, label.box, wear, seed), label)
+
+
+def _scaled(pixels: Pixels, box: Box, scale: float) -> tuple[Pixels, Box]:
+    height, width = pixels.shape[:2]
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    across, down = size[0] / width, size[1] / height
+    sides = max(1, round(box.width * across)), max(1, round(box.height * down))
+    return picture.resize(pixels, *size), Box(round(box.left * across), round(box.top * down), *sides)
+
+
+def some_wear(rng: Generator) -> Wear:
+    """Amounts keep a little way from the limits between states, where either answer would do."""
+
+    def amount(limit: float, below: float, above: float) -> float:
+        return float(
+            rng.choice(
+                (0, rng.uniform(0, 0.6 * limit), rng.uniform(1.1 * limit, 1)), p=(1 - below - above, below, above)
+            )
+        )
+
+    fine, gaping = rng.uniform(1.6 * FINE_FROM, 0.9 * OPEN_FROM), rng.uniform(1.1 * OPEN_FROM, 1)
+    return Wear(
+        weathering=amount(WEATHERED_FROM, 0.15, 0.25),
+        stain=amount(STAINED_FROM, 0.05, 0.25),
+        crack=float(rng.choice((0, fine, gaping), p=(0.6, 0.18, 0.22))),
+        broken=rng.random() < 0.2,
+        marked=rng.random() < 0.3,
+    )
+
+
+def shaded(patch: Field, rng: Generator) -> Field:
+    """With the shadow of a neighbour over part of it. What light remains comes from the sky, or off other wood."""
+    height, width = patch.shape[:2]
+    x, y = grid(patch.shape)
+    turn, radius = rng.uniform(0, 2 * np.pi), rng.uniform(0.4, 2)
+    distance = radius + rng.uniform(-0.2, 0.25)
+    apart = np.hypot(x / width - 0.5 - distance * np.cos(turn), y / height - 0.5 - distance * np.sin(turn))
+    blurred = rng.uniform(0.01, 0.06)
+    left = rng.uniform(0.38, 0.75) ** (1 + rng.uniform(-0.12, 0.3) * np.array([-1, 0, 1]))
+    return np.asarray(patch * (1 - ramp(apart, radius + blurred, radius - blurred)[..., None] * (1 - left)), np.float32)
+
+
+def photographed(end: End, rng: Generator) -> Pixels:
+    """The judge's cut of it on another day."""
+    patch, box = end.patch, end.label.box
+    if rng.random() < 0.15:
+        patch = shaded(patch, rng)
+    light = rng.lognormal(-0.05, 0.2) * np.exp(rng.normal(0, 0.04) * np.array([1, 0, -1]) + rng.normal(0, 0.012, 3))
+    if rng.random() < 0.12:
+        light *= EVENING * rng.uniform(0.45, 1)
+    light /= max(1, light.max() * float(patch[..., 0].max()) / 290)  # a camera exposes for its brightest subject
+    patch = patch * light.astype(np.float32) + max(0, rng.normal(0, 5))
+    if rng.random() < 0.4:
+        patch = blur(patch, rng.uniform(0.3, 0.65))
+    pixels = np.clip(patch + rng.uniform(0, 3) * rng.standard_normal(patch.shape, np.float32), 0, 255).astype(np.uint8)
+    if (chance := rng.random()) < 0.2:
+        pixels, box = _scaled(pixels, box, rng.uniform(min(1, SMALLEST_PX / min(box.width, box.height)), 1))
+    elif chance < 0.35:
+        pixels = np.asarray(cv2.resize(pixels, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC), np.uint8)
+        box = Box(*(2 * side for side in box))
+    left, top, right, bottom = np.rint(rng.normal(0, 0.02, 4) * (box.width, box.height, box.width, box.height)).tolist()
+    jittered = Box(
+        int(box.left + left), int(box.top + top), int(box.width + right - left), int(box.height + bottom - top)
+    )
+    (face,) = cut(pixels, [jittered])
+    return np.rot90(face[:: rng.choice((1, -1))], rng.integers(4))

@@ -1,0 +1,114 @@
+"""Reads the states of log ends from label files, as spreadsheets write them."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from math import isfinite
+from pathlib import Path, PurePosixPath
+from typing import TypeVar
+
+from edge_node import picture
+from edge_node.picture import Pixels
+from protocol.errors import InputError, SetupError
+from protocol.vocabulary import Box, Crack, Surface
+
+OWN_LABELS = Path(__file__).parent / "labels" / "ends.csv"  # model-labelled ends of the shipped model's photographs
+COLUMNS = ("image", "x", "y", "w", "h", "crack", "surface")
+UNSURE = ("", "unsure")
+YES_OR_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
+
+State = TypeVar("State")
+
+
+@dataclass(frozen=True)
+class Label:
+    """A state of None is unsure."""
+
+    image: str
+    box: Box
+    crack: Crack | None
+    surface: Surface | None
+    broken: bool | None = False
+    origin: str = ""  # the file and row, for messages
+
+
+def read_labels(path: Path) -> list[Label]:
+    text = _text(path)
+    heading = next((line for line in text.splitlines() if line.strip()), "")
+    try:
+        table = list(csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=heading.count)))
+    except csv.Error as error:
+        raise SetupError(f"{path}: not a CSV file: {error}") from error
+    rows = [(number, [cell.strip() for cell in row]) for number, row in enumerate(table, 1) if "".join(row).strip()]
+    names = [name.lower() for name in rows[0][1]] if rows else []
+    if missing := [name for name in COLUMNS if name not in names]:
+        raise SetupError(f"{path}: the first row must name the columns; missing: {', '.join(missing)}")
+    labels = []
+    for number, cells in rows[1:]:
+        origin = f"{path}, row {number}"
+        try:
+            labels.append(_label(dict(zip(names, cells + [""] * len(names), strict=False)), origin))
+        except ValueError as error:
+            raise SetupError(f"{origin}: {error}") from error
+    if not labels:
+        raise SetupError(f"{path}: has no labelled ends")
+    return labels
+
+
+def _text(path: Path) -> str:
+    try:
+        content = picture.read_file(path)
+        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except InputError as error:
+        raise SetupError(f"{path}: {error}") from error
+    except UnicodeDecodeError as error:
+        raise SetupError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
+
+
+def _label(row: dict[str, str], origin: str) -> Label:
+    if not (image := PurePosixPath(row["image"].replace("\\", "/")).name):
+        raise ValueError("image is empty")
+    box = Box(*(_pixels(row, name) for name in "xywh"))
+    if min(box.width, box.height) < 2:
+        raise ValueError("w and h must be the end's size in pixels, not shares of the picture")
+    return Label(
+        image,
+        box,
+        _state(row, "crack", {str(state): state for state in Crack}),
+        _state(row, "surface", {str(state): state for state in Surface}),
+        _state(row, "broken", YES_OR_NO) if row.get("broken") else False,
+        origin,
+    )
+
+
+def _pixels(row: dict[str, str], name: str) -> int:
+    try:
+        if isfinite(number := float(row[name].replace(",", "."))):
+            return round(number)
+    except ValueError:
+        pass
+    raise ValueError(f"{name} must be a number of pixels, not {row[name]!r}")
+
+
+def _state(row: dict[str, str], name: str, states: dict[str, State]) -> State | None:
+    word = row[name].lower()
+    if word not in states and word not in UNSURE:
+        raise ValueError(f"{name} must be {', '.join(states)} or unsure, not {row[name]!r}")
+    return states.get(word)
+
+
+def by_picture(images: Path, labels: Sequence[Label]) -> Iterator[tuple[Pixels, list[Label]]]:
+    """Each picture with its labels, one in memory at a time."""
+    for name, group in groupby(sorted(labels, key=lambda label: label.image), lambda label: label.image):
+        ends = list(group)
+        try:
+            pixels = picture.load(images / name)
+        except InputError as error:
+            raise SetupError(f"{ends[0].origin}: {images / name}: {error}") from error
+        height, width = pixels.shape[:2]
+        for end in ends:
+            if not end.box.meets(Box(0, 0, width, height)):
+                raise SetupError(f"{end.origin}: the box lies outside {name}, which is {width} x {height} pixels")
+        yield pixels, ends

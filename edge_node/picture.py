@@ -70,8 +70,19 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     return pixels if pixels.shape[:2] == (height, width) else _bilinear(pixels, width, height)
 
 
+def sample(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Like `resize`, but reads 16 pixels at most for each that it makes: time and memory follow the result's size."""
+    if pixels.shape[1] > 2.2 * width and pixels.shape[0] > 2.2 * height:
+        pixels = _bilinear(pixels, 2 * width, 2 * height)
+    return resize(pixels, width, height)
+
+
 def _bilinear(pixels: Pixels, width: int, height: int) -> Pixels:
     return np.asarray(cv2.resize(pixels, (width, height)), np.uint8)
+
+
+def to_grey(pixels: Pixels) -> Pixels:
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
 def to_jpeg(pixels: Pixels, quality: int) -> bytes:

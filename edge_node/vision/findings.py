@@ -17,14 +17,14 @@ OUTLINE_TOLERANCE = 0.8  # network pixels
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-def read_findings(maps: dict[str, Map], kinds: tuple[Kind, ...], threshold: float, window: Window) -> list[Finding]:
-    """Most confident first, in the pixels of the picture."""
+def read_boxes(maps: dict[str, Map], threshold: float) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+    """Each box's two corners in network pixels, and its confidence for each kind; most confident first."""
     scores, boxes = maps["scores"], maps["boxes"]
     best = np.maximum.reduce(np.ascontiguousarray(scores.cells.transpose(2, 0, 1))).astype(np.int16)
     candidates = best >= log(threshold / (1 - threshold)) / scores.step + scores.zero
     rows, columns = np.nonzero(candidates & (best == cv2.dilate(best, NEIGHBOURS)))
     if not len(rows):
-        return []
+        return np.empty((0, 2, 2)), np.empty((0, scores.cells.shape[2]))
 
     confidences = 1 / (1 + np.exp(-scores.real(scores.cells[rows, columns])))
     values = boxes.real(boxes.cells[rows, columns])
@@ -34,10 +34,15 @@ def read_findings(maps: dict[str, Map], kinds: tuple[Kind, ...], threshold: floa
     kept = list(cv2.dnn.NMSBoxes(rectangles, confidences.max(1).tolist(), 0, MAX_OVERLAP))
 
     extent = (best.shape[1] * boxes.stride, best.shape[0] * boxes.stride)
-    corners = np.stack([centres - sizes / 2, centres + sizes / 2], 1)[kept].clip(0, extent)
+    return np.stack([centres - sizes / 2, centres + sizes / 2], 1)[kept].clip(0, extent), confidences[kept]
+
+
+def read_findings(maps: dict[str, Map], kinds: tuple[Kind, ...], threshold: float, window: Window) -> list[Finding]:
+    """Most confident first, in the pixels of the picture."""
+    corners, confidences = read_boxes(maps, threshold)
     in_picture = window.to_picture(corners).round().astype(int).reshape(-1, 4).tolist()
     findings = []
-    for found, (left, top, right, bottom), by_kind in zip(corners, in_picture, confidences[kept].tolist(), strict=True):
+    for found, (left, top, right, bottom), by_kind in zip(corners, in_picture, confidences.tolist(), strict=True):
         if right > left and bottom > top:
             (confidence, kind), *others = sorted(zip(by_kind, kinds, strict=True), reverse=True)
             least = min(threshold, LEAST_ALTERNATIVE)

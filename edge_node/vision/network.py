@@ -37,10 +37,12 @@ class Network:
         self._runners: dict[tuple[int, int], Any] = {}
 
     def _sized(self, height: int, width: int) -> Any:
-        """Preparing a size takes as long as a look, so sizes are kept while memory allows."""
-        if (height, width) not in self._runners:
-            if height * width + sum(map(prod, self._runners)) > PIXELS_AT_ONCE:
-                self._runners.clear()
+        """Preparing a size takes a third as long as a look, so the latest sizes are kept while memory allows."""
+        if (height, width) in self._runners:
+            self._runners[height, width] = self._runners.pop((height, width))
+        else:
+            while self._runners and height * width + sum(map(prod, self._runners)) > PIXELS_AT_ONCE:
+                del self._runners[next(iter(self._runners))]
             self._runners[height, width] = self._model.interpreter(height, width).get_signature_runner()
         return self._runners[height, width]
 

@@ -6,7 +6,7 @@ from math import ceil, sqrt
 import cv2
 import numpy as np
 
-from edge_node.picture import Pixels, resize
+from edge_node.picture import Pixels, resize, to_grey
 from protocol.vocabulary import Box
 
 THUMBNAIL_PIXELS = 30_000
@@ -35,7 +35,7 @@ class Survey:
 
 
 def survey(pixels: Pixels) -> Survey:
-    grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+    grey = to_grey(pixels)
     height, width = grey.shape
     shrink = max(1, round(sqrt(grey.size / THUMBNAIL_PIXELS)))
     thumbnail = resize(grey, max(3, width // shrink), max(3, height // shrink))

@@ -23,10 +23,14 @@ WARM_RED = 1.1  # times blue
 LEAST_RED = 0.8  # of green and blue: wood is warm, or at the coldest grey
 
 
-def level(values: Pixels, share: float) -> int:
-    """The value that `share` of the pixels do not exceed; a histogram is far quicker than sorting."""
+def levels(values: Pixels, *shares: float) -> list[int]:
+    """The value that each share of the pixels does not exceed; a histogram is far quicker than sorting."""
     counts = cv2.calcHist([values], [0], None, [256], [0, 256]).ravel().cumsum()
-    return int(np.searchsorted(counts, share * counts[-1]))
+    return [int(np.searchsorted(counts, share * counts[-1])) for share in shares]
+
+
+def level(values: Pixels, share: float) -> int:
+    return levels(values, share)[0]
 
 
 def judge_pile(survey: Survey) -> Unusable | None:

@@ -29,6 +29,10 @@ class Window:
         top, source_height, height = _widen(region.top, region.height, pixels.shape[0], scale)
         return cls(Box(left, top, source_width, source_height), width, height, turned)
 
+    @property
+    def scale(self) -> float:
+        return sqrt(self.width * self.height / (self.source.width * self.source.height))
+
     def cut(self, pixels: Pixels) -> Pixels:
         scaled = resize(pixels[self.source.slices], self.width, self.height)
         return np.asarray(cv2.transpose(scaled), np.uint8) if self.turned else scaled

@@ -8,16 +8,13 @@ import cv2
 import numpy as np
 
 from edge_node.picture import Pixels
-from simulator.layers import Layer, to_bytes, to_channels
-from simulator.texture import Field, blend, fractal, grid, noise, ramp, tint
+from simulator.forest import HAZE, forest
+from simulator.layers import Layer, to_bytes
+from simulator.texture import blend, fractal, grid, noise, ramp, tint
 
 WIDTH, HEIGHT = 768, 544  # of a camera's picture
 GROUND = 492
-HAZE = np.array([176, 196, 208])
 SNOW = np.array([228, 233, 242])
-SUBPIXEL_BITS = 3
-# From far to near: pixels from tree to tree, their height in pixels, and how much haze lies before them.
-TREE_ROWS = ((20, 170, 0.5), (30, 215, 0.24), (52, 260, 0.05))
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ def landscape(site: Site, sky: Sky = Sky.BLUE, snowy: bool = False) -> Pixels:
     """Read-only, as every look at the site shares it."""
     pixels = np.zeros((site.height, site.width, 3), np.uint8)
     pixels[: site.forest_edge] = _sky(site, sky)
-    _forest(site).lay_on(pixels)
+    forest(site.seed, site.width, site.forest_edge).lay_on(pixels)
     _ground(site).lay_on(pixels)
     if snowy:
         _snow_cover(site).lay_on(pixels)
@@ -68,41 +65,6 @@ def _sky(site: Site, sky: Sky) -> Pixels:
     blend(picture, 0.42 * HAZE, ramp(y + 12 * fractal(rng, shape, 13, 70), -140, -100))  # the forest beyond
     picture *= 1 - 0.55 * ramp(y, -120, 0)[..., None]
     return np.asarray(cv2.resize(to_bytes(picture), (site.width, site.forest_edge)), np.uint8)
-
-
-@lru_cache(maxsize=8)
-def _forest(site: Site) -> Layer:
-    rng = np.random.default_rng([site.seed, 1])
-    canvas = np.zeros((site.forest_edge, site.width, 4), np.uint8)
-    green = np.array([rng.uniform(42, 60), rng.uniform(74, 88), rng.uniform(42, 54)])
-    for apart, height, haze in TREE_ROWS:
-        count = site.width // apart + 1
-        for x in rng.permutation((np.arange(count) + rng.random(count)) * apart):
-            _spruce(rng, canvas, x, height * rng.uniform(0.7, 1.25), green * rng.uniform(0.8, 1.2, 1), haze)
-    trees = cv2.GaussianBlur(canvas, (0, 0), 0.55).astype(np.float32)
-    light = 1 + 0.08 * noise(rng, trees.shape, 2, 2) - 0.55 * ramp(grid(trees.shape)[1] - site.forest_edge, -120, 0)
-    return Layer(0, 0, to_bytes(trees[..., :3] * light[..., None]), to_channels(1 - trees[..., 3] / 255))
-
-
-def _spruce(rng: np.random.Generator, canvas: Pixels, x: float, height: float, green: Field, haze: float) -> None:
-    """Drooping boughs, hung with twigs: dark ones first, then the sunlit ones towards the tips."""
-    top = len(canvas) - height
-    _strokes(canvas, np.array([[[x, top], [x, len(canvas)]]]), 0.6 * green * (1 - haze) + HAZE * haze)
-    boughs = int(height / 2.2)
-    down = rng.random((boughs, 1)) ** 0.8 * height
-    reach = (2 + down * rng.uniform(0.2, 0.28)) * np.sin(rng.uniform(-1.6, 1.6, (boughs, 1)))
-    for shade, inmost in ((0.5, 0), (0.85, 0.25), (1.3, 0.55)):
-        out = rng.uniform(inmost, 1, (boughs, 7))
-        roots = np.stack([x + reach * out, top + down + abs(reach) * (0.7 * out - 0.35 * out**2)], -1)
-        twigs = np.stack([np.sign(reach) * rng.uniform(-1, 5, out.shape), rng.uniform(0, 6, out.shape)], -1)
-        twigs *= (0.5 + down / height)[..., None] / shade**0.5
-        lines = np.stack([roots, roots + twigs], 2).reshape(-1, 2, 2)
-        _strokes(canvas, lines, shade * green * (1 - haze) + HAZE * haze)
-
-
-def _strokes(canvas: Pixels, lines: Field, colour: Field) -> None:
-    points = (lines * 2**SUBPIXEL_BITS).astype(np.int32)
-    cv2.polylines(canvas, list(points), False, [*colour.tolist(), 255], 1, cv2.LINE_AA, SUBPIXEL_BITS)
 
 
 @lru_cache(maxsize=8)
@@ -131,7 +93,7 @@ def _snow_cover(site: Site) -> Layer:
     cover = ramp(y + 3 * noise(rng, shape, 14, 30), -16, -6)
     drifts = fractal(rng, shape, 120, 18, 3)
     cover *= 1 - 0.6 * ramp(0.5 * drifts + noise(rng, shape, 2, 3), 2.2, 3.2)
-    trees = 1 - _forest(site).through[..., 0] / np.float32(255)
+    trees = 1 - forest(site.seed, site.width, site.forest_edge).through[..., 0] / np.float32(255)
     cover[: site.forest_edge] += 0.75 * trees * ramp(noise(rng, trees.shape, 6, 2.5), 0.3, 1.3)
     light = 0.97 + 0.018 * drifts - 0.3 * ramp(abs(y + 20), 90, 0)
     return Layer.of(0, 0, tint(SNOW, light), np.minimum(cover, 1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from math import hypot
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from protocol.vocabulary import Box
 from simulator.damage import Wear
 
 SLOPE = 0.5  # of the pile's flanks
+TOUCH_PX = 0.9
 
 
 @dataclass(frozen=True)
@@ -35,22 +37,30 @@ class Bay:
     right: float
     ground: float
 
-    def resting_place(self, logs: Collection[Log], radius: float) -> tuple[float, float]:
-        """Lowers the log at every x, and takes the hollow that keeps the pile most compact."""
+    def resting_place(self, logs: Collection[Log], radius: float) -> tuple[float, float] | None:
+        """Lowers the log at every x, and takes the hollow that keeps the pile most compact, if there is any."""
         x = np.arange(self.left + radius, self.right - radius, 0.5)
         y = np.full_like(x, self.ground - radius)
         for log in logs:
             reach = radius + log.radius
             over = slice(*x.searchsorted((log.x - reach, log.x + reach)))
             y[over] = np.minimum(y[over], log.y - np.sqrt(abs(reach**2 - (x[over] - log.x) ** 2)))
-        rests = y == self.ground - radius
-        # A hollow has a log to either side. Where y jumps, the log has only dropped past an overhang.
-        rests[1:-1] |= (y[1:-1] >= y[:-2]) & (y[1:-1] >= y[2:]) & (abs(y[2:] - y[:-2]) < 2)
+        grounded = y == self.ground - radius
+        hollow = np.pad((y[1:-1] >= y[:-2]) & (y[1:-1] >= y[2:]), 1)
         untidiness = SLOPE * np.hypot(x - (self.left + self.right) / 2, 120) - y
-        best = np.argmin(np.where(rests, untidiness, np.inf))
-        return float(x[best]), float(y[best])
+        for index in sorted(np.flatnonzero(grounded | hollow), key=untidiness.__getitem__):
+            place = float(x[index]), float(y[index])
+            if grounded[index] or _is_cradled(*place, radius, logs):
+                return place
+        return None
+
+
+def _is_cradled(x: float, y: float, radius: float, logs: Collection[Log]) -> bool:
+    """By a lower log on either side. One that has only dropped past an overhang is not."""
+    touched = (log for log in logs if log.y > y and hypot(log.x - x, log.y - y) < log.radius + radius + TOUCH_PX)
+    return len({log.x < x for log in touched}) == 2
 
 
 def is_free(log: Log, logs: Collection[Log]) -> bool:
-    """Nothing lies over any part of it, so it can be lifted and the rest stay as they are."""
-    return not any(other.y < log.y and abs(other.x - log.x) < other.radius + log.radius - 0.01 for other in logs)
+    """Nothing lies over it or leans on it, so it can be lifted and the rest stay as they are."""
+    return not any(other.y < log.y and abs(other.x - log.x) < other.radius + log.radius + TOUCH_PX for other in logs)

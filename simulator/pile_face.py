@@ -16,8 +16,9 @@ from simulator.layers import Layer, darken, to_channels
 from simulator.logs import Log
 from simulator.texture import Field, blend, blur, grid, noise, ramp, tint
 
-FAR_END = 0.87  # the size of a log's far end, over that of its near one
-BARK = np.array([100, 85, 69])
+# A short, warm-coloured flank passes for another end.
+FAR_END = 0.8  # the size of a log's far end, over that of its near one
+BARK = np.array([88, 81, 71])
 PALE, RUDDY = np.array([232, 196, 146]), np.array([216, 166, 116])
 END_MARGIN_PX = 3
 
@@ -34,8 +35,7 @@ def unworn(logs: Sequence[Log]) -> tuple[Log, ...]:
 
 @lru_cache(maxsize=8)
 def _body(site: Site, logs: tuple[Log, ...], snowy: bool) -> Layer:
-    # Off to one side: a flank seen end-on passes for another end.
-    vanishing_point = np.array([site.width + 307, site.ground - 202])
+    vanishing_point = np.array([site.width + 307, site.ground - 202])  # off to one side, so no flank is seen end-on
     canvas = np.zeros((site.height, site.width, 4), np.uint8)
     # A log nearer the line of sight hides the flank of one farther out.
     for log in sorted(logs, key=lambda log: -hypot(*(vanishing_point - (log.x, log.y)))):
@@ -43,7 +43,7 @@ def _body(site: Site, logs: tuple[Log, ...], snowy: bool) -> Layer:
             cv2.fillConvexPoly(canvas, outline, [*colour, 255], cv2.LINE_AA, 3)
     own = np.asarray(cv2.cvtColor(canvas, cv2.COLOR_RGBA2RGB), np.uint8)
     through = np.asarray(cv2.cvtColor(255 - canvas[..., 3], cv2.COLOR_GRAY2RGB), np.uint8)
-    cv2.multiply(own, _bark_texture(site.height, site.width, 0.2 if snowy else 1), own, 1 / 128)
+    cv2.multiply(own, _bark_texture(site.height, site.width, 0.45 if snowy else 1), own, 1 / 128)
     daylight = _daylight(site, logs)
     darken(own, daylight)
     darken(through, daylight)
@@ -123,6 +123,6 @@ def _sawn(log: Log) -> tuple[Field, Field]:
     face = tint((PALE + rng.random() * (RUDDY - PALE)) * rng.uniform(0.86, 1.03), light)
     heartwood = rng.uniform(0.4, 0.75)
     blend(face, face * (0.93, 0.82, 0.7), rng.uniform(0.1, 0.75) * ramp(age, heartwood + 0.15, heartwood - 0.15))
-    bark = tint(0.75 * BARK, 1 - 0.35 * v + 0.2 * noise(rng, shape, 2, 2))
-    blend(face, bark, ramp(radius, 0.95 - 1.5 * pixel, 0.95))
+    bark = tint((75, 64, 52), 1 - 0.35 * v + 0.2 * noise(rng, shape, 2, 2))
+    blend(face, bark, ramp(radius, 0.92 - 0.75 * pixel, 0.92 + 0.75 * pixel))
     return face, ramp(radius, 1 + 0.7 * pixel, 1 - 0.7 * pixel)

@@ -26,7 +26,9 @@ def stack(rng: np.random.Generator, count: int) -> list[Log]:
     mean_radius = min(LARGEST_MEAN_RADIUS, sqrt(ENDS_AREA_PX / max(count, 1)))
     logs: list[Log] = []
     for radius in (mean_radius * rng.lognormal(-0.03, 0.19, count).clip(0.68, 1.45)).tolist():
-        logs.append(Log(*BAY.resting_place(logs, radius), radius, int(rng.integers(2**32))))
+        if (place := BAY.resting_place(logs, radius)) is None:
+            return stack(rng, count)
+        logs.append(Log(*place, radius, int(rng.integers(2**32))))
     return logs
 
 

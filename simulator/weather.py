@@ -50,8 +50,8 @@ class Shadow:
 
 
 def fog_over(picture: Pixels, thickness: float, rng: np.random.Generator) -> None:
-    """It drifts in banks. At a thickness of 1 about a twentieth of the contrast is left."""
-    banks = np.exp(-3 * thickness * (1 + 0.16 * fractal(rng, (24, 32), 12, 7, 2)).clip(0.3))
+    """It drifts in banks. At a thickness of 1 about a fortieth of the contrast is left."""
+    banks = np.exp(-3.7 * thickness * (1 + 0.16 * fractal(rng, (24, 32), 12, 7, 2)).clip(0.3))
     clear = np.asarray(cv2.resize(to_channels(banks), picture.shape[1::-1]), np.uint8)
     darken(picture, clear)
     glow = cv2.resize(to_bytes(tint(FOG, 1 - banks)), picture.shape[1::-1])
@@ -62,22 +62,29 @@ def fog_over(picture: Pixels, thickness: float, rng: np.random.Generator) -> Non
 def snow_caps(site: Site, logs: tuple[Log, ...], depth: float) -> Layer:
     """Snow lies on whatever is open to the sky and sags over its edge, and drifts against the pile's foot."""
     rng = np.random.default_rng(site.seed)
-    x = np.arange(site.width, dtype=np.float32)[None] + 0.5
-    skyline = np.full_like(x, site.ground)
+    top = max(0, int(min((log.y - log.radius for log in logs), default=site.ground)) - 24)
+    shape = (min(site.height, site.ground + 40) - top, site.width)
+    x, y = grid(shape)
+    y += top
+    ends = np.zeros(shape, np.uint8)
     for log in logs:
-        over = abs(x - log.x) < log.radius
-        skyline[over] = np.minimum(skyline[over], log.y - np.sqrt(log.radius**2 - (x[over] - log.x) ** 2))
-    smooth = blur(skyline, 3)
-    level = blur(ramp(abs(np.gradient(smooth, axis=1)), 2.2, 0.6), 2) * (skyline < site.ground)
-    crest = smooth - 13 * depth * level
-    hem = smooth + depth * level * (12 + 4 * noise(rng, x.shape, 16, 1))
-    top = max(0, int(crest.min()) - 2)
-    shape = (min(site.height, site.ground + 24) - top, site.width)
-    y = grid(shape)[1] + top
-    cap = np.clip(np.minimum(y - crest, hem - y), 0, 1)
+        cv2.circle(ends, (round(log.x), round(log.y) - top), round(log.radius), 1, cv2.FILLED)
+    skyline = np.where(ends.any(0), ends.argmax(0), shape[0])
+    heap = np.zeros(shape, np.float32)
+    for log in logs:
+        reach = int(0.9 * log.radius)
+        across = np.arange(max(0, round(log.x) - reach), min(site.width, round(log.x) + reach))
+        rim = log.y - top - np.sqrt(log.radius**2 - (across - log.x) ** 2)
+        for column, row in zip(across.tolist(), rim.tolist(), strict=True):
+            if row < skyline[column] + 3:
+                thickness = depth * (1.1 - ((column - log.x) / log.radius) ** 2)
+                heap[round(row - 10 * thickness) : round(row + 2 + 13 * thickness), column] = 1
+    mound = blur(heap, 2.5) * (1 + 0.12 * noise(rng, shape, 7, 7))
+    cap = ramp(mound, 0.3, 0.48)
+    underside = ramp(mound - np.roll(mound, -4, 0), 0, 0.6)
     drift = ramp(y - site.ground + depth * (13 + 4 * noise(rng, x.shape, 40, 1)), -1, 1)
-    drift *= ramp(y, site.ground + 24, site.ground + 6)
-    light = 1.02 + 0.012 * noise(rng, shape, 4, 3) - 0.16 * cap * ramp(y - hem, -12, 0) - 0.06 * drift
+    drift *= ramp(y, site.ground + 40, site.ground + 14)
+    light = 1.02 + 0.012 * noise(rng, shape, 4, 3) - 0.16 * underside - 0.03 * drift
     return Layer.of(0, top, tint(SNOW, light), np.maximum(cap, drift))
 
 

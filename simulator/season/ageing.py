@@ -27,7 +27,7 @@ class Fate:
 
 
 class Ageing:
-    """Pine turns blue. Beech cracks, greys and splits. Sound piles only dull a little."""
+    """Pine stains. Beech cracks, greys and splits. Sound piles only dull a little."""
 
     def __init__(self, pile: PilePlan, days: int, rng: np.random.Generator) -> None:
         self._pile, self._rng = pile, rng
@@ -38,7 +38,7 @@ class Ageing:
         rng = self._rng
         marked = rng.random() < MARKED
         if self.onset_day is None or rng.random() < SPARED:
-            return Fate(Wear(weathering=rng.uniform(0.04, 0.2), marked=marked), arrival_day, rng.uniform(50, 140), 2)
+            return Fate(Wear(weathering=rng.uniform(0.04, 0.2), marked=marked), arrival_day, rng.uniform(40, 200), 1)
         if self._pile.species == "pine":
             worst = Wear(weathering=rng.uniform(0.05, 0.25), stain=rng.uniform(0.55, 0.95), marked=marked)
         else:

@@ -35,7 +35,7 @@ class Climate:
         self.spells = [snow]
         mornings = [day for day in range(FIRST_DAY, days - QUIET_DAYS, 2) if not -2 < day - snow_day < 6]
         for number, day in enumerate(rng.permutation(mornings)[: 3 + days // 25].tolist()):
-            thickness = rng.uniform(0.15, 0.35) if number % 2 else rng.uniform(0.55, 1)
+            thickness = rng.uniform(0.12, 0.35) if number % 2 else rng.uniform(0.55, 1)
             lifts_h = 12.25 if number < 2 else rng.uniform(9.5, 11.5)  # a camera that looks only at noon sees two
             self.spells.append(
                 Spell(EventKind.FOG, day * DAY_S + 5 * HOUR_S, day * DAY_S + lifts_h * HOUR_S, thickness)

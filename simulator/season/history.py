@@ -14,8 +14,10 @@ from simulator.season.ageing import Ageing, Fate
 from simulator.season.plan import DAY_S, CameraPlan, PilePlan
 from simulator.season.story import SCRIPTS, Episode, Event, EventKind, schedule
 
-FIRST_FILL = 0.8  # of the capacity
-MEAN_RADIUS_PX, LEAST_RADIUS_PX, LARGEST_RADIUS_PX = 24, 19, 31
+FIRST_FILL = 0.84  # of the capacity
+MEAN_RADIUS_PX, LEAST_RADIUS_PX, LARGEST_RADIUS_PX = 23.5, 19, 31
+TALLEST_PX = 420  # above this the pile would leave the picture
+STACKINGS = 6
 CAMERA_FAULTS = (EventKind.KNOCK, EventKind.OUTAGE, EventKind.COVERED)
 
 
@@ -31,7 +33,9 @@ class History:
         self._changes_s: list[float] = []
         self._stocks = [self._with_more({}, round(FIRST_FILL * pile.capacity), 0)]
         for episode in schedule(SCRIPTS[pile.species], days, rng):
-            self.events.append(self._act(episode))
+            event = self._act(episode)
+            if event.logs or event.kind is not EventKind.DELIVERY:
+                self.events.append(event)
 
     @property
     def onset_day(self) -> float | None:
@@ -41,7 +45,7 @@ class History:
         """Wear advances at midnight, and stops with the season."""
         day = min(int(at_s // DAY_S), self._days - 1)
         stock = self._stocks[bisect_right(self._changes_s, at_s)]
-        return {id_: replace(log, wear=self._fates[id_].wear(day)) for id_, log in stock.items()}
+        return {id_: Log(log.x, log.y, log.radius, log.seed, self._fates[id_].wear(day)) for id_, log in stock.items()}
 
     def loader(self, at_s: float) -> Loader | None:
         return next((loader for event, loader in self._loaders.items() if event.lasts(at_s)), None)
@@ -82,13 +86,23 @@ class History:
         return _with_fewer(stock, count, float(self._rng.choice((-1.2, 1.2))) if episode.flank else 0)
 
     def _with_more(self, stock: dict[int, Log], count: int, day: float) -> dict[int, Log]:
-        stock = dict(stock)
+        """A pile that comes to a peak too soon takes fewer, if stacking it again does not help."""
+        added: list[Log] = []
+        for _ in range(STACKINGS):
+            if len(added) < count:
+                added = max(added, self._stacked(list(stock.values()), count), key=len)
+        new = {next(self._ids): log for log in added}
+        self._fates |= {id_: self._ageing.fate(day) for id_ in new}
+        return stock | new
+
+    def _stacked(self, below: list[Log], count: int) -> list[Log]:
+        bay, added = self.pile.bay, list[Log]()
         radii = (MEAN_RADIUS_PX * self._rng.lognormal(0, 0.13, count)).clip(LEAST_RADIUS_PX, LARGEST_RADIUS_PX)
         for radius in radii.tolist():
-            id_, place = next(self._ids), self.pile.bay.resting_place(stock.values(), radius)
-            stock[id_] = Log(*place, radius, int(self._rng.integers(2**32)))
-            self._fates[id_] = self._ageing.fate(day)
-        return stock
+            place = bay.resting_place(below + added, radius)
+            if place and place[1] - radius >= bay.ground - TALLEST_PX:
+                added.append(Log(*place, radius, int(self._rng.integers(2**32))))
+        return added
 
     def _park(self, flank: bool) -> Loader:
         rng = self._rng

@@ -49,9 +49,9 @@ def plan_yard(rng: np.random.Generator) -> list[PilePlan]:
     """The birch is the cheapest by far, and has room in its picture for a knock to the camera."""
     return [
         _pile(rng, "Spruce sawlogs", "Mill gate", "spruce", 4.8, 105, 110, sawn=True, cameras=2),
-        _pile(rng, "Pine sawlogs", "North landing", "pine", 4.2, 95, 72, sawn=False),
-        _pile(rng, "Beech butts", "South fence", "beech", 3.6, 135, 72, sawn=False),
-        _pile(rng, "Birch bolts", "Back lane", "birch", 3.0, 65, 64, sawn=True, margin_px=92),
+        _pile(rng, "Pine sawlogs", "North landing", "pine", 4.2, 95, 70, sawn=False),
+        _pile(rng, "Beech butts", "South fence", "beech", 3.6, 135, 70, sawn=False),
+        _pile(rng, "Birch bolts", "Back lane", "birch", 3.0, 65, 58, sawn=True, margin_px=92),
     ]
 
 
@@ -66,7 +66,7 @@ def _pile(
     *,
     sawn: bool,
     cameras: int = 1,
-    margin_px: int = 60,
+    margin_px: int = 36,
 ) -> PilePlan:
     """The piles that wait for the saw are the ones that degrade."""
     width = WIDTH + STEP_PX * (cameras - 1) + 2 * SLACK_X

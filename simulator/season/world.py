@@ -8,6 +8,7 @@ import numpy as np
 
 from edge_node.picture import Pixels
 from protocol.vocabulary import Box, Condition
+from simulator.logs import Log
 from simulator.photograph import Circumstances, photograph
 from simulator.season.climate import Climate
 from simulator.season.history import History
@@ -57,6 +58,10 @@ class Season:
         for spell in self._climate.spells:
             events += [Event(spell.kind, pile.name, None, spell.since_s, spell.until_s) for pile in self.piles]
         self.events = sorted(events, key=lambda event: event.since_s)
+
+    def logs(self, pile: str, at_s: float) -> dict[int, Log]:
+        """As they lie in the scene."""
+        return self._histories[pile].logs(at_s)
 
     def stock(self, pile: str, at_s: float) -> dict[int, TrueLog]:
         history = self._histories[pile]

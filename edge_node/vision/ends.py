@@ -44,6 +44,10 @@ class Ends:
     def diameters(self) -> Values:
         return np.sqrt(self.sizes[:, 0] * self.sizes[:, 1])
 
+    @property
+    def median_confidence(self) -> float:
+        return float(np.median(self.confidences)) if len(self) else 0
+
     def at_least(self, confidence: float) -> Self:
         return self[self.confidences >= confidence]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from edge_node.picture import Pixels
-from edge_node.vision import view
+from edge_node.vision import lookalikes, trust
 from edge_node.vision.ends import Ends
 from edge_node.vision.judge import Judge
 from edge_node.vision.layers import layers
@@ -13,7 +13,6 @@ from edge_node.vision.model import Model
 from edge_node.vision.network import Network
 from edge_node.vision.search import HINT, TooManyEnds, search
 from edge_node.vision.sight import Sight
-from edge_node.vision.survey import survey
 from protocol.vocabulary import Box, Finding, Kind, Look, Unusable
 
 
@@ -22,15 +21,20 @@ class PileInspector:
         self._model, self._network, self._threshold, self._judge = model.description, Network(model), threshold, judge
 
     def __call__(self, pixels: Pixels, blank: Look) -> Look:
-        if min(pixels.shape[:2]) < 128:
+        if min(pixels.shape[:2]) < trust.LEAST_SIDE_PX:
             return replace(blank, unusable=Unusable.TOO_SMALL)
-        sight = Sight(pixels, self._network, self._model, min(HINT, self._threshold))
-        if unusable := view.judge_pile(survey(sight.overview)):
-            return replace(blank, unusable=unusable)
+        sure = self._model.threshold
+        sight = Sight(pixels, self._network, self._model, min(HINT, sure, self._threshold))
+        if trust.too_dark_to_search(sight):
+            return replace(blank, unusable=Unusable.TOO_DARK)
         try:
-            ends = search(sight, self._model.threshold)
+            ends = lookalikes.without_strays(pixels, search(sight, sure))
         except TooManyEnds:
             return replace(blank, unusable=Unusable.OTHER)
+        if unusable := trust.distrust(sight, ends.at_least(min(HINT, sure)), sure):
+            return replace(blank, unusable=unusable)
+        if lookalikes.drawn(pixels, ends.at_least(sure)):
+            return blank
         return replace(blank, findings=self._findings(pixels, ends.at_least(self._threshold)))
 
     def _findings(self, pixels: Pixels, ends: Ends) -> tuple[Finding, ...]:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_node.picture import Pixels, sample, to_grey
+from edge_node.picture import Pixels, sample
 from edge_node.vision.ends import Ends
 from edge_node.vision.sight import FINEST_SCALE, Sight
 from edge_node.vision.window import Window
@@ -29,7 +29,7 @@ def scout(sight: Sight, known: Ends) -> Ends:
     if sight.scale >= (LAST_SCALE if thorough else OVERVIEW_SUFFICES):
         return Ends()
     scale, found = sight.scale, Ends()
-    texture = _texture(sight.grey)
+    texture = _texture(sight.overview)
     while scale < LAST_SCALE:
         scale = min(STEP * scale, FINEST_SCALE if thorough else LAST_SCALE)
         side = min(round(PATCH / scale), sight.width, sight.height)
@@ -44,10 +44,14 @@ def scout(sight: Sight, known: Ends) -> Ends:
     return found
 
 
-def _texture(grey: Pixels) -> NDArray[np.float32]:
-    """For each 8 x 8 pixels, the contrast in the direction that has least: trunks, grass and edges have little."""
-    across, down = cv2.spatialGradient(grey)
-    size = max(1, grey.shape[1] // 8), max(1, grey.shape[0] // 8)
+def _texture(pixels: Pixels) -> NDArray[np.float32]:
+    """For each 8 x 8 pixels, the contrast in the direction that has least: trunks, grass and edges have little.
+
+    Red less some blue makes wood stand out from its shadows more than twigs do from the sky.
+    """
+    warmth = cv2.addWeighted(cv2.extractChannel(pixels, 0), 1.3, cv2.extractChannel(pixels, 2), -0.8, 40)
+    across, down = cv2.spatialGradient(warmth)
+    size = max(1, pixels.shape[1] // 8), max(1, pixels.shape[0] // 8)
     contrasts = (np.asarray(cv2.convertScaleAbs(each, alpha=0.5), np.uint8) for each in (across, down))
     return np.asarray(np.minimum(*(sample(each, *size) for each in contrasts)), np.float32)
 
@@ -56,7 +60,7 @@ def _finer_texture(sight: Sight, scale: float) -> NDArray[np.float32]:
     """In strips, to spare memory."""
     strips = np.array_split(sight.pixels, ceil(sight.height * scale / STRIP_ROWS))
     size = max(3, round(sight.width * scale)), max(3, round(len(strips[0]) * scale))
-    return np.vstack([_texture(to_grey(sample(strip, *size))) for strip in strips])
+    return np.vstack([_texture(sample(strip, *size)) for strip in strips])
 
 
 def _likeliest(texture: NDArray[np.float32], sight: Sight, side: int, known: Ends, count: int) -> list[Box]:
@@ -79,7 +83,7 @@ def _likeliest(texture: NDArray[np.float32], sight: Sight, side: int, known: End
 
 def _try(sight: Sight, patches: list[Box]) -> Ends:
     windows = [Window(patch, PATCH, PATCH, turned=False) for patch in patches]
-    sheet = np.zeros((SHEET * PATCH, PATCH, 3), np.uint8)
+    sheet = np.full((SHEET * PATCH, PATCH, 3), sight.median, np.uint8)
     sheet[: len(windows) * PATCH] = np.vstack([sight.cut(window) for window in windows])
     ends = sight.ends_in(sheet, Window(Box(0, 0, PATCH, len(sheet)), PATCH, len(sheet), turned=False)).at_least(SURE)
     found = []

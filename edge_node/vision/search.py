@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from edge_node.picture import resize
 from edge_node.vision.ends import Ends, distinct, neighbours
 from edge_node.vision.model import SIDE_STEP
-from edge_node.vision.scout import scout
+from edge_node.vision.scout import FEW_ENDS, scout
 from edge_node.vision.sight import FINEST_SCALE, Sight
 from edge_node.vision.window import Window
 from protocol.vocabulary import Box
@@ -22,11 +22,13 @@ from protocol.vocabulary import Box
 Cells = NDArray[np.bool_]
 
 HINT = 0.12  # the confidence from which a small end counts towards a closer look
-MISSED, SMALL, BEST, LARGE, HUGE = 14, 20, 30, 110, 200
+MISSED, SMALL, BEST, LARGE, HUGE = 16, 20, 30, 110, 200
 CROWD, CROWD_SHARE = 5, 0.3  # so many small ends together, and such a share: a few thin logs call for no closer look
 LEAST_STEP, MOST_STEP = 1.5, 3  # from one scale to the next
 NEARLY_FINEST = 2
-AFAR = 5  # times smaller than the overview
+AFAR, STEP_BACK = 5, 2  # times smaller than the overview
+HESITANT = 0.68  # median confidence; blur and noise that hide large ends from the network fade at half the size
+NOISY = 0.08  # of the picture's range of greys
 SURE_FROM_AFAR = 0.45
 CELL, BLOCK, MARGIN = 96, 6, 48  # a closer look answers for up to BLOCK x BLOCK cells, and sees a margin round them
 MAX_WORK = 40_000_000  # network pixels; enough for as many ends as a report holds
@@ -39,8 +41,12 @@ class TooManyEnds(Exception):
 def search(sight: Sight, sure: float) -> Ends:
     """With the doubtful ends too, which never steer the result for those of confidence `sure`."""
     ends = sight.ends_in(sight.overview, sight.window)
-    found = Ends.of(ends, _from_afar(sight))
-    hints = Ends.of(_crowded(ends, sight, sight.scale), scout(sight, found.at_least(sure)))
+    found = Ends.of(ends, _from_afar(sight, AFAR, HUGE).at_least(SURE_FROM_AFAR))
+    if ends.at_least(HINT).median_confidence < HESITANT or sight.noise > NOISY:
+        found = Ends.of(found, _from_afar(sight, STEP_BACK, SMALL))
+    known = found.at_least(sure)
+    crowded = _crowded(ends, sight, sight.scale, 1 if len(known) < FEW_ENDS else CROWD)
+    hints = Ends.of(crowded, scout(sight, known))
     scale = sight.scale
     while len(hints) and scale < NEARLY_FINEST:
         step = float(np.clip(BEST / scale / np.median(hints.diameters), LEAST_STEP, MOST_STEP))
@@ -56,31 +62,32 @@ def search(sight: Sight, sure: float) -> Ends:
     return found[(found.scales <= sight.scale) | (neighbours(found, sure) >= 2)]
 
 
-def _from_afar(sight: Sight) -> Ends:
+def _from_afar(sight: Sight, times: int, least_size: int) -> Ends:
     """Padded, since an end that fills the frame is only known by its rim."""
-    height, width = (max(1, side // AFAR) for side in sight.grey.shape)
+    height, width = (max(1, side // times) for side in sight.grey.shape)
     down, across = (ceil(side / SIDE_STEP + 0.5) * SIDE_STEP - side for side in (height, width))
     top, left = down // 2, across // 2
-    seen = np.pad(resize(sight.overview, width, height), ((top, down - top), (left, across - left), (0, 0)))
+    seen = np.full((height + down, width + across, 3), sight.darkest, np.uint8)
+    seen[top : top + height, left : left + width] = resize(sight.overview, width, height)
     window = Window(sight.window.source, width, height, turned=False)
     ends = sight.ends_in(seen, window)
     corners = (ends.corners - window.to_picture(np.array([left, top], float))).clip(0, (sight.width, sight.height))
-    ends = replace(ends, corners=corners).at_least(SURE_FROM_AFAR)
-    return ends[ends.diameters * sight.scale >= HUGE]
+    ends = replace(ends, corners=corners)
+    return ends[(ends.sizes.min(1) >= 1) & (ends.diameters * sight.scale >= least_size)]
 
 
-def _crowded(ends: Ends, sight: Sight, scale: float) -> Ends:
+def _crowded(ends: Ends, sight: Sight, scale: float, crowd: int = CROWD) -> Ends:
     """The small ends that lie where many are small, so that smaller ones will have been missed."""
     ends = ends.at_least(HINT).whole(sight.width, sight.height)
     small = ends[ends.diameters * scale < SMALL]
-    if len(small) < CROWD:
+    if len(small) < crowd:
         return Ends()
     of_small, of_all = (
         cv2.boxFilter(_tally(each.centres, sight, scale), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
         for each in (small, ends)
     )
     columns, rows = (small.centres * scale / CELL).astype(int).T
-    return small[((of_small >= CROWD) & (of_small >= CROWD_SHARE * of_all))[rows, columns]]
+    return small[((of_small >= crowd) & (of_small >= CROWD_SHARE * of_all))[rows, columns]]
 
 
 def _closer(sight: Sight, hints: Ends, scale: float, last_scale: float, sure: float) -> Ends:

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from edge_node.picture import Pixels, sample, to_grey
+from edge_node.vision.clarity import grain, levels
 from edge_node.vision.ends import Ends
 from edge_node.vision.findings import read_boxes
 from edge_node.vision.model import Description
 from edge_node.vision.network import Network
-from edge_node.vision.view import levels
 from edge_node.vision.window import Window
 from protocol.vocabulary import Box
 
@@ -29,7 +29,10 @@ class Sight:
         self.window = Window.around(Box(0, 0, self.width, self.height), pixels, scale)
         self.overview = sample(pixels, self.window.width, self.window.height)
         self.grey = to_grey(self.overview)
-        self.darkest, self.brightest = levels(self.grey[::3, ::3], 0.01, 0.99)
+        self.thumbnail = sample(self.grey, self.window.width // 4, self.window.height // 4)
+        self.darkest, self.median, self.brightest = levels(self.thumbnail, 0.01, 0.5, 0.99)
+        self.span = max(1, self.brightest - self.darkest)
+        self.noise = grain(self.grey) / self.span
         self.work = 0  # network pixels so far
 
     @property
@@ -41,11 +44,17 @@ class Sight:
         return sample(self.pixels[window.source.slices], window.width, window.height)
 
     def ends_in(self, seen: Pixels, window: Window) -> Ends:
-        if (span := self.brightest - self.darkest) < FLAT:
-            gain = min(MOST_GAIN, FULL_RANGE / max(span, 1))
-            seen = np.asarray(cv2.addWeighted(seen, gain, seen, 0, BLACK - gain * self.darkest), np.uint8)
+        if self.span < FLAT:
+            seen = _stretched(seen, min(MOST_GAIN, FULL_RANGE / self.span))
         self.work += seen.shape[0] * seen.shape[1]
         corners, confidences = read_boxes(self._network(seen), self._threshold)
         corners = window.to_picture(corners)
         ends = Ends(corners, confidences.max(1).astype(float), np.full(len(corners), window.scale))
         return ends[ends.sizes.min(1) >= 1]
+
+
+def _stretched(seen: Pixels, most_gain: float) -> Pixels:
+    """By its own range, or a small pile before a plain wall would be lost in black and white."""
+    darkest, brightest = levels(to_grey(sample(seen, seen.shape[1] // 2, seen.shape[0] // 2)), 0.002, 0.998)
+    gain = min(most_gain, FULL_RANGE / max(1, brightest - darkest))
+    return seen if gain <= 1 else np.asarray(cv2.addWeighted(seen, gain, seen, 0, BLACK - gain * darkest), np.uint8)

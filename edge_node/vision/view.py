@@ -4,18 +4,18 @@ Each limit lies near the point where the network, on degraded training pictures,
 """
 
 import cv2
-import numpy as np
 
 from edge_node.picture import Pixels
+from edge_node.vision.clarity import levels
 from edge_node.vision.segment import BELT_MAX_GREY
 from edge_node.vision.survey import Survey
 from protocol.vocabulary import Board, Unusable
 
 LEAST_SIDE_PX = 32
 LEAST_BOARD_WIDTH_PX = 128
-LEAST_PILE_SIDE_PX = 128
 DARKEST_BOARD = 45  # the grey level of the brightest hundredth
-DARKEST_PILE = 25
+AMPLIFIED = 110  # a noisy picture with a lower median is a night at high gain
+HAZE = 130  # the darkest hundredth of a fog is brighter
 WHITE = 250
 LEAST_DETAIL = 8  # the eight-direction difference of the most detailed hundredth
 FAINT_DETAIL = 26
@@ -23,24 +23,8 @@ WARM_RED = 1.1  # times blue
 LEAST_RED = 0.8  # of green and blue: wood is warm, or at the coldest grey
 
 
-def levels(values: Pixels, *shares: float) -> list[int]:
-    """The value that each share of the pixels does not exceed; a histogram is far quicker than sorting."""
-    counts = cv2.calcHist([values], [0], None, [256], [0, 256]).ravel().cumsum()
-    return [int(np.searchsorted(counts, share * counts[-1])) for share in shares]
-
-
 def level(values: Pixels, share: float) -> int:
     return levels(values, share)[0]
-
-
-def judge_pile(survey: Survey) -> Unusable | None:
-    if min(survey.grey.shape) < LEAST_PILE_SIDE_PX:
-        return Unusable.TOO_SMALL
-    if problem := _exposure(survey.thumbnail, DARKEST_PILE, most_white=0.6):
-        return problem
-    if survey.textured is None or level(survey.differences, 0.99) < LEAST_DETAIL:
-        return Unusable.COVERED
-    return Unusable.BLURRED if _sharpness(survey) < 0.7 else None
 
 
 def judge_board(survey: Survey, board: Board) -> Unusable | None:

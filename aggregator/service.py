@@ -1,6 +1,5 @@
-"""A running aggregator: the broker, ingest and the web server, started and stopped together."""
+"""A running aggregator: the broker, its chores and the web server, started and stopped together."""
 
-import logging
 import os
 import socket
 from collections.abc import Callable, Iterator
@@ -12,21 +11,17 @@ from threading import Event
 from typing import TypeVar
 
 import uvicorn
-from sqlalchemy.exc import OperationalError
 
+from aggregator import chores
 from aggregator.broker.embedded import AGGREGATOR_LOGIN, LOOPBACK, EmbeddedBroker, PortTaken, broker_url
 from aggregator.grading.rule_set import RuleSet
-from aggregator.ingest.batch import ingest
 from aggregator.store.database import Database
 from aggregator.store.tables import site
 from aggregator.web.app import create_app
 from protocol import signing
 from protocol.mqtt import Connection
 
-POLL_S = 0.2
 Listener = TypeVar("Listener")
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -63,10 +58,12 @@ def running(
         config = uvicorn.Config(
             create_app(database, rules), log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=2
         )
-        web, threads, ending = uvicorn.Server(config), stack.enter_context(ThreadPoolExecutor(2)), Event()
+        web, threads, ending = uvicorn.Server(config), stack.enter_context(ThreadPoolExecutor(4)), Event()
         parts = [
             threads.submit(web.run, [web_socket]),
-            threads.submit(_ingest, database, rules, broker, connection, ending),
+            threads.submit(chores.take_reports, database, rules, broker, connection, ending),
+            threads.submit(chores.review_alerts, database, ending),
+            threads.submit(chores.send_alerts, database, ending),
         ]
         for part in parts:
             part.add_done_callback(lambda _: stop.set())
@@ -91,21 +88,3 @@ def _web_socket(port: int) -> socket.socket:
     # asyncio sets this only on sockets of its own making; without it, every answer can wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def _ingest(database: Database, rules: RuleSet, broker: EmbeddedBroker, connection: Connection, ending: Event) -> None:
-    trouble = ""
-    while not ending.is_set():
-        broker.keep_running()
-        messages = connection.receive(POLL_S)
-        database.check_in_place()
-        if not messages:
-            continue
-        try:
-            receipts, trouble = ingest(database, rules, messages), ""
-        except OperationalError as error:
-            if trouble != str(error.orig):
-                log.error("reports cannot be stored (%s); the nodes keep them and will send them again", error.orig)
-            receipts, trouble = [], str(error.orig)
-        for topic, payload in receipts:
-            connection.publish(topic, payload)

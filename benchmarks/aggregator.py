@@ -90,7 +90,7 @@ class Senders:
         for _ in range(reports // (a_message * a_batch)):
             batch = list(islice(messages, a_batch))
             started = time.process_time()
-            ingest(self._database, RULES, batch)
+            ingest(self._database, RULES, batch, now_ms())
             spent += time.process_time() - started
         self.sent += reports
         return 1e6 * spent / reports

@@ -30,6 +30,7 @@ class NodeConfig(TypedFile):
     )
     face: Face = Field(Face.TOP, description="The face of the boards that this camera sees.")
     model: Path | None = Field(None, description="A model file to use instead of the shipped one.")
+    judge: Path | None = Field(None, description="The same for the network that judges log ends.")
     min_confidence: float | None = Field(None, ge=0.01, lt=1, description="By default the model's own threshold.")
     preview_interval_s: float = Field(
         60, ge=0, description="The least time between two small pictures for the page. 0 sends one with every report."
@@ -79,8 +80,10 @@ class NodeConfig(TypedFile):
             return path.parent / Path(os.path.expanduser(relative))  # noqa: PTH111 (Path's own raises on ~unknown)
 
         source = str(beside(config.source)) if isinstance(config.source, str) else config.source
-        model = config.model and beside(config.model)
-        return config.model_copy(update={"source": source, "model": model, "state": beside(config.state)})
+        model, judge = (file and beside(file) for file in (config.model, config.judge))
+        return config.model_copy(
+            update={"source": source, "model": model, "judge": judge, "state": beside(config.state)}
+        )
 
     @property
     def broker_address(self) -> tuple[str, int]:

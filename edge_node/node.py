@@ -1,25 +1,19 @@
 """A running node: source -> pipeline -> outbox on this thread, outbox -> aggregator on another."""
 
 import logging
-import time
 from concurrent.futures import ThreadPoolExecutor
-from math import sqrt
 from threading import Event
 from typing import NamedTuple
 
-from edge_node import picture
 from edge_node.config import NodeConfig
 from edge_node.outbox import Outbox
-from edge_node.sources.base import Failure, Frame, Run, Source
+from edge_node.reporter import Reporter, readable
+from edge_node.sources.base import Failure, Run, Source
 from edge_node.uplink import TICK_S, Health, Mismatch, Uplink
+from edge_node.vision.judge import Judge
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
-from protocol import codec
-from protocol import wire_pb2 as wire
-from protocol.vocabulary import Face, Look, Subject, Unusable
 
-PREVIEW_PIXELS = {Subject.BOARD: 100_000, Subject.PILE: 300_000}
-PREVIEW_QUALITY = 60
 MAX_FAULT_LENGTH = 300
 
 log = logging.getLogger(__name__)
@@ -35,10 +29,10 @@ class Outcome(NamedTuple):
 class Node:
     def __init__(self, config: NodeConfig, source: Source) -> None:
         self._config, self._source = config, source
-        self._pipeline = Pipeline(Model.load(config.watches, config.model), config.min_confidence)
+        judge = Judge.load(config.judge) if config.judge else None
+        self._pipeline = Pipeline(Model.load(config.watches, config.model), config.min_confidence, judge)
         self._health = Health()
         self._reported = 0
-        self._next_preview = 0.0
 
     def run(self, stop: Event, once: bool = False) -> Outcome:
         """Until `stop` is set or, with `once`, until the source is exhausted and every report has its receipt."""
@@ -64,6 +58,7 @@ class Node:
             return Outcome(self._reported, self._health.failed_pictures, outbox.backlog, exhausted.is_set())
 
     def _look(self, outbox: Outbox, run: Run) -> None:
+        reporter = Reporter(self._config, self._pipeline, outbox)
         for item in self._source.frames(run):
             if isinstance(item, Failure):
                 self._fail(item)
@@ -72,39 +67,14 @@ class Node:
             while item.bookmark and not outbox.make_room():
                 if run.stop.wait(TICK_S):
                     return
-            outbox.put(self._report(item), self._preview(item), item.bookmark)
+            reporter.put(item)
             self._reported += 1
             self._health.fault = ""
             del item  # or two pictures would be in memory while the next is decoded
 
     def _fail(self, failure: Failure) -> None:
-        fault = _readable(f"{failure.name}: {failure.cause}", MAX_FAULT_LENGTH)
+        fault = readable(f"{failure.name}: {failure.cause}", MAX_FAULT_LENGTH)
         if fault != self._health.fault:
             log.error("%s", fault)
         self._health.failed_pictures += 1
         self._health.fault = fault
-
-    def _report(self, frame: Frame) -> bytes:
-        look = self._pipeline(frame.pixels)
-        if frame.frozen and not look.unusable:
-            look = Look(look.subject, look.width, look.height, Unusable.FROZEN, model_version=look.model_version)
-        report = codec.to_report(look)
-        report.captured.CopyFrom(frame.captured)
-        report.picture = _readable(frame.name, codec.MAX_PICTURE_NAME)
-        if look.subject is Subject.BOARD:
-            report.board.face = wire.BOTTOM if self._config.face is Face.BOTTOM else wire.TOP
-        return report.SerializeToString()
-
-    def _preview(self, frame: Frame) -> bytes | None:
-        if time.monotonic() < self._next_preview:
-            return None
-        self._next_preview = time.monotonic() + self._config.preview_interval_s
-        height, width = frame.pixels.shape[:2]
-        scale = min(1, sqrt(PREVIEW_PIXELS[self._config.watches] / (width * height)), 2000 / max(width, height))
-        small = picture.resize(frame.pixels, max(1, round(width * scale)), max(1, round(height * scale)))
-        return picture.to_jpeg(small, PREVIEW_QUALITY)
-
-
-def _readable(text: str, length: int) -> str:
-    """A file's name need not be valid Unicode; a report's text must be."""
-    return text.encode(errors="replace").decode()[-length:]

@@ -33,6 +33,7 @@ CREATE TABLE entries (
 );
 CREATE INDEX by_urgency ON entries (receipted, part, sequence);
 CREATE TABLE bookmarks (key BLOB PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE memory (key TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TRIGGER grown AFTER INSERT ON entries BEGIN UPDATE state SET bytes = bytes + length(new.body); END;
 CREATE TRIGGER shrunk AFTER DELETE ON entries BEGIN UPDATE state SET bytes = bytes - length(old.body); END;
 """
@@ -132,6 +133,24 @@ class Outbox:
         with self._guarded() as db:
             row = db.execute("SELECT value FROM bookmarks WHERE key = ?", (key,)).fetchone()
         return str(row[0]) if row else None
+
+    def remember(self, **values: bytes) -> None:
+        with self._guarded() as db:
+            db.executemany("INSERT OR REPLACE INTO memory VALUES (?, ?)", values.items())
+
+    def recall(self, key: str) -> bytes | None:
+        with self._guarded() as db:
+            row = db.execute("SELECT value FROM memory WHERE key = ?", (key,)).fetchone()
+        return bytes(row[0]) if row else None
+
+    def has_receipt(self, sequence: int) -> bool:
+        return bool(
+            self._number(f"SELECT count(*) FROM entries WHERE part = 0 AND sequence = {sequence:d} AND receipted")
+        )
+
+    @property
+    def last_sequence(self) -> int:
+        return self._number("SELECT last_sequence FROM state")
 
     @property
     def backlog(self) -> int:

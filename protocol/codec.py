@@ -5,8 +5,9 @@ from typing import TypeVar
 
 from google.protobuf.message import DecodeError
 
-from protocol import signing
+from protocol import pile_codec, signing
 from protocol import wire_pb2 as wire
+from protocol.errors import UnreadableReport
 from protocol.vocabulary import MAX_FINDINGS, Board, Box, Finding, Kind, Look, Subject, Unusable
 
 MAX_SIDE_PX = 2**24
@@ -20,10 +21,6 @@ _UNUSABLE = {int(wire.Unusable.Value(reason.name)): reason for reason in Unusabl
 
 
 Envelope = TypeVar("Envelope", wire.Uplink, wire.Downlink)
-
-
-class UnreadableReport(ValueError):
-    """The bytes are not a report, or not a possible one."""
 
 
 def open_signed(envelope: type[Envelope], key: bytes, topic: str, payload: bytes) -> Envelope | None:
@@ -43,12 +40,15 @@ def to_report(look: Look) -> wire.Report:
         model_version=look.model_version,
         looked_for=sum(1 << _KIND_NUMBERS[kind] for kind in look.looked_for),
         unusable=look.unusable.name if look.unusable else None,
-        findings=map(_to_finding, look.findings),
+        view_id=look.framing.view_id,
     )
-    if look.board:
-        report.board.CopyFrom(wire.Board(box=look.board.box, upright=look.board.upright))
+    if look.subject is Subject.PILE:
+        report.pile.CopyFrom(pile_codec.to_pile(look))
     else:
-        getattr(report, look.subject).SetInParent()
+        report.findings.extend(map(_to_finding, look.findings))
+        report.board.CopyFrom(
+            wire.Board(box=look.board.box, upright=look.board.upright) if look.board else wire.Board()
+        )
     return report
 
 
@@ -82,7 +82,7 @@ def parse_report(body: bytes) -> tuple[wire.Report, Look]:
         raise UnreadableReport("monotonic_ms is out of range")
     if len(report.picture) > MAX_PICTURE_NAME:
         raise UnreadableReport(f"a picture name of over {MAX_PICTURE_NAME} characters")
-    if len(report.findings) > (most := MAX_FINDINGS[Subject(subject)]):
+    if len(report.findings) + len(report.pile.ends.confidences) > (most := MAX_FINDINGS[Subject(subject)]):
         raise UnreadableReport(f"over {most} findings")
     return report, _look(report, Subject(subject))
 
@@ -96,7 +96,10 @@ def _look(report: wire.Report, subject: Subject) -> Look:
     looked_for = frozenset(kind for number, kind in _KINDS.items() if mask >> number & 1)
     if not looked_for or (Kind.LOG_END in looked_for) != (subject is Subject.PILE):
         raise UnreadableReport(f"looked_for does not fit a {subject}")
-    board = Board(_box(report.board, width, height), report.board.upright) if subject is Subject.BOARD else None
+    if subject is Subject.PILE:
+        ends, framing = pile_codec.read_pile(report)
+        return Look(subject, width, height, None, ends, None, looked_for, report.model_version, framing)
+    board = Board(_box(report.board, width, height), report.board.upright)
     findings = tuple(_finding(finding, width, height) for finding in report.findings)
     return Look(subject, width, height, None, findings, board, looked_for, report.model_version)
 
@@ -106,7 +109,7 @@ def _box(message: wire.Board | wire.Finding, width: int, height: int) -> Box:
     if len(values) != 4:
         raise UnreadableReport("a box without exactly four numbers")
     box = Box(*values)
-    if not (box.width and box.height and box.right <= width and box.bottom <= height):
+    if not box.within(width, height):
         raise UnreadableReport("a box that is empty or outside the picture")
     return box
 

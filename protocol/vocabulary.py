@@ -98,6 +98,10 @@ class Box(NamedTuple):
         """Its rows and columns in a picture's array."""
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
+    def within(self, width: int, height: int) -> bool:
+        """It is not empty, and lies inside a picture of this size."""
+        return 0 <= self.left < self.right <= width and 0 <= self.top < self.bottom <= height
+
     def meets(self, other: "Box") -> bool:
         return (
             self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
@@ -181,6 +185,19 @@ class Board:
         return Board(self.box, not self.upright).edges_in_view(width, height)
 
 
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Framing:
+    """What a fixed camera knows of a picture of its pile from the pictures before it."""
+
+    view_id: int = 0  # changes when the camera has moved
+    sway: tuple[int, int] = (0, 0)  # how far the scene lies from where it was in the view's first picture
+    hidden: tuple[Box, ...] = ()  # where a machine or snow hides log ends
+    marker: tuple[Point, ...] = ()  # a printed marker's corners, clockwise from its top left
+
+
 @dataclass(frozen=True, slots=True)
 class Look:
     """Everything found in one picture. Kinds outside `looked_for` were not checked."""
@@ -193,6 +210,7 @@ class Look:
     board: Board | None = None
     looked_for: frozenset[Kind] = frozenset()
     model_version: int = 0
+    framing: Framing = Framing()
 
     @property
     def log_count(self) -> int | None:

@@ -165,10 +165,36 @@ class Board(_message.Message):
     def __init__(self, box: _Optional[_Iterable[int]] = ..., upright: _Optional[bool] = ..., face: _Optional[_Union[Face, str]] = ..., trigger: _Optional[int] = ..., encoder: _Optional[int] = ...) -> None: ...
 
 class Pile(_message.Message):
-    __slots__ = ("unchanged_since",)
+    __slots__ = ("unchanged_since", "ends", "sway", "hidden", "marker")
     UNCHANGED_SINCE_FIELD_NUMBER: _ClassVar[int]
+    ENDS_FIELD_NUMBER: _ClassVar[int]
+    SWAY_FIELD_NUMBER: _ClassVar[int]
+    HIDDEN_FIELD_NUMBER: _ClassVar[int]
+    MARKER_FIELD_NUMBER: _ClassVar[int]
     unchanged_since: int
-    def __init__(self, unchanged_since: _Optional[int] = ...) -> None: ...
+    ends: LogEnds
+    sway: _containers.RepeatedScalarFieldContainer[int]
+    hidden: _containers.RepeatedScalarFieldContainer[int]
+    marker: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, unchanged_since: _Optional[int] = ..., ends: _Optional[_Union[LogEnds, _Mapping]] = ..., sway: _Optional[_Iterable[int]] = ..., hidden: _Optional[_Iterable[int]] = ..., marker: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class LogEnds(_message.Message):
+    __slots__ = ("boxes", "confidences", "layers", "states", "tones", "cracks", "oxidation")
+    BOXES_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCES_FIELD_NUMBER: _ClassVar[int]
+    LAYERS_FIELD_NUMBER: _ClassVar[int]
+    STATES_FIELD_NUMBER: _ClassVar[int]
+    TONES_FIELD_NUMBER: _ClassVar[int]
+    CRACKS_FIELD_NUMBER: _ClassVar[int]
+    OXIDATION_FIELD_NUMBER: _ClassVar[int]
+    boxes: _containers.RepeatedScalarFieldContainer[int]
+    confidences: bytes
+    layers: _containers.RepeatedScalarFieldContainer[int]
+    states: bytes
+    tones: bytes
+    cracks: bytes
+    oxidation: bytes
+    def __init__(self, boxes: _Optional[_Iterable[int]] = ..., confidences: _Optional[bytes] = ..., layers: _Optional[_Iterable[int]] = ..., states: _Optional[bytes] = ..., tones: _Optional[bytes] = ..., cracks: _Optional[bytes] = ..., oxidation: _Optional[bytes] = ...) -> None: ...
 
 class Finding(_message.Message):
     __slots__ = ("kind", "confidence", "box", "outline", "alternatives")

@@ -10,6 +10,8 @@ from protocol.vocabulary import Look
 from simulator.boards import render_board
 from simulator.piles import render_pile, stack
 from simulator.scene import Scene
+from simulator.season.plan import DAY_S
+from simulator.season.world import Season
 
 BOARD_LENGTH_PX = 480
 
@@ -35,9 +37,19 @@ def passing_boards(rng: np.random.Generator) -> Iterator[Scene]:
     return (render_board(rng, BOARD_LENGTH_PX) for _ in count())
 
 
-def working_pile(rng: np.random.Generator, capacity: int, site: int) -> Iterator[Scene]:
-    """Logs are taken a few at a time until under half are left; then a delivery fills the pile again."""
-    logs, left = stack(rng, capacity), capacity
-    while True:
-        yield render_pile(logs[:left], rng, site)
-        left = capacity if left < capacity // 2 else left - int(rng.integers(0, 4))
+def standing_pile(rng: np.random.Generator, logs: int, site: int) -> Iterator[Scene]:
+    stacked = stack(rng, logs)
+    return (render_pile(stacked, rng, site) for _ in count())
+
+
+class SeasonCamera:
+    """Goes on looking at a season's yard after its last day."""
+
+    def __init__(self, season: Season, name: str, interval_s: float) -> None:
+        self._season, self._name, self._interval_s = season, name, interval_s
+
+    def frames(self, run: Run) -> Iterator[Frame]:
+        for at_s in count(self._season.days * DAY_S):
+            yield Frame(self._season.shot(self._name, at_s).pixels, "simulated")
+            if run.stop.wait(self._interval_s):
+                return

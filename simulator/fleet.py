@@ -5,11 +5,11 @@ from threading import Event
 from typing import Self
 
 from aggregator.service import Aggregator
+from aggregator.store.database import Database
 from aggregator.store.enrolment import Enrolment, enrol
 from edge_node.config import NodeConfig
 from edge_node.node import Node, Outcome
 from edge_node.sources.base import Source
-from protocol.vocabulary import Scale, Subject
 
 MAX_NODES = 32
 HEARTBEAT_S = 3
@@ -37,29 +37,30 @@ class Fleet:
     def finished(self) -> bool:
         return all(running.done() for _, running in self._nodes)
 
-    def start(
-        self,
-        name: str,
-        subject: Subject,
-        place: str,
-        source: Source,
-        interval_s: float | None,
-        scale: Scale | None = None,
-    ) -> None:
-        with self._aggregator.database.writing() as db:
-            key = enrol(db, Enrolment(name, subject, place, scale))
-        settings = {
-            "name": name,
-            "watches": subject,
-            "source": "simulated",
-            "broker": self._aggregator.broker,
-            "key": key.hex(),
-            "look_interval_s": interval_s,
-            "preview_interval_s": 0,
-            "heartbeat_s": HEARTBEAT_S,
-            "state": self._aggregator.database.folder / "nodes",
-        }
-        stop = Event()
-        running = self._threads.submit(Node(NodeConfig.checked(settings, name), source).run, stop, self._once)
+    def add(self, wanted: Enrolment, source: Source, interval_s: float | None) -> None:
+        self.start(enrol_simulated(self._aggregator.database, wanted, interval_s), source)
+
+    def start(self, config: NodeConfig, source: Source) -> None:
+        stop, config = Event(), config.model_copy(update={"broker": self._aggregator.broker})
+        running = self._threads.submit(Node(config, source).run, stop, self._once)
         running.add_done_callback(lambda ended: self._stop.set() if ended.exception() else None)
         self._nodes.append((stop, running))
+
+
+def enrol_simulated(
+    database: Database, wanted: Enrolment, interval_s: float | None, at_ms: int | None = None
+) -> NodeConfig:
+    with database.writing() as db:
+        key = enrol(db, wanted, at_ms)
+    settings = {
+        "name": wanted.name,
+        "watches": wanted.subject,
+        "source": "simulated",
+        "broker": "mqtt://127.0.0.1",  # a fleet puts in its aggregator's
+        "key": key.hex(),
+        "look_interval_s": interval_s,
+        "preview_interval_s": 0,
+        "heartbeat_s": HEARTBEAT_S,
+        "state": database.folder / "nodes",
+    }
+    return NodeConfig.checked(settings, wanted.name)

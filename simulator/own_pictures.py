@@ -1,4 +1,4 @@
-"""Plays a user's folder as a yard: boards pass a line once each, and a pile's camera sees the piles in turn."""
+"""Plays a user's folder as a yard: boards pass a line once each, and each picture of logs is a pile."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,7 +16,8 @@ from protocol.errors import InputError
 from protocol.vocabulary import Subject
 
 LEAST_LOGS = 3
-PILE_INTERVAL_S = 4
+PILE_INTERVAL_S = 60
+MOST_PILES = 12  # each takes a node
 
 
 class OwnBoards:
@@ -47,17 +48,16 @@ class OwnBoards:
         return (self._count_logs(pixels).log_count or 0) >= LEAST_LOGS
 
 
-class OwnPiles:
-    def __init__(self, paths: list[Path]) -> None:
-        """The list may grow meanwhile."""
-        self._paths = paths
+class OwnPile:
+    """One picture, as if a camera kept looking at it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
 
     def frames(self, run: Run) -> Iterator[Frame | Failure]:
         while not run.stop.is_set():
-            for path in self._paths:
-                try:
-                    yield Frame(picture.load(path), path.name)
-                except InputError as error:
-                    yield Failure(str(path), str(error))
-                if run.stop.wait(PILE_INTERVAL_S):
-                    return
+            try:
+                yield Frame(picture.load(self._path), self._path.name)
+            except InputError as error:
+                yield Failure(str(self._path), str(error))
+            run.stop.wait(PILE_INTERVAL_S)

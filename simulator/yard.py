@@ -7,16 +7,18 @@ import numpy as np
 from aggregator.grading.grade import grade
 from aggregator.grading.rule_set import RuleSet
 from aggregator.store.database import Database, now_ms
+from aggregator.store.enrolment import Enrolment
 from aggregator.yard.boards import Selection, list_boards
 from aggregator.yard.piles import list_piles
 from protocol.vocabulary import Subject
 from simulator.boards import SCALE
-from simulator.cameras import SimulatedCamera, passing_boards, working_pile
+from simulator.cameras import SimulatedCamera, passing_boards, standing_pile
 from simulator.fleet import Fleet
 
 LINE = "Saw line 1"
-PILES = {"Spruce, north": 120, "Spruce, east": 190, "Pine, gate": 60}  # with the logs that each can hold
+PILES = {"Spruce, north": 120, "Spruce, east": 190, "Pine, gate": 60}  # with their logs
 BOARD_INTERVAL_S, PILE_INTERVAL_S = 2, 8
+PILE_LOOKS = 5
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,19 @@ class Score:
     logs_miscounted: int  # over and under, pile by pile
 
 
-def start_yard(
-    fleet: Fleet, seed: int, boards: int | None = None, pile_looks: int | None = None
-) -> dict[str, SimulatedCamera]:
+def start_line(fleet: Fleet, rng: np.random.Generator, boards: int | None = None) -> SimulatedCamera:
+    camera = SimulatedCamera(passing_boards(rng), BOARD_INTERVAL_S, boards)
+    fleet.add(Enrolment("line-camera", Subject.BOARD, LINE, SCALE), camera, BOARD_INTERVAL_S)
+    return camera
+
+
+def start_yard(fleet: Fleet, seed: int, boards: int) -> dict[str, SimulatedCamera]:
     """The cameras, by the name of their line or pile."""
     line_rng, *pile_rngs = np.random.default_rng(seed).spawn(1 + len(PILES))
-    cameras = {LINE: SimulatedCamera(passing_boards(line_rng), BOARD_INTERVAL_S, boards)}
-    fleet.start("line-camera", Subject.BOARD, LINE, cameras[LINE], BOARD_INTERVAL_S, SCALE)
-    for site, ((name, capacity), rng) in enumerate(zip(PILES.items(), pile_rngs, strict=True)):
-        cameras[name] = SimulatedCamera(working_pile(rng, capacity, site), PILE_INTERVAL_S, pile_looks)
-        fleet.start(f"pile-camera-{site + 1}", Subject.PILE, name, cameras[name], PILE_INTERVAL_S)
+    cameras = {LINE: start_line(fleet, line_rng, boards)}
+    for site, ((name, logs), rng) in enumerate(zip(PILES.items(), pile_rngs, strict=True)):
+        cameras[name] = SimulatedCamera(standing_pile(rng, logs, site), PILE_INTERVAL_S, PILE_LOOKS)
+        fleet.add(Enrolment(f"pile-camera-{site + 1}", Subject.PILE, name), cameras[name], PILE_INTERVAL_S)
     return cameras
 
 

@@ -24,27 +24,27 @@ HEADING = "# A Timberwatch node: `timberwatch node THIS_FILE` runs it. The key i
 
 
 def add_token(data: Path, name: str, role: Role) -> None:
-    with _changing(data, create=True) as db:
+    with changing(data, create=True) as db:
         token = tokens.add(db, name, role)
     print(token)
 
 
 def list_tokens(data: Path) -> None:
-    with _changing(data) as db:
+    with changing(data) as db:
         holders = tokens.holders(db)
     for holder in holders:
         print(f"{holder.role:8} {holder.name}")
 
 
 def revoke_token(data: Path, name: str) -> None:
-    with _changing(data) as db:
+    with changing(data) as db:
         if not tokens.revoke(db, name):
             raise SetupError(f"there is no token named {name}")
 
 
 def add_node(data: Path, node: Enrolment, source: str, out: Path, mqtt_port: int | None) -> None:
     # The file is written within the transaction: if that fails, no node is left enrolled without one.
-    with _changing(data, create=True) as db:
+    with changing(data, create=True) as db:
         key = enrol(db, node).hex()
         broker = broker_url(mqtt_port or db.scalar(select(site.c.mqtt_port)) or MQTT_PORT)
         settings: dict[str, object] = {
@@ -64,7 +64,7 @@ def add_node(data: Path, node: Enrolment, source: str, out: Path, mqtt_port: int
 
 
 @contextmanager
-def _changing(data: Path, create: bool = False) -> Iterator[Connection]:
+def changing(data: Path, create: bool = False) -> Iterator[Connection]:
     new = not (data / FILE_NAME).exists()
     if new and not create:
         raise SetupError(f"{data}: not an aggregator's data folder")

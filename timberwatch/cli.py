@@ -11,11 +11,27 @@ import typer
 from aggregator.roles import Role
 from protocol.errors import SetupError, UserError
 from protocol.vocabulary import Subject
-from timberwatch import console
-from timberwatch.options import HTTP_PORT, MQTT_PORT, RULES, Data, Json, MmPerPixel, MqttPort, Port, Rules, scale_from
+from timberwatch import console, pile_commands
+from timberwatch.options import (
+    HTTP_PORT,
+    MQTT_PORT,
+    RULES,
+    Corners,
+    Data,
+    Distance,
+    Json,
+    LogLength,
+    MarkerMm,
+    MmPerPixel,
+    MqttPort,
+    Outline,
+    Port,
+    Rules,
+    scale_from,
+)
 
 app = typer.Typer(
-    help="Watches timber: finds defects, grades boards and counts piles.",
+    help="Watches timber: finds defects, grades boards, and says which pile to saw first.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -24,12 +40,15 @@ tokens = typer.Typer(help="Who may use the page and the API.", no_args_is_help=T
 nodes = typer.Typer(help="The camera nodes that may report.", no_args_is_help=True)
 app.add_typer(tokens, name="tokens")
 app.add_typer(nodes, name="nodes")
+app.add_typer(pile_commands.piles, name="piles")
+app.add_typer(pile_commands.alerts, name="alerts")
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 
 
 class Scenario(StrEnum):
     YARD = "yard"
+    SEASON = "season"
 
 
 @app.command()
@@ -62,11 +81,21 @@ def inspect(
     mm_per_pixel: MmPerPixel = None,
     rules: Rules = RULES,
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="Instead of the shipped model.")] = None,
+    judge: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Instead of the shipped judge of log ends.")
+    ] = None,
+    distance: Distance = None,
+    corners: Corners = None,
+    marker_mm: MarkerMm = None,
+    polygon: Outline = None,
+    log_length_m: LogLength = None,
 ) -> None:
-    """Grade boards or count log ends in pictures."""
-    from timberwatch.inspecting import Inspection
+    """Grade boards, or count, judge and measure log ends, in pictures."""
+    from timberwatch.inspecting import Inspection, Networks
+    from timberwatch.measuring import Measuring
 
-    inspection = Inspection(subject, model, min_confidence, rules, scale_from(mm_per_pixel), annotate)
+    measuring = Measuring(mm_per_pixel, distance, corners, marker_mm, polygon)
+    inspection = Inspection(Networks(subject, model, judge, min_confidence), rules, measuring, log_length_m, annotate)
     raise typer.Exit(0 if inspection.run(paths, threads, as_json) else 1)
 
 
@@ -111,16 +140,22 @@ def node(
 
 @app.command()
 def simulate(
-    scenario: Annotated[Scenario, typer.Argument(help="`yard`: a saw line and three piles.")],
+    scenario: Annotated[
+        Scenario, typer.Argument(help="`yard`: a saw line and three piles. `season`: months of four piles.")
+    ],
     as_json: Json = False,
     seed: Annotated[int, typer.Option(min=0)] = 0,
-    boards: Annotated[int, typer.Option(min=1, max=100_000)] = 200,
+    boards: Annotated[int, typer.Option(min=1, max=100_000, help="In the yard.")] = 200,
+    days: Annotated[int, typer.Option(min=30, max=365, help="Of the season.")] = 90,
 ) -> None:
-    """Run rendered timber through real nodes, broker and aggregator, and score the result against the truth."""
+    """Run rendered timber through the nodes and the aggregator, and score the result against the truth."""
     stop = console.stop_on_signals()
     from timberwatch import simulating
 
-    simulating.scored_yard(seed, boards, as_json, stop)
+    if scenario is Scenario.YARD:
+        simulating.scored_yard(seed, boards, as_json, stop)
+    else:
+        simulating.scored_season(seed, days, as_json, stop)
 
 
 @app.command()
@@ -187,6 +222,10 @@ def add_node(
     subject = Subject.PILE if line is None else Subject.BOARD
     enrolment = Enrolment(name, subject, line or pile or "", scale_from(mm_per_pixel), replace)
     administering.add_node(data, enrolment, source, out, mqtt_port)
+
+
+nodes.command("calibrate")(pile_commands.calibrate)
+nodes.command("marker")(pile_commands.marker)
 
 
 def main() -> None:

@@ -4,9 +4,12 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Iterator
 from threading import Event, Thread
+from typing import TypeVar
 
 DEBUG = "TIMBERWATCH_DEBUG"
+Step = TypeVar("Step")
 
 
 def printable(text: str) -> str:
@@ -17,6 +20,18 @@ def printable(text: str) -> str:
 def say(text: str) -> None:
     """For people; standard output is kept for results."""
     print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+def with_progress(steps: Iterator[Step], total: int, description: str) -> Iterator[Step]:
+    """With a bar, if there is a terminal to show it."""
+    if not sys.stderr.isatty():
+        yield from steps
+        return
+    from rich.console import Console  # slow to import
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        yield from progress.track(steps, total, description=description)
 
 
 class _OneLine(logging.Formatter):

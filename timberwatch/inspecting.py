@@ -7,20 +7,29 @@ import threading
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 from aggregator.grading.grade import grade
 from aggregator.grading.rule_set import RuleSet
 from aggregator.looks import BoardSeen, PileSeen, board_seen, pile_seen
+from aggregator.stock.calibration import ByMarker, check_polygon, to_face
+from aggregator.stock.details import LONGEST_LOG_M, SHORTEST_LOG_M
+from aggregator.stock.plane import Mapping, ends_of, in_polygon
 from edge_node import picture
 from edge_node.annotate import annotate
 from edge_node.sources.folder import ANNOTATED, files_in
+from edge_node.vision.judge import Judge
+from edge_node.vision.marker import find_marker
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
 from protocol.errors import InputError, SetupError
-from protocol.vocabulary import Scale, Subject
-from timberwatch.console import printable, say
+from protocol.vocabulary import Framing, Look, Subject
+from timberwatch.console import printable, say, with_progress
+from timberwatch.measuring import Measuring
+from timberwatch.options import scale_from
 from timberwatch.results import FAILED, Result, describe, headline, outcome
 
 MOST_THREADS_BY_DEFAULT = 8
@@ -31,19 +40,30 @@ class Job(NamedTuple):
     drawing: Path | None
 
 
+class Networks(NamedTuple):
+    subject: Subject
+    model: Path | None
+    judge: Path | None
+    min_confidence: float | None
+
+
 class Inspection:
     def __init__(
-        self,
-        subject: Subject,
-        model: Path | None,
-        min_confidence: float | None,
-        rules: str,
-        scale: Scale | None,
-        drawings: Path | None,
+        self, networks: Networks, rules: str, measuring: Measuring, length_m: float | None, drawings: Path | None
     ) -> None:
+        subject, model, judge, min_confidence = networks
+        self._calibration, self._polygon, self._length_m = measuring.calibration(), measuring.outline(), length_m
+        scale = scale_from(measuring.mm_per_pixel)
+        if subject is Subject.BOARD and (self._polygon or length_m or judge or (self._calibration and not scale)):
+            raise SetupError("--distance, --corners, --marker-mm, --polygon, --log-length-m and --judge are for piles")
+        if length_m is not None and not SHORTEST_LOG_M <= length_m <= LONGEST_LOG_M:
+            raise SetupError(f"--log-length-m {length_m:g}: must be from {SHORTEST_LOG_M} to {LONGEST_LOG_M} metres")
         if min_confidence is not None and not 0 <= min_confidence <= 1:
             raise SetupError(f"--min-confidence {min_confidence:g}: must be from 0 to 1")
         self._model, self._min_confidence = Model.load(subject, model), min_confidence
+        self._judge = judge
+        if judge:
+            Judge.load(judge)  # a wrong file is refused before any picture is read
         self._rules, self._scale, self._drawings = RuleSet.named(rules), scale, drawings
         self._own = threading.local()
         if drawings:
@@ -56,8 +76,9 @@ class Inspection:
         """Prints a line a picture, in order. False if any failed."""
         jobs, tally = list(self._jobs(paths)), Counter[str]()
         results = self._results(jobs, threads or min(os.cpu_count() or 1, MOST_THREADS_BY_DEFAULT))
-        unseen = sys.stderr.isatty() and not sys.stdout.isatty()  # otherwise the lines themselves show progress
-        for job, result in zip(jobs, _with_progress(results, len(jobs)) if unseen else results, strict=True):
+        if not sys.stdout.isatty():  # otherwise the lines themselves show progress
+            results = with_progress(results, len(jobs), "Inspecting")
+        for job, result in zip(jobs, results, strict=True):
             if as_json:
                 fields = {"error": str(result)} if isinstance(result, InputError) else result.model_dump(mode="json")
                 print(json.dumps({"image": str(job.path), **fields}), flush=True)
@@ -96,13 +117,19 @@ class Inspection:
                 else error
             )
         if not hasattr(self._own, "pipeline"):
-            self._own.pipeline = Pipeline(self._model, self._min_confidence)
+            self._own.pipeline = Pipeline(
+                self._model, self._min_confidence, Judge.load(self._judge) if self._judge else None
+            )
         look = self._own.pipeline(pixels)
         seen: BoardSeen | PileSeen
         if look.subject is Subject.BOARD:
             seen = board_seen(look, grade(look, self._rules, self._scale), self._scale)
         else:
-            seen = pile_seen(look, self._scale)
+            try:
+                look, mapping = self._measured(pixels, look)
+            except InputError as error:
+                return error
+            seen = pile_seen(look, mapping, self._length_m)
         if job.drawing:
             try:
                 job.drawing.parent.mkdir(parents=True, exist_ok=True)
@@ -111,10 +138,12 @@ class Inspection:
                 return InputError(f"{job.drawing} cannot be written: {error.strerror}")
         return seen
 
-
-def _with_progress(results: Iterator[Result], total: int) -> Iterator[Result]:
-    from rich.console import Console  # slow to import, and only a terminal needs it
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        yield from progress.track(results, total, description="Inspecting")
+    def _measured(self, pixels: picture.Pixels, look: Look) -> tuple[Look, Mapping | None]:
+        if look.unusable:
+            return look, None
+        if self._polygon:
+            check_polygon(self._polygon, look)
+            look = replace(look, findings=tuple(compress(look.findings, in_polygon(ends_of(look), self._polygon))))
+        if isinstance(self._calibration, ByMarker):
+            look = replace(look, framing=Framing(marker=find_marker(pixels)))
+        return look, to_face(self._calibration, look) if self._calibration else None

@@ -19,6 +19,30 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, for other progra
 MmPerPixel = Annotated[
     str | None, typer.Option(metavar="X[,Y]", help="The picture's scale: one number, or one for each axis.")
 ]
+_ON_A_PILE = "Measuring a pile (X,Y are pixels from the picture's top left corner)"
+Distance = Annotated[
+    str | None,
+    typer.Option(
+        metavar='"X,Y X,Y MM"', help="Two points on the face, and their distance.", rich_help_panel=_ON_A_PILE
+    ),
+]
+Corners = Annotated[
+    str | None,
+    typer.Option(
+        metavar='"X,Y X,Y X,Y X,Y W H"',
+        help="For an oblique view: a rectangle on the face, and its width and height in mm.",
+        rich_help_panel=_ON_A_PILE,
+    ),
+]
+MarkerMm = Annotated[
+    float | None,
+    typer.Option(metavar="MM", help="The side of the printed marker's black square.", rich_help_panel=_ON_A_PILE),
+]
+Outline = Annotated[
+    str | None,
+    typer.Option(metavar='"X,Y X,Y X,Y ..."', help="Count only the ends inside.", rich_help_panel=_ON_A_PILE),
+]
+LogLength = Annotated[float | None, typer.Option(metavar="M", help="For volumes.", rich_help_panel=_ON_A_PILE)]
 
 
 def scale_from(text: str | None) -> Scale | None:

@@ -8,68 +8,113 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
 
+import numpy as np
+
 from aggregator import service
 from aggregator.grading.rule_set import RuleSet
 from aggregator.roles import Role
 from aggregator.store import tokens
+from aggregator.store.database import Database, now_ms
+from aggregator.store.enrolment import Enrolment
 from edge_node.sources.folder import files_in
 from protocol.errors import SetupError, UserError
 from protocol.vocabulary import Subject
 from simulator import own_pictures, yard
+from simulator.cameras import SeasonCamera
 from simulator.fleet import Fleet
+from simulator.season import score
+from simulator.season.run import Play
+from simulator.season.world import Season, Shot
+from timberwatch.console import printable, say, with_progress
 from timberwatch.options import RULES
 
 POLL_S = 0.1
-PILE_LOOKS = 5
+DEMO_DAYS, DEMO_HOURS = 60, (12,)  # a user is waiting
 
 
 @contextmanager
-def _temporary_aggregator(stop: Event, port: int, mqtt_port: int) -> Iterator[service.Aggregator]:
-    with (
-        TemporaryDirectory(prefix="timberwatch-") as folder,
-        service.running(Path(folder), RuleSet.named(RULES), stop, port, mqtt_port, any_port=True) as aggregator,
-    ):
-        yield aggregator
+def _temporary_folder() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="timberwatch-") as folder:
+        yield Path(folder)
 
 
 def demo(images: Path | None, port: int, mqtt_port: int, stop: Event) -> None:
     if images and not (images.is_dir() and next(files_in(images), None)):
         raise SetupError(f"--images {images}: not a folder with pictures in it")
-    with _temporary_aggregator(stop, port, mqtt_port) as aggregator, Fleet(aggregator, stop) as fleet:
-        with aggregator.database.writing() as db:
-            token = tokens.add(db, "demo", Role.VIEWER)
-        what = "your pictures" if images else "a simulated yard"
-        print(f"Timberwatch is running on {what}. Open this link; it signs you in:\n")
-        print(f"    {aggregator.url}/signin?token={token}\n")
-        print("Ctrl-C stops the demo and deletes its data.", flush=True)
-        if images:
-            _play(images, fleet, stop)
-        else:
-            yard.start_yard(fleet, seed=0)
-        stop.wait()
-
-
-def _play(images: Path, fleet: Fleet, stop: Event) -> None:
-    boards = own_pictures.OwnBoards(images)
-    fleet.start("line-camera", Subject.BOARD, "Your boards", boards, None)
-    while not boards.piles:
-        if stop.wait(POLL_S):
+    with _temporary_folder() as folder:
+        history = None if images else _history(folder, stop)
+        if stop.is_set():
             return
-    fleet.start(
-        "pile-camera", Subject.PILE, "Your piles", own_pictures.OwnPiles(boards.piles), own_pictures.PILE_INTERVAL_S
-    )
+        running = service.running(folder, RuleSet.named(RULES), stop, port, mqtt_port, any_port=True)
+        with running as aggregator, Fleet(aggregator, stop) as fleet:
+            with aggregator.database.writing() as db:
+                token = tokens.add(db, "demo", Role.MANAGER)
+            what = "your pictures" if images else "a simulated yard"
+            print(f"Timberwatch is running on {what}. Open this link; it signs you in:\n")
+            print(f"    {aggregator.url}/signin?token={token}\n")
+            print("Ctrl-C stops the demo and deletes its data.", flush=True)
+            if images:
+                _show(images, fleet, stop)
+            elif history:
+                yard.start_line(fleet, np.random.default_rng(0))
+                for name, config in history.configs.items():
+                    live = config.model_copy(update={"look_interval_s": yard.PILE_INTERVAL_S})
+                    fleet.start(live, SeasonCamera(history.season, name, yard.PILE_INTERVAL_S))
+            stop.wait()
+
+
+def _history(folder: Path, stop: Event) -> Play:
+    print(f"Playing {DEMO_DAYS} days of a simulated yard through the cameras' vision first.", flush=True)
+    with Database.open(folder) as database:
+        play = Play(Season(0, DEMO_DAYS, DEMO_HOURS), database, RuleSet.named(RULES), now_ms())
+        for _ in _rounds(play, stop):
+            pass
+    return play
+
+
+def _rounds(play: Play, stop: Event) -> Iterator[list[Shot]]:
+    for shots in with_progress(play.rounds(), play.season.days * len(play.season.hours), "The season"):
+        if stop.is_set():
+            return
+        yield shots
+
+
+def _show(images: Path, fleet: Fleet, stop: Event) -> None:
+    boards, shown = own_pictures.OwnBoards(images), 0
+    fleet.add(Enrolment("line-camera", Subject.BOARD, "Your boards"), boards, None)
+    while not stop.wait(POLL_S):
+        for path in boards.piles[shown:]:
+            if shown == own_pictures.MOST_PILES:
+                say(f"Only the first {shown} pictures of piles are shown; `timberwatch inspect pile` takes any number.")
+                return
+            shown += 1
+            wanted = Enrolment(f"pile-camera-{shown}", Subject.PILE, f"{shown}. {printable(path.stem)[:80]}")
+            fleet.add(wanted, own_pictures.OwnPile(path), own_pictures.PILE_INTERVAL_S)
 
 
 def scored_yard(seed: int, boards: int, as_json: bool, stop: Event) -> None:
-    with _temporary_aggregator(stop, 0, 0) as aggregator:
+    rules = RuleSet.named(RULES)
+    with _temporary_folder() as folder, service.running(folder, rules, stop, 0, 0) as aggregator:
         with Fleet(aggregator, stop, once=True) as fleet:
-            cameras = yard.start_yard(fleet, seed, boards, PILE_LOOKS)
+            cameras = yard.start_yard(fleet, seed, boards)
             while not fleet.finished and not stop.wait(POLL_S):
                 pass
-        score = None if stop.is_set() else yard.score(aggregator.database, RuleSet.named(RULES), cameras)
-    if score is None:
+        _print(None if stop.is_set() else yard.score(aggregator.database, rules, cameras), as_json)
+
+
+def scored_season(seed: int, days: int, as_json: bool, stop: Event) -> None:
+    with _temporary_folder() as folder, Database.open(folder) as database:
+        play = Play(Season(seed, days), database, RuleSet.named(RULES), now_ms())
+        scorer = score.Scorer(play)
+        for shots in _rounds(play, stop):
+            scorer.note(shots)
+        _print(None if stop.is_set() else scorer.score(), as_json)
+
+
+def _print(result: yard.Score | score.Score | None, as_json: bool) -> None:
+    if result is None:
         raise UserError("stopped before the end")
-    figures = asdict(score)
+    figures = asdict(result)
     print(
         json.dumps(figures) if as_json else "\n".join(f"{name.replace('_', ' ')}: {n}" for name, n in figures.items())
     )

@@ -9,7 +9,7 @@ from aggregator.grading.rule_set import RuleSet
 from aggregator.ingest import presence
 from aggregator.ingest.filing import Arrival, Filing
 from aggregator.ingest.previews import keep_previews
-from aggregator.store.database import Database, now_ms
+from aggregator.store.database import Database
 from aggregator.store.enrolment import Enrolled, enrolled
 from aggregator.store.tables import nodes, site
 from protocol import signing
@@ -22,7 +22,7 @@ MAX_ENTRIES = 5000  # a message
 _EPOCH = select(site.c.epoch)
 
 
-def ingest(database: Database, rules: RuleSet, messages: Sequence[Message]) -> list[tuple[str, bytes]]:
+def ingest(database: Database, rules: RuleSet, messages: Sequence[Message], now_ms: int) -> list[tuple[str, bytes]]:
     """The receipts to publish, as topic and payload. They exist only once the commit has succeeded."""
     with database.writing() as db:
         epoch, accepted = db.execute(_EPOCH).scalar_one(), _accept(db, messages)
@@ -38,7 +38,7 @@ def ingest(database: Database, rules: RuleSet, messages: Sequence[Message]) -> l
             for entry in uplink.reports
         ]
         if arrivals:
-            Filing(db, rules, now_ms()).file(arrivals)
+            Filing(db, rules, now_ms).file(arrivals)
         answered = [(node, _downlink(db, node, uplink)) for node, uplink, _ in accepted]
     receipts = []
     for node, downlink in answered:

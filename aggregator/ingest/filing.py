@@ -3,21 +3,22 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 from sqlalchemy.dialects.sqlite import insert
 
 from aggregator.grading.grade import grade
 from aggregator.grading.rule_set import RuleSet
 from aggregator.ingest.clocks import capture_time
 from aggregator.ingest.presence import booted_ms
-from aggregator.store import spans
+from aggregator.store import piles, spans
 from aggregator.store.enrolment import Enrolled
 from aggregator.store.spans import State
 from aggregator.store.tables import board_counts, boards, pile_looks, quarantine, reports
 from protocol import wire_pb2 as wire
-from protocol.codec import UnreadableReport, parse_report
+from protocol.codec import parse_report
+from protocol.errors import UnreadableReport
 from protocol.vocabulary import Look, Subject
 
 _IDENTITY = reports.c.node_id, reports.c.stream, reports.c.sequence
@@ -45,7 +46,7 @@ class Reading(NamedTuple):
     look: Look
     captured_ms: int
     time_uncertain: bool
-    base: Row[Any] | None = None  # the pile look that an "unchanged" report stands for
+    unchanged_since: int
 
 
 class Filing:
@@ -56,7 +57,7 @@ class Filing:
 
     def file(self, arrivals: list[Arrival]) -> None:
         booted = booted_ms(self._db, {arrival.node.id for arrival in arrivals})
-        full, unchanged = [], []
+        readings = []
         for arrival in arrivals:
             try:
                 report, look = parse_report(arrival.body)
@@ -67,24 +68,9 @@ class Filing:
             except UnreadableReport as error:
                 self._quarantine(arrival, str(error))
                 continue
-            reading = Reading(arrival, look, *capture_time(report.captured, booted[arrival.node.id], self._now_ms))
-            if report.pile.unchanged_since and not look.unusable:
-                unchanged.append((reading, report.pile.unchanged_since))
-            else:
-                full.append(reading)
-        self._store(full)
-        self._store([based for reading, since in unchanged if (based := self._with_base(reading, since))])
-
-    def _with_base(self, reading: Reading, since: int) -> Reading | None:
-        full = self._db.execute(_STORED, reading.arrival.identity | {"sequence": since}).first()
-        usable_and_full = pile_looks.c.base_id.is_(None), pile_looks.c.log_count.is_not(None)
-        base = full and self._db.execute(select(pile_looks).where(pile_looks.c.id == full.id, *usable_and_full)).first()
-        if not base:
-            self._quarantine(
-                reading.arrival, f"unchanged since report {since}, which is not a stored, full and usable one"
-            )
-            return None
-        return reading._replace(base=base)
+            when = capture_time(report.captured, booted[arrival.node.id], self._now_ms)
+            readings.append(Reading(arrival, look, *when, 0 if look.unusable else report.pile.unchanged_since))
+        self._store(readings)
 
     def _store(self, readings: list[Reading]) -> None:
         if not readings:
@@ -135,13 +121,18 @@ class Filing:
                 "place_id": arrival.node.place_id,
                 "node_id": arrival.node.id,
                 "captured_ms": captured_ms,
-                "log_count": base.log_count if base else look.log_count,
-                "base_id": base.id if base else None,
+                "usable": not look.unusable,
+                "view_id": look.framing.view_id,
+                "base_sequence": unchanged_since or None,
+                "has_marker": bool(look.framing.marker),
             }
-            for report_id, (arrival, look, captured_ms, _, base) in new.items()
+            for report_id, (arrival, look, captured_ms, _, unchanged_since) in new.items()
         ]
         if rows:
             self._db.execute(pile_looks.insert(), rows)
+        latest_first = sorted(new.values(), key=lambda reading: -reading.captured_ms)
+        for pile_id, earliest_ms in {each.arrival.node.place_id: each.captured_ms for each in latest_first}.items():
+            piles.mark_due(self._db, pile_id, earliest_ms)
 
     def _freshness(self, readings: Iterable[Reading]) -> None:
         fresh_until = defaultdict[tuple[State, int], int](int)

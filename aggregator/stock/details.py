@@ -7,6 +7,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from aggregator.store.names import MAX_LENGTH
 
+SHORTEST_LOG_M, LONGEST_LOG_M = 0.2, 30
+
 
 def _one_line(text: str) -> str:
     text = " ".join(text.split())
@@ -24,10 +26,11 @@ class Details(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    place: Text | None = Field(None, description="Where in the yard it lies.")
+    place: Text | None = Field(default=None, description="Where in the yard it lies.")
     species: Text | None = None
-    log_length_m: float | None = Field(None, ge=0.2, le=30)
+    log_length_m: float | None = Field(default=None, ge=SHORTEST_LOG_M, le=LONGEST_LOG_M)
     felled_on: Day | None = None
     arrived_on: Day | None = None
-    price_per_m3: float | None = Field(None, ge=0, le=1e9, description="Of sound logs, in the yard's currency.")
-    being_sawn: bool = Field(False, description="Logs are expected to leave it, so that raises no alert.")
+    price_per_m3: float | None = Field(default=None, ge=0, le=1e9, description="Of sound logs, in the yard's currency.")
+    bark_mm: float = Field(default=0, ge=0, le=100, description="Its thickness, taken off each side of every diameter.")
+    being_sawn: bool = Field(default=False, description="Logs are expected to leave it, so that raises no alert.")

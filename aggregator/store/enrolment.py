@@ -5,8 +5,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, exists, select
 
+from aggregator.store import piles
 from aggregator.store.database import now_ms
-from aggregator.store.names import NameTaken, checked_name
+from aggregator.store.names import Conflict, checked_name
 from aggregator.store.tables import nodes, places, reports
 from protocol import signing
 from protocol import wire_pb2 as wire
@@ -48,30 +49,36 @@ class Enrolment:
     replace: bool = False  # a node of this name, which keeps its reports
 
 
-def enrol(db: Connection, wanted: Enrolment) -> bytes:
+def enrol(db: Connection, wanted: Enrolment, at_ms: int | None = None) -> bytes:
     """The node's new key."""
     if not signing.NODE_NAME.fullmatch(wanted.name):
         raise SetupError(f"the name of a node must be {signing.NODE_NAME_RULE}")
-    place_id, key = _place(db, wanted.subject, checked_name(wanted.place, "line or pile")), signing.new_key()
+    at_ms, key = at_ms or now_ms(), signing.new_key()
+    place_id = _place(db, wanted.subject, checked_name(wanted.place, "line or pile"), at_ms)
     x_mm, y_mm = wanted.scale or (None, None)
     values = {"key": key, "place_id": place_id, "x_mm": x_mm, "y_mm": y_mm}
     old = next(iter(enrolled(db, nodes.c.name == wanted.name)), None)
     if old is None:
-        db.execute(nodes.insert().values(name=wanted.name, created_ms=now_ms(), **values))
+        db.execute(nodes.insert().values(name=wanted.name, created_ms=at_ms, **values))
         return key
     if not wanted.replace:
-        raise NameTaken(f"a node named {wanted.name} exists already; --replace gives it a new key and file")
+        raise Conflict(f"a node named {wanted.name} exists already; --replace gives it a new key and file")
     if place_id != old.place_id and db.scalar(select(exists().where(reports.c.node_id == old.id))):
         raise SetupError(f"{old.name} has reported from {old.place}, so it cannot be moved; enrol it under a new name")
     db.execute(nodes.update().where(nodes.c.id == old.id).values(values))
-    db.execute(places.delete().where(places.c.id.not_in(select(nodes.c.place_id))))  # a mistyped one
+    if wanted.scale != old.scale:
+        piles.mark_due(db, place_id, 0)
+    if not piles.is_described(db, old.place_id):  # then it was a mistyped name
+        db.execute(places.delete().where(places.c.id == old.place_id, places.c.id.not_in(select(nodes.c.place_id))))
     return key
 
 
-def _place(db: Connection, subject: Subject, name: str) -> int:
+def _place(db: Connection, subject: Subject, name: str, at_ms: int) -> int:
     """A line or pile that is named for the first time is created."""
+    if subject is Subject.PILE:
+        return piles.ids_by_name(db).get(name.casefold()) or piles.create(db, name, at_ms)
     found = db.scalar(select(places.c.id).where(places.c.subject == subject, places.c.name == name))
-    create = places.insert().values(subject=subject, name=name, created_ms=now_ms()).returning(places.c.id)
+    create = places.insert().values(subject=subject, name=name, created_ms=at_ms).returning(places.c.id)
     return int(found or db.execute(create).scalar_one())
 
 

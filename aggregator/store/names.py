@@ -5,8 +5,8 @@ from protocol.errors import SetupError
 MAX_LENGTH = 100
 
 
-class NameTaken(SetupError):
-    pass
+class Conflict(SetupError):
+    """The name is taken, or the thing is in use."""
 
 
 def checked_name(name: str, what: str) -> str:

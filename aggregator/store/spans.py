@@ -49,3 +49,8 @@ def overlapping(db: Connection, state: State, owner_ids: list[int], period: Span
     for owner_id, since_ms, until_ms in db.execute(query):
         found[owner_id].append((since_ms, until_ms))
     return found
+
+
+def latest_span(db: Connection, state: State, owner_id: int) -> Span | None:
+    latest = db.execute(_LATEST, {"state": state, "owner_id": owner_id}).first()
+    return (latest.since_ms, latest.until_ms) if latest else None

@@ -34,6 +34,7 @@ site = Table(
     Column("epoch", BigInteger, primary_key=True, autoincrement=False),
     Column("mqtt_port", Integer),  # where the broker last listened
     Column("unattributed_messages", BigInteger, nullable=False, default=0),  # on the topic of no enrolled node
+    Column("assumptions", JSON, nullable=False, default={}),  # those that were changed
 )
 
 tokens = Table(
@@ -167,9 +168,137 @@ pile_looks = Table(
     Column("place_id", ForeignKey("places.id"), nullable=False),
     Column("node_id", ForeignKey("nodes.id"), nullable=False),
     Column("captured_ms", BigInteger, nullable=False),
-    Column("log_count", Integer),  # null where the view was not usable
-    Column("base_id", RowId, ForeignKey("reports.id")),  # the full report that an "unchanged" one stands for
+    Column("usable", Boolean, nullable=False),
+    Column("view_id", BigInteger, nullable=False),
+    Column("base_sequence", BigInteger),  # of the full report that an "unchanged" one stands for
+    Column("has_marker", Boolean, nullable=False),
     Index(None, "node_id", "captured_ms"),
+    Index(None, "place_id", "captured_ms"),
+)
+
+piles = Table(
+    "piles",
+    metadata,
+    Column("id", ForeignKey("places.id", ondelete="CASCADE"), primary_key=True),
+    Column("details", JSON, nullable=False, default={}),
+    Column("dated_ms", BigInteger, nullable=False, default=0),  # when its felling or arrival date was last changed
+    Column("sawn_until_ms", BigInteger, nullable=False, default=0),  # when it last ceased being sawn
+    Column("due_ms", BigInteger, index=True),  # from when it has to be folded; null while it is up to date
+    Column("digest", Text, nullable=False, default="{}"),
+)
+
+
+def _of_a_pile(primary_key: bool = True) -> Column[int]:
+    return Column("pile_id", ForeignKey("piles.id", ondelete="CASCADE"), primary_key=primary_key, nullable=False)
+
+
+# Calibrations and polygons. Rows are only added: for each view, the latest of each kind holds.
+setups = Table(
+    "setups",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("node_id", ForeignKey("nodes.id"), nullable=False, index=True),
+    Column("view_id", BigInteger, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("given", JSON, nullable=False),  # as it was measured; null withdraws it
+    Column("value", JSON, nullable=False),  # the mapping or the points, without that picture's sway
+    Column("created_ms", BigInteger, nullable=False),
+    Column("created_by", Text, nullable=False),
+)
+
+recounts = Table(
+    "recounts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _of_a_pile(primary_key=False),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("created_by", Text, nullable=False),
+    Index(None, "pile_id", "at_ms"),
+)
+
+# These four are the fold's output: it can write them again from pile_looks, setups and recounts.
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    _of_a_pile(),
+    Column("at_ms", BigInteger, primary_key=True),
+    Column("state", LargeBinary, nullable=False),
+)
+
+movements = Table(
+    "movements",
+    metadata,
+    _of_a_pile(),
+    Column("number", Integer, primary_key=True),
+    Column("cause", Text, nullable=False),
+    Column("change", Integer, nullable=False),
+    Column("since_ms", BigInteger, nullable=False),
+    Column("at_ms", BigInteger, nullable=False, index=True),
+    Column("withdrawn_ms", BigInteger),  # when its logs turned out to have been hidden
+    Column("logs", JSON, nullable=False),
+    Column("diameters", JSON, nullable=False),
+)
+
+log_events = Table(
+    "log_events",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    _of_a_pile(primary_key=False),
+    Column("log", Integer, nullable=False),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("what", Text, nullable=False),
+    Column("movement", Integer),
+    Column("condition", JSON, nullable=False),
+    Index(None, "pile_id", "log"),
+    Index(None, "pile_id", "at_ms"),
+)
+
+pile_days = Table(
+    "pile_days",
+    metadata,
+    _of_a_pile(),
+    Column("day", Integer, primary_key=True),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("counted_ms", BigInteger, nullable=False),
+    Column("logs", JSON, nullable=False),  # by state
+    Column("darkening", Float),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("open_key", Text, unique=True),  # what it is about; null once it has closed
+    Column("kind", Text, nullable=False),
+    Column("pile", Text),
+    Column("line", Text),
+    Column("node", Text),
+    Column("message", Text, nullable=False),
+    Column("opened_ms", BigInteger, nullable=False),
+    Column("closed_ms", BigInteger),
+    Column("acknowledged_ms", BigInteger),
+    Column("acknowledged_by", Text),
+)
+
+# Apprise addresses, which often hold a password.
+recipients = Table(
+    "recipients",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("url", Text, nullable=False, unique=True),
+    Column("shown", Text, nullable=False),
+    Column("failures", Integer, nullable=False, default=0),  # in a row
+    Column("retry_ms", BigInteger, nullable=False, default=0),
+)
+
+# Written with the alert, and deleted once the recipient has it.
+notices = Table(
+    "notices",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("recipient_id", ForeignKey("recipients.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("alert_id", ForeignKey("alerts.id"), nullable=False),
+    Column("closing", Boolean, nullable=False),
 )
 
 # When a node was alive or heard, and when a place had a fresh look; see spans.py.

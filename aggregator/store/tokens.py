@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Select, select
 
 from aggregator.roles import Role
 from aggregator.store.database import now_ms
-from aggregator.store.names import NameTaken, checked_name
+from aggregator.store.names import Conflict, checked_name
 from aggregator.store.tables import sessions, tokens
 
 SESSION_S = 30 * 86_400
@@ -25,7 +25,7 @@ class Holder:
 def add(db: Connection, name: str, role: Role) -> str:
     name = checked_name(name, "token")
     if _holders(db, select(tokens).where(tokens.c.name == name)):
-        raise NameTaken(f"a token named {name} exists already; revoke it, or choose another name")
+        raise Conflict(f"a token named {name} exists already; revoke it, or choose another name")
     token = f"tw_{secrets.token_urlsafe(32)}"
     db.execute(tokens.insert().values(name=name, role=role, digest=_digest(token), created_ms=now_ms()))
     return token

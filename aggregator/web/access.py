@@ -58,5 +58,14 @@ def at_least(needed: Role) -> Callable[..., None]:
             raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
         if not holder.role.includes(needed):
             raise HTTPException(403, f"This takes the role {needed}, and the token has the role {holder.role}.")
+        request.state.holder = holder
 
     return check
+
+
+async def _caller(request: Request) -> str:
+    name: str = request.state.holder.name
+    return name
+
+
+Caller = Annotated[str, Depends(_caller)]  # the name of the token, once its role has been checked

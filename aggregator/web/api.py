@@ -1,48 +1,28 @@
-"""The routes under /api/v1."""
+"""The routes for the yard as a whole: its boards, nodes, availability and tokens."""
 
 from datetime import datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
-from pydantic import AwareDatetime, BaseModel, Field
+from fastapi import HTTPException, Query, Request, Response
+from pydantic import BaseModel, Field
 
+from aggregator.fusion.state import DAY_MS
 from aggregator.roles import Role
 from aggregator.store import tokens
 from aggregator.store.database import now_ms
-from aggregator.store.names import NameTaken
-from aggregator.web.access import Reading, Rules, Store, at_least
+from aggregator.web.access import Reading, Rules, Store
+from aggregator.web.routing import DEFAULT_LIMIT, BoardCursor, Cursor, Id, Limit, Time, found, routers_by_role
 from aggregator.yard import boards, nodes, piles, previews
 from aggregator.yard.availability import Availability, availability
 from aggregator.yard.paging import Page, to_ms, to_time
 from aggregator.yard.summary import Yard, summarise
-from protocol.errors import SetupError
 
-DAY_MS = 86_400_000
-DEFAULT_LIMIT, MAX_LIMIT = 100, 5000
-
-Id = Annotated[int, Path(ge=0, lt=2**63)]
-Limit = Annotated[int, Query(ge=1, le=MAX_LIMIT)]
-Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="The `next` of the page before.")]
-BoardCursor = Annotated[
-    str | None, Query(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$", description="The `next` of the page before.")
-]
-Time = Annotated[AwareDatetime | None, Query(description="RFC 3339, as 2027-01-31T06:00:00Z.")]
-Found = TypeVar("Found")
-
-viewer = APIRouter(prefix="/api/v1", dependencies=[Depends(at_least(Role.VIEWER))])
-manager = APIRouter(prefix="/api/v1", dependencies=[Depends(at_least(Role.MANAGER))])
-admin = APIRouter(prefix="/api/v1", dependencies=[Depends(at_least(Role.ADMIN))])
-
-
-def _found(value: Found | None, what: str) -> Found:
-    if not value:
-        raise HTTPException(404, f"There is no such {what}.")
-    return value
+viewer, manager, admin = routers = routers_by_role()
 
 
 @viewer.get("/yard")
 def get_yard(db: Reading, rules: Rules) -> Yard:
-    return summarise(db, rules, now_ms())
+    return summarise(db, rules, now := now_ms(), piles.watched_piles(db, now))
 
 
 class BoardQuery(BaseModel, extra="forbid"):  # a mistyped filter must not pass for no filter
@@ -64,18 +44,7 @@ def list_boards(db: Reading, query: Annotated[BoardQuery, Query()]) -> Page[boar
 
 @viewer.get("/boards/{board_id}")
 def get_board(db: Reading, board_id: Id) -> boards.Board:
-    return _found(boards.get_board(db, board_id), "board")
-
-
-@viewer.get("/piles")
-def list_piles(db: Reading, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[piles.Pile]:
-    return piles.list_piles(db, now_ms(), limit, cursor)
-
-
-@viewer.get("/piles/{pile_id}")
-def get_pile(db: Reading, pile_id: Id) -> piles.PileDetail:
-    """With every log end."""
-    return _found(piles.get_pile(db, now_ms(), pile_id), "pile")
+    return found(boards.get_board(db, board_id), "board")
 
 
 @viewer.get("/nodes")
@@ -85,7 +54,7 @@ def list_nodes(db: Reading, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None)
 
 @viewer.get("/nodes/{name}")
 def get_node(db: Reading, name: str) -> nodes.Node:
-    return _found(nodes.get_node(db, now_ms(), name), "node")
+    return found(nodes.get_node(db, now_ms(), name), "node")
 
 
 @viewer.get("/availability")
@@ -101,7 +70,7 @@ def get_availability(db: Reading, rules: Rules, since: Time = None, until: Time 
 
 @viewer.get("/previews/{report_id}", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
 def get_preview(db: Reading, report_id: Id) -> Response:
-    jpeg = _found(previews.get_preview(db, report_id), "preview")
+    jpeg = found(previews.get_preview(db, report_id), "preview")
     return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
 
 
@@ -131,22 +100,19 @@ class NewToken(BaseModel):
 
 @admin.get("/tokens")
 def list_tokens(db: Reading) -> Page[TokenRecord]:
-    found = [
+    records = [
         TokenRecord(name=held.name, role=held.role, created_at=to_time(held.created_ms)) for held in tokens.holders(db)
     ]
-    return Page(items=found, total=len(found), next=None)
+    return Page(items=records, total=len(records), next=None)
 
 
 @admin.post("/tokens", status_code=201)
 def add_token(database: Store, wanted: TokenRequest) -> NewToken:
-    try:
-        with database.writing() as db:
-            return NewToken(token=tokens.add(db, wanted.name, wanted.role))
-    except SetupError as error:
-        raise HTTPException(409 if isinstance(error, NameTaken) else 422, str(error)) from error
+    with database.writing() as db:
+        return NewToken(token=tokens.add(db, wanted.name, wanted.role))
 
 
 @admin.delete("/tokens/{name:path}", status_code=204)
 def revoke_token(database: Store, name: str) -> None:
     with database.writing() as db:
-        _found(tokens.revoke(db, name), "token")
+        found(tokens.revoke(db, name), "token")

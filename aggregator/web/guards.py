@@ -3,9 +3,11 @@
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from aggregator.stock.table import MAX_FILE_BYTES
 from aggregator.web.problems import problem
 
 MAX_BODY_BYTES = 16_000
+LARGER_BODIES = {"/api/v1/piles/import": MAX_FILE_BYTES}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; form-action 'self'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -29,6 +31,6 @@ class Guards:
         asked, app = Headers(raw=scope.get("headers", [])), self._app
         if "transfer-encoding" in asked:
             app = problem(411, "Send a Content-Length.")
-        elif int(asked.get("content-length", 0)) > MAX_BODY_BYTES:
-            app = problem(413, f"A request's body may have {MAX_BODY_BYTES} bytes at most.")
+        elif int(asked.get("content-length", 0)) > (most := LARGER_BODIES.get(scope.get("path", ""), MAX_BODY_BYTES)):
+            app = problem(413, f"This request's body may have {most} bytes at most.")
         await app(scope, receive, send_guarded)

@@ -8,16 +8,21 @@ from fastapi import APIRouter, Depends, Form, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from aggregator.fusion.state import DAY_MS
 from aggregator.store import tokens
+from aggregator.store.assumptions import assumed
 from aggregator.store.database import now_ms
 from aggregator.web.access import Reading, Rules, Store, cookie_name, signed_in
-from aggregator.web.api import DAY_MS, BoardCursor, Cursor
-from aggregator.yard import boards, nodes, piles
+from aggregator.web.routing import BoardCursor, Cursor
+from aggregator.yard import alerts, boards, logs, movements, nodes, piles
 from aggregator.yard.availability import time_shares
+from aggregator.yard.saw_first import saw_first
 from aggregator.yard.summary import summarise
+from protocol.log_states import STATE_COLOURS
 from protocol.vocabulary import COLOURS
 
-BOARDS_SHOWN, PILES_SHOWN = 9, 6
+BOARDS_SHOWN, PILES_SHOWN = 8, 8
+RANKS_SHOWN, ALERTS_SHOWN, DAYS_SHOWN, MOVEMENTS_SHOWN = 10, 10, 90, 3
 
 router = APIRouter()
 templates = Environment(
@@ -27,7 +32,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.globals["colours"] = COLOURS
+templates.globals.update(colours=COLOURS, state_colours=STATE_COLOURS)
 
 
 def _render(template: str, status: int = 200, **values: Any) -> HTMLResponse:
@@ -52,7 +57,7 @@ def yard_page(
     def link(**changes: object) -> str:
         return "/?" + urlencode({name: value for name, value in (chosen | changes).items() if value is not None})
 
-    shown_piles = piles.list_piles(db, now, PILES_SHOWN, more_piles)
+    watched, shown_piles = piles.watched_piles(db, now), piles.list_piles(db, now, PILES_SHOWN, more_piles)
     fresh_data, uptime = time_shares(db, (now - DAY_MS, now), now)
     return _render(
         "yard.html",
@@ -60,9 +65,14 @@ def yard_page(
         chosen=chosen,
         link=link,
         ranking=rules.ranking,
-        yard=summarise(db, rules, now),
+        yard=summarise(db, rules, now, watched),
+        assumed=assumed(db),
+        saw_first=saw_first(watched)[:RANKS_SHOWN],
+        alerts=alerts.list_alerts(db, ALERTS_SHOWN, is_open=True),
         boards=boards.list_boards(db, boards.Selection(grade=grade, usable=usable), BOARDS_SHOWN, older),
-        piles=[piles.with_look(db, pile) for pile in shown_piles.items],
+        piles=[logs.with_logs(db, pile) for pile in shown_piles.items],
+        days={pile.id: movements.list_days(db, pile.id, DAYS_SHOWN).items for pile in shown_piles.items},
+        movements={pile.id: movements.list_movements(db, pile, MOVEMENTS_SHOWN).items for pile in shown_piles.items},
         next_piles=shown_piles.next,
         nodes=nodes.list_nodes(db, now).items,
         uptime={node.name: node.share for node in uptime},

@@ -10,6 +10,9 @@ from pydantic import BaseModel
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
+from aggregator.store.names import Conflict
+from protocol.errors import UserError
+
 MEDIA_TYPE = "application/problem+json"
 
 
@@ -37,6 +40,10 @@ def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         return problem(422, "; ".join(f"{detail['loc'][-1]}: {detail['msg']}" for detail in error.errors()))
+
+    @app.exception_handler(UserError)
+    def mistaken(_: Request, error: UserError) -> JSONResponse:
+        return problem(409 if isinstance(error, Conflict) else 422, str(error))
 
     @app.exception_handler(OperationalError)
     def unavailable(_: Request, error: OperationalError) -> JSONResponse:

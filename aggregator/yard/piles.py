@@ -1,146 +1,140 @@
-"""Piles, and how many logs each holds."""
+"""Piles: what each holds, in what state, and what is at risk."""
 
 from collections import defaultdict
 from datetime import datetime
+from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Connection, ScalarSelect, func, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
-from aggregator.looks import PileSeen, pile_seen
+from aggregator.fusion.digest import CameraDigest, Digest
+from aggregator.stock.assumptions import Assumptions
+from aggregator.stock.details import Details
+from aggregator.stock.risk import Age, Risk, Trend, advise
+from aggregator.stock.volume import Volumes, total_of
+from aggregator.store.assumptions import assumed
 from aggregator.store.enrolment import Enrolled, enrolled
-from aggregator.store.tables import nodes, pile_looks, places, previews, reports
+from aggregator.store.tables import nodes, piles, places
 from aggregator.yard.paging import Page, page_of, to_time
-from aggregator.yard.previews import PREVIEW, preview_url
-from protocol.codec import parse_report
-from protocol.vocabulary import Subject, Unusable
-
-
-class Count(BaseModel):
-    node: str
-    log_count: int
-    counted_at: datetime
-    time_uncertain: bool
-    fresh: bool
-    report_id: int = Field(exclude=True)  # the one that holds the log ends
+from protocol.log_states import SOUND, LogState
+from protocol.vocabulary import Unusable
 
 
 class Camera(BaseModel):
     node: str
-    unusable: Unusable | None = Field(description="Why its latest look could not be judged.")
-    count: Count | None = Field(description="From its latest usable look.")
+    unusable: Unusable | None = Field(default=None, description="Why its latest look could not be judged.")
+    log_ends: int | None = Field(default=None, description="In its latest usable look, within its polygon.")
+    counting: bool = Field(
+        default=False, description="False while it is not known where its logs lie among the others'."
+    )
+    counted_at: datetime | None = None
+    calibrated: bool = False
+    moved: bool = Field(default=False, description="Since it was calibrated.")
 
 
-class Pile(BaseModel):
+class Share(BaseModel):
+    logs: int
+    volume: Volumes | None
+
+
+class Pile(Details):
     id: int
     name: str
     log_count: int | None = Field(description="Null until a camera has had a usable look.")
+    logs_hidden: int = Field(description="Of those: out of sight at the latest look, and not known to have gone.")
+    layers: int | None
     counted_at: datetime | None
     fresh: bool = Field(description="The count is at most three look intervals old.")
+    catching_up: bool = Field(description="Looks are being replayed; these figures are from before.")
+    volume: Volumes | None
+    why_no_volume: str | None
+    available: Share | None = Field(description="Fit for use: fresh or weathered.")
+    by_state: dict[LogState, Share]
+    diameter_classes_cm: dict[int, int] | None = Field(description="Logs in each class of 2 cm.")
+    age: Age | None
+    trend: Trend | None = Field(description="Null if no end could be judged.")
+    risk: Risk | None
+    reasons: list[str] = Field(description="For its place in the saw-first list.")
     cameras: list[Camera]
-
-
-class PileLook(PileSeen):
-    node: str
-    image: str
-    view_id: int
-    preview: str | None = Field(description=PREVIEW)
-
-
-class PileDetail(Pile):
-    look: PileLook | None = Field(description="The look that gave the count.")
-
-
-IS_PILE = places.c.subject == Subject.PILE
+    digest: Digest = Field(exclude=True)
+    sawn_until_ms: int = Field(exclude=True)
 
 
 def list_piles(db: Connection, now_ms: int, limit: int | None = None, cursor: str | None = None) -> Page[Pile]:
     found = _piles(db, now_ms, places.c.id > int(cursor or 0), limit and limit + 1)
-    return page_of(found, limit, db.scalar(select(func.count()).where(IS_PILE)) or 0, lambda pile: pile.id)
+    return page_of(found, limit, db.scalar(select(func.count()).select_from(piles)) or 0, lambda pile: pile.id)
 
 
-def get_pile(db: Connection, now_ms: int, pile_id: int) -> PileDetail | None:
-    return next((with_look(db, pile) for pile in _piles(db, now_ms, places.c.id == pile_id, 1)), None)
+def get_pile(db: Connection, now_ms: int, pile_id: int) -> Pile | None:
+    return next(iter(_piles(db, now_ms, places.c.id == pile_id, 1)), None)
 
 
-def with_look(db: Connection, pile: Pile) -> PileDetail:
-    count = _best(pile.cameras)
-    if count is None:
-        return PileDetail(**dict(pile), look=None)
-    query = select(reports.c.body, reports.c.captured_ms, previews.c.id).outerjoin_from(reports, previews)
-    body, captured_ms, preview_id = db.execute(query.where(reports.c.id == count.report_id)).one()
-    report, look = parse_report(body)
-    (node,) = enrolled(db, nodes.c.name == count.node)
-    shown = PileLook(
-        **dict(pile_seen(look, node.scale)),
-        node=node.name,
-        image=report.picture,
-        view_id=report.view_id,
-        preview=preview_url(preview_id, captured_ms),
-    )
-    return PileDetail(**dict(pile), look=shown)
-
-
-def _best(cameras: list[Camera]) -> Count | None:
-    """Cameras may see the same logs, so counts are never added: the largest fresh one stands, or else the latest."""
-    counts = [camera.count for camera in cameras if camera.count]
-    return max(counts, key=lambda count: (count.log_count if count.fresh else -1, count.counted_at), default=None)
+def watched_piles(db: Connection, now_ms: int) -> list[Pile]:
+    """Those with a camera."""
+    return _piles(db, now_ms, places.c.id.in_(select(nodes.c.place_id)), None)
 
 
 def _piles(db: Connection, now_ms: int, which: ColumnElement[bool], limit: int | None) -> list[Pile]:
-    rows = db.execute(select(places).where(IS_PILE, which).order_by(places.c.id).limit(limit)).all()
-    watching = enrolled(db, nodes.c.place_id.in_([row.id for row in rows]))
-    cameras = defaultdict(list)
-    for node, camera in zip(watching, _cameras(db, watching, now_ms), strict=True):
-        cameras[node.place_id].append(camera)
-    piles = []
-    for row in rows:
-        count = _best(cameras[row.id])
-        log_count, counted_at, fresh = (
-            (count.log_count, count.counted_at, count.fresh) if count else (None, None, False)
-        )
-        piles.append(
-            Pile(
-                id=row.id,
-                name=row.name,
-                log_count=log_count,
-                counted_at=counted_at,
-                fresh=fresh,
-                cameras=cameras[row.id],
-            )
-        )
-    return piles
+    rows = db.execute(select(piles, places.c.name).join(places).where(which).order_by(places.c.id).limit(limit)).all()
+    watching, assumptions = defaultdict(list), assumed(db)
+    for node in enrolled(db, nodes.c.place_id.between(rows[0].id, rows[-1].id)) if rows else ():
+        watching[node.place_id].append(node)
+    return [_pile(row, watching[row.id], assumptions, now_ms) for row in rows]
 
 
-def _cameras(db: Connection, watching: list[Enrolled], now_ms: int) -> list[Camera]:
-    def latest(usable_only: bool) -> ScalarSelect[int]:
-        looks = pile_looks.alias()
-        query = select(looks.c.id).where(looks.c.node_id == nodes.c.id)
-        if usable_only:
-            query = query.where(looks.c.log_count.is_not(None))
-        return query.order_by(looks.c.captured_ms.desc(), looks.c.id.desc()).limit(1).correlate(nodes).scalar_subquery()
+def _pile(row: Row[Any], watching: list[Enrolled], assumptions: Assumptions, now_ms: int) -> Pile:
+    details, digest = Details(**row.details), Digest.model_validate_json(row.digest)
+    counted_ms, volumes = digest.counted_ms, digest.volumes
+    fresh_until_ms = counted_ms + max(node.freshness_ms for node in watching) if counted_ms is not None else 0
+    cameras = [_camera(node.name, digest.cameras.get(node.id)) for node in watching]
 
-    def at(look_id: ScalarSelect[int]) -> ColumnElement[bool]:
-        return pile_looks.c.id.in_(
-            select(look_id).select_from(nodes).where(nodes.c.id.in_([node.id for node in watching]))
-        )
+    def share(*states: LogState) -> Share:
+        volume = total_of([volumes[state] for state in states]) if volumes else None
+        return Share(logs=sum(digest.logs.get(state, 0) for state in states), volume=volume)
 
-    looks = select(pile_looks).join(reports, reports.c.id == pile_looks.c.id)
-    counted = {
-        row.node_id: row for row in db.execute(looks.add_columns(reports.c.time_uncertain).where(at(latest(True))))
-    }
-    blind = looks.add_columns(reports.c.body).where(at(latest(False)), pile_looks.c.log_count.is_(None))
-    unusable = {row.node_id: parse_report(row.body)[1].unusable for row in db.execute(blind)}
-    cameras = []
-    for node in watching:
-        count = None
-        if row := counted.get(node.id):
-            count = Count(
-                node=node.name,
-                log_count=row.log_count,
-                counted_at=to_time(row.captured_ms),
-                time_uncertain=row.time_uncertain,
-                fresh=not row.time_uncertain and now_ms <= row.captured_ms + node.freshness_ms,
-                report_id=row.base_id or row.id,
-            )
-        cameras.append(Camera(node=node.name, unusable=unusable.get(node.id), count=count))
-    return cameras
+    whole = share(*LogState)
+    return Pile(
+        **dict(details),
+        **advise(digest, details, row.dated_ms, assumptions, now_ms)._asdict(),
+        id=row.id,
+        name=row.name,
+        log_count=None if counted_ms is None else whole.logs,
+        logs_hidden=digest.hidden,
+        layers=digest.layers,
+        counted_at=None if counted_ms is None else to_time(counted_ms),
+        fresh=now_ms <= fresh_until_ms and not digest.time_uncertain,
+        catching_up=row.due_ms is not None,
+        volume=whole.volume,
+        why_no_volume=None if volumes else _why_no_volume(digest, cameras),
+        available=None if counted_ms is None else share(*SOUND),
+        by_state={} if counted_ms is None else {state: share(state) for state in LogState},
+        diameter_classes_cm=digest.diameter_classes_cm,
+        cameras=cameras,
+        digest=digest,
+        sawn_until_ms=row.sawn_until_ms,
+    )
+
+
+def _camera(name: str, seen: CameraDigest | None) -> Camera:
+    if seen is None:
+        return Camera(node=name)
+    return Camera(
+        node=name,
+        unusable=seen.unusable,
+        log_ends=seen.ends_seen,
+        counting=seen.counting,
+        counted_at=to_time(seen.counted_ms) if seen.counted_ms else None,
+        calibrated=seen.calibrated,
+        moved=seen.was_calibrated and not seen.calibrated,
+    )
+
+
+def _why_no_volume(digest: Digest, cameras: list[Camera]) -> str:
+    if digest.counted_ms is None:
+        return "it has not been counted"
+    if digest.diameter_classes_cm is not None:
+        return "its log length is not given"
+    for camera in cameras:
+        if camera.counting and not camera.calibrated:
+            return f"{camera.node} {'has moved since it was' if camera.moved else 'is not'} calibrated"
+    return "the calibration does not reach all of its logs"

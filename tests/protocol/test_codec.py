@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from protocol import codec
 from protocol import wire_pb2 as wire
+from protocol.errors import UnreadableReport
 from protocol.vocabulary import Box, Finding, Kind, Look, Subject, Unusable
 from tests.support.bench import board_look, pile_look
 
@@ -60,7 +61,7 @@ def test_a_kind_or_reason_from_a_later_version_reads_as_unknown():
 def test_an_impossible_report_is_refused_with_its_cause(spoil, cause):
     report = codec.to_report(board_look(KNOT))
     spoil(report)
-    with pytest.raises(codec.UnreadableReport, match=cause):
+    with pytest.raises(UnreadableReport, match=cause):
         codec.parse_report(report.SerializeToString())
 
 

@@ -1,7 +1,6 @@
 """A real database and real ingest, fed with messages by hand at times of the test's choosing."""
 
-from unittest.mock import patch
-
+from aggregator.fusion.replay import Fuser
 from aggregator.grading.rule_set import RuleSet
 from aggregator.ingest.batch import ingest
 from aggregator.store.database import Database
@@ -43,13 +42,13 @@ class Bench:
         self.database, self.keys = Database.open(folder), {}
 
     def enrol(self, name, subject=Subject.BOARD, place="North", scale=None):
-        with patch("aggregator.store.enrolment.now_ms", return_value=T0), self.database.writing() as db:
-            self.keys[name] = enrol(db, Enrolment(name, subject, place, scale))
+        with self.database.writing() as db:
+            self.keys[name] = enrol(db, Enrolment(name, subject, place, scale), T0)
 
     def deliver(self, name, payload, at_s=0):
         now = T0 + round(1000 * at_s)
-        with patch("aggregator.ingest.batch.now_ms", return_value=now):
-            receipts = ingest(self.database, RULES, [Message(signing.up_topic(name), payload, now)])
+        receipts = ingest(self.database, RULES, [Message(signing.up_topic(name), payload, now)], now)
+        Fuser(self.database).catch_up()
         return [wire.Downlink.FromString(signing.verify(self.keys[name], *receipt)) for receipt in receipts]
 
     def signed(self, name, body):

@@ -28,7 +28,10 @@ async function refresh() {
   if (!answer.ok) throw new Error(answer.statusText);
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
   showLocalTimes(page);
-  for (const part of document.querySelectorAll("[data-live]")) update(part, page.getElementById(part.id));
+  for (const part of document.querySelectorAll("[data-live]")) {
+    const fresh = page.getElementById(part.id);
+    if (fresh) update(part, fresh);
+  }
 }
 
 const lost = document.getElementById("lost");

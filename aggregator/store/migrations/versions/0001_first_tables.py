@@ -11,6 +11,22 @@ ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "alerts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("open_key", sa.Text(), nullable=True),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("pile", sa.Text(), nullable=True),
+        sa.Column("line", sa.Text(), nullable=True),
+        sa.Column("node", sa.Text(), nullable=True),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("opened_ms", sa.BigInteger(), nullable=False),
+        sa.Column("closed_ms", sa.BigInteger(), nullable=True),
+        sa.Column("acknowledged_ms", sa.BigInteger(), nullable=True),
+        sa.Column("acknowledged_by", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_alerts")),
+        sa.UniqueConstraint("open_key", name=op.f("uq_alerts_open_key")),
+    )
+    op.create_table(
         "places",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("subject", sa.Text(), nullable=False),
@@ -20,10 +36,21 @@ def upgrade() -> None:
         sa.UniqueConstraint("subject", "name", name=op.f("uq_places_subject_name")),
     )
     op.create_table(
+        "recipients",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("shown", sa.Text(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("retry_ms", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_recipients")),
+        sa.UniqueConstraint("url", name=op.f("uq_recipients_url")),
+    )
+    op.create_table(
         "site",
         sa.Column("epoch", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("mqtt_port", sa.Integer(), nullable=True),
         sa.Column("unattributed_messages", sa.BigInteger(), nullable=False),
+        sa.Column("assumptions", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("epoch", name=op.f("pk_site")),
     )
     op.create_table(
@@ -75,6 +102,31 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_nodes_place_id"), "nodes", ["place_id"], unique=False)
     op.create_table(
+        "notices",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("recipient_id", sa.Integer(), nullable=False),
+        sa.Column("alert_id", sa.Integer(), nullable=False),
+        sa.Column("closing", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["alert_id"], ["alerts.id"], name=op.f("fk_notices_alert_id")),
+        sa.ForeignKeyConstraint(
+            ["recipient_id"], ["recipients.id"], name=op.f("fk_notices_recipient_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_notices")),
+    )
+    op.create_index(op.f("ix_notices_recipient_id"), "notices", ["recipient_id"], unique=False)
+    op.create_table(
+        "piles",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("dated_ms", sa.BigInteger(), nullable=False),
+        sa.Column("sawn_until_ms", sa.BigInteger(), nullable=False),
+        sa.Column("due_ms", sa.BigInteger(), nullable=True),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["id"], ["places.id"], name=op.f("fk_piles_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_piles")),
+    )
+    op.create_index(op.f("ix_piles_due_ms"), "piles", ["due_ms"], unique=False)
+    op.create_table(
         "sessions",
         sa.Column("digest", sa.LargeBinary(), nullable=False),
         sa.Column("token_id", sa.Integer(), nullable=False),
@@ -92,6 +144,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("node_id", "boot_id", name=op.f("pk_boots")),
     )
     op.create_table(
+        "checkpoints",
+        sa.Column("pile_id", sa.Integer(), nullable=False),
+        sa.Column("at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("state", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_checkpoints_pile_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("pile_id", "at_ms", name=op.f("pk_checkpoints")),
+    )
+    op.create_table(
         "gaps",
         sa.Column("node_id", sa.Integer(), nullable=False),
         sa.Column("stream", sa.BigInteger(), nullable=False),
@@ -99,6 +159,46 @@ def upgrade() -> None:
         sa.Column("lost", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_gaps_node_id")),
         sa.PrimaryKeyConstraint("node_id", "stream", name=op.f("pk_gaps")),
+    )
+    op.create_table(
+        "log_events",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("pile_id", sa.Integer(), nullable=False),
+        sa.Column("log", sa.Integer(), nullable=False),
+        sa.Column("at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("what", sa.Text(), nullable=False),
+        sa.Column("movement", sa.Integer(), nullable=True),
+        sa.Column("condition", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_log_events_pile_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_log_events")),
+    )
+    op.create_index(op.f("ix_log_events_pile_id_at_ms"), "log_events", ["pile_id", "at_ms"], unique=False)
+    op.create_index(op.f("ix_log_events_pile_id_log"), "log_events", ["pile_id", "log"], unique=False)
+    op.create_table(
+        "movements",
+        sa.Column("pile_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("change", sa.Integer(), nullable=False),
+        sa.Column("since_ms", sa.BigInteger(), nullable=False),
+        sa.Column("at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("withdrawn_ms", sa.BigInteger(), nullable=True),
+        sa.Column("logs", sa.JSON(), nullable=False),
+        sa.Column("diameters", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_movements_pile_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("pile_id", "number", name=op.f("pk_movements")),
+    )
+    op.create_index(op.f("ix_movements_at_ms"), "movements", ["at_ms"], unique=False)
+    op.create_table(
+        "pile_days",
+        sa.Column("pile_id", sa.Integer(), nullable=False),
+        sa.Column("day", sa.Integer(), nullable=False),
+        sa.Column("at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("counted_ms", sa.BigInteger(), nullable=False),
+        sa.Column("logs", sa.JSON(), nullable=False),
+        sa.Column("darkening", sa.Float(), nullable=True),
+        sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_pile_days_pile_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("pile_id", "day", name=op.f("pk_pile_days")),
     )
     op.create_table(
         "quarantine",
@@ -114,6 +214,16 @@ def upgrade() -> None:
         sa.UniqueConstraint("node_id", "stream", "sequence", name=op.f("uq_quarantine_node_id_stream_sequence")),
     )
     op.create_table(
+        "recounts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("pile_id", sa.Integer(), nullable=False),
+        sa.Column("at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_recounts_pile_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_recounts")),
+    )
+    op.create_index(op.f("ix_recounts_pile_id_at_ms"), "recounts", ["pile_id", "at_ms"], unique=False)
+    op.create_table(
         "reports",
         sa.Column("id", ROW_ID, nullable=False),
         sa.Column("node_id", sa.Integer(), nullable=False),
@@ -127,6 +237,20 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
         sa.UniqueConstraint("node_id", "stream", "sequence", name=op.f("uq_reports_node_id_stream_sequence")),
     )
+    op.create_table(
+        "setups",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("view_id", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("given", sa.JSON(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.Column("created_ms", sa.BigInteger(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_setups_node_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_setups")),
+    )
+    op.create_index(op.f("ix_setups_node_id"), "setups", ["node_id"], unique=False)
     op.create_table(
         "boards",
         sa.Column("id", ROW_ID, nullable=False),
@@ -147,15 +271,17 @@ def upgrade() -> None:
         sa.Column("place_id", sa.Integer(), nullable=False),
         sa.Column("node_id", sa.Integer(), nullable=False),
         sa.Column("captured_ms", sa.BigInteger(), nullable=False),
-        sa.Column("log_count", sa.Integer(), nullable=True),
-        sa.Column("base_id", ROW_ID, nullable=True),
-        sa.ForeignKeyConstraint(["base_id"], ["reports.id"], name=op.f("fk_pile_looks_base_id")),
+        sa.Column("usable", sa.Boolean(), nullable=False),
+        sa.Column("view_id", sa.BigInteger(), nullable=False),
+        sa.Column("base_sequence", sa.BigInteger(), nullable=True),
+        sa.Column("has_marker", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["id"], ["reports.id"], name=op.f("fk_pile_looks_id")),
         sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_pile_looks_node_id")),
         sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_pile_looks_place_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_pile_looks")),
     )
     op.create_index(op.f("ix_pile_looks_node_id_captured_ms"), "pile_looks", ["node_id", "captured_ms"], unique=False)
+    op.create_index(op.f("ix_pile_looks_place_id_captured_ms"), "pile_looks", ["place_id", "captured_ms"], unique=False)
     op.create_table(
         "previews",
         sa.Column("id", ROW_ID, nullable=False),

@@ -1,0 +1,82 @@
+"""What lists and advice need to know of a pile, so that they never read its logs."""
+
+from collections import Counter
+from statistics import median
+
+from pydantic import BaseModel
+
+from aggregator.fusion.health import darkening
+from aggregator.fusion.ledger import measure
+from aggregator.fusion.state import DAY_MS, Camera, PileState
+from aggregator.stock.details import Details
+from aggregator.stock.volume import Volumes, diameter_class_cm, volumes
+from protocol.log_states import LogState, state_of
+from protocol.vocabulary import Unusable
+
+
+class CameraDigest(BaseModel):
+    looked_ms: int
+    usable_ms: int
+    unusable: Unusable | None
+    unusable_ms: int
+    counting: bool
+    counted_ms: int
+    ends_seen: int | None
+    calibrated: bool
+    was_calibrated: bool
+
+
+class Digest(BaseModel):
+    cameras: dict[int, CameraDigest] = {}
+    counted_ms: int | None = None  # every log has been looked for since then
+    time_uncertain: bool = False
+    logs: dict[LogState, int] = {}
+    volumes: dict[LogState, Volumes] | None = None
+    diameter_classes_cm: dict[int, int] | None = None
+    layers: int | None = None
+    hidden: int = 0
+    hidden_ms: int | None = None  # since when a tenth of the logs has been
+    oldest_ms: int | None = None
+    emptied_ms: int = 0
+    darkening: float | None = None
+    changes: dict[LogState, float] = {}  # over the days of the trend
+    watched_days: float = 0
+
+
+def digest(pile: PileState, details: Details) -> Digest:
+    cameras = {node: _camera(camera) for node, camera in sorted(pile.cameras.items())}
+    if not (counting := pile.counting):
+        return Digest(cameras=cameras)
+    states, sizes = [state_of(log.condition) for log in pile.logs], measure(pile, pile.logs)
+    measured = all(sizes) and any(camera.to_face for camera in counting.values())
+    by_state = {}
+    for state in LogState:
+        theirs = [size for size, its in zip(sizes, states, strict=True) if its is state]
+        by_state[state] = volumes(theirs, details.log_length_m, details.bark_mm)
+    classes = Counter(diameter_class_cm(size.under_bark(details.bark_mm).mean_mm) for size in sizes if size)
+    witnesses = {frozenset(log.sights) for log in pile.logs} or {frozenset(counting)}
+    counted_ms, last = min(max((counting[node].counted_ms, node) for node in nodes) for nodes in witnesses)
+    hidden = sorted(filter(None, (min(sight.missed_ms for sight in log.sights.values()) for log in pile.logs)))
+    darkened = [share for log in pile.logs if (share := darkening(log)) is not None]
+    oldest_ms = min((log.arrived_ms for log in pile.logs), default=None)
+    return Digest(
+        cameras=cameras,
+        counted_ms=counted_ms,
+        time_uncertain=counting[last].time_uncertain,
+        logs=Counter(states),
+        volumes={state: it for state, it in by_state.items() if it} if measured and details.log_length_m else None,
+        diameter_classes_cm=dict(sorted(classes.items())) if measured else None,
+        layers=max((sight.layer or 0 for log in pile.logs for sight in log.sights.values()), default=0) or None,
+        hidden=len(hidden),
+        hidden_ms=next(iter(hidden[len(pile.logs) // 10 :]), None),
+        oldest_ms=oldest_ms,
+        emptied_ms=pile.emptied_ms,
+        darkening=round(median(darkened), 3) if darkened else None,
+        changes={state: sum(day.get(state, 0) for _, day in sorted(pile.changes.items())) for state in LogState},
+        watched_days=(counted_ms - oldest_ms) / DAY_MS if oldest_ms else 0,
+    )
+
+
+def _camera(camera: Camera) -> CameraDigest:
+    kept = {name: getattr(camera, name) for name in CameraDigest.model_fields if hasattr(camera, name)}
+    return CameraDigest(**kept, counting=bool(camera.to_plane), calibrated=bool(camera.to_face))

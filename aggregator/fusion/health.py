@@ -1,0 +1,56 @@
+"""A log's condition, which changes only when several looks agree."""
+
+from dataclasses import replace
+from typing import Any
+
+from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, Log, Sight
+from protocol.vocabulary import Condition
+
+# What is judged, with the measurements that go with it.
+ASPECTS = {
+    "crack": ("crack", "crack_length", "crack_width"),
+    "surface": ("surface", "oxidised_share", "oxidised_zones"),
+    "broken": ("broken",),
+}
+LASTING_MS = DAY_MS // 2  # longer than any one light lasts
+MOST_DOUBTS = 12
+FIRST_TONES = 9
+RECENT_TONES = 12
+
+
+def weigh(log: Log, seen: Condition, at_ms: int) -> bool:
+    """True if its crack, surface or breakage is now another."""
+    old, log.judged = log.condition, log.judged + 1
+    if old is None or (
+        not log.doubts and (old.crack, old.surface, old.broken) == (seen.crack, seen.surface, seen.broken)
+    ):
+        log.condition = seen
+        return old is None
+    changed, taken = False, dict[str, Any]()
+    for aspect, names in ASPECTS.items():
+        doubts, since_ms = log.doubts.pop(aspect, (0, at_ms))
+        agrees = getattr(old, aspect) == getattr(seen, aspect)
+        doubts = doubts - 1 if agrees else min(doubts + 1, MOST_DOUBTS)
+        lasted = at_ms - since_ms >= LASTING_MS or since_ms - log.arrived_ms < DAY_MS
+        if convinced := not agrees and doubts >= CONFIRMING_LOOKS and lasted:
+            changed = True
+        elif doubts > 0:
+            log.doubts[aspect] = doubts, since_ms
+        if agrees or convinced:
+            taken |= {name: getattr(seen, name) for name in names}
+    log.condition = replace(old, **taken)
+    return changed
+
+
+def note_tone(sight: Sight, tone: int, at_ms: int) -> None:
+    """The tone on arrival is the mean of the first looks, as far as they came within two days."""
+    sight.tones += 1
+    sight.tone += (tone - sight.tone) / min(sight.tones, RECENT_TONES)
+    if sight.tones == 1 or (sight.tones <= FIRST_TONES and at_ms - sight.first_ms < 2 * DAY_MS):
+        sight.first_tone = sight.tone
+
+
+def darkening(log: Log) -> float | None:
+    """The share of its tone on arrival that it has lost."""
+    lost = [1 - sight.tone / sight.first_tone for sight in log.sights.values() if sight.tones > CONFIRMING_LOOKS]
+    return round(sum(lost) / len(lost), 3) if lost else None

@@ -1,0 +1,106 @@
+"""Logs entering, leaving and changing state, and the record that this leaves."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, Cause, Departure, Log, PileState, Sight, ends_in
+from aggregator.stock.plane import diameters
+from aggregator.stock.volume import Diameter
+from protocol.log_states import LogState, state_of
+from protocol.vocabulary import Condition
+
+RETURN_MS = 7 * DAY_MS
+TREND_DAYS = 14
+
+
+class Movement(NamedTuple):
+    number: int
+    cause: Cause
+    change: int
+    since_ms: int  # when it was first seen
+    at_ms: int  # when it was confirmed
+    logs: list[int]
+    diameters: list[Diameter | None]
+
+
+class Event(NamedTuple):
+    log: int
+    at_ms: int
+    what: str  # arrived, judged, left or returned
+    movement: int | None
+    condition: Condition | None
+
+
+@dataclass
+class Ledger:
+    pile: PileState
+    at_ms: int = 0
+    movements: list[Movement] = field(default_factory=list)
+    withdrawn: dict[int, int] = field(default_factory=dict)  # movements, and when
+    events: list[Event] = field(default_factory=list)
+
+    def enter(self, node: int, sights: list[Sight], cause: Cause) -> list[Log]:
+        pile = self.pile
+        logs = [Log(number, sight.first_ms, {node: sight}) for number, sight in enumerate(sights, pile.last_log + 1)]
+        if logs:
+            pile.logs += logs
+            pile.last_log += len(logs)
+            self._move(logs, cause, len(logs), min(sight.first_ms for sight in sights))
+        return logs
+
+    def leave(self, logs: list[Log], cause: Cause) -> None:
+        if not logs:
+            return
+        pile, numbers = self.pile, {log.number for log in logs}
+        pile.logs = [log for log in pile.logs if log.number not in numbers]
+        missed = [sight.missed_ms for log in logs for sight in log.sights.values() if sight.missed_ms]
+        self._move(logs, cause, -len(logs), sorted(missed)[len(missed) // 2] if missed else self.at_ms)
+        pile.departures.append(Departure(pile.last_movement, self.at_ms, logs))
+        if cause is Cause.REMOVAL and not pile.logs:
+            pile.emptied_ms = self.at_ms
+
+    def take_back(self, departure: Departure) -> None:
+        """They had never left. Those that are still not to be seen will leave again in their time."""
+        self.pile.departures.remove(departure)
+        self.pile.logs = sorted(self.pile.logs + departure.logs, key=lambda log: log.number)
+        self.withdrawn[departure.movement] = self.at_ms
+        self.events += [Event(log.number, self.at_ms, "returned", None, log.condition) for log in departure.logs]
+        if self.pile.emptied_ms == departure.at_ms:
+            self.pile.emptied_ms = 0
+
+    def judged(self, changed: list[tuple[Log, Condition | None]]) -> None:
+        """Each with its condition before."""
+        today, weight = self.at_ms // DAY_MS, 1 / max(1, sum(log.judged > 0 for log in self.pile.logs))
+        for log, before in changed:
+            self.events.append(Event(log.number, self.at_ms, "judged", None, log.condition))
+            if log.judged > CONFIRMING_LOOKS + 1:  # or it only mends a first impression
+                shares = defaultdict[LogState, float](float, self.pile.changes.get(today, {}))
+                shares[state_of(before)] -= weight
+                shares[state_of(log.condition)] += weight
+                self.pile.changes[today] = dict(shares)
+
+    def forget(self) -> None:
+        pile = self.pile
+        pile.departures = [each for each in pile.departures if self.at_ms - each.at_ms <= RETURN_MS]
+        pile.changes = {day: shares for day, shares in pile.changes.items() if day > self.at_ms // DAY_MS - TREND_DAYS}
+
+    def _move(self, logs: list[Log], cause: Cause, change: int, since_ms: int) -> None:
+        number = self.pile.last_movement = self.pile.last_movement + 1
+        numbers, sizes = [log.number for log in logs], measure(self.pile, logs)
+        self.movements.append(Movement(number, cause, change, since_ms, self.at_ms, numbers, sizes))
+        what = "arrived" if change > 0 else "left"
+        self.events += [Event(log.number, self.at_ms, what, number, log.condition) for log in logs]
+
+
+def measure(pile: PileState, logs: list[Log]) -> list[Diameter | None]:
+    """Each by the calibrated camera that sees it largest, since the edge of a picture may cut it."""
+    best: dict[int, Diameter] = {}
+    for node, camera in pile.cameras.items():
+        if camera.to_face:
+            seen = [log for log in logs if node in log.sights]
+            found = diameters(np.array(camera.to_face), ends_in([log.sights[node] for log in seen]))
+            best |= {log.number: max(it, best.get(log.number, it)) for log, it in zip(seen, found, strict=True) if it}
+    return [best.get(log.number) for log in logs]

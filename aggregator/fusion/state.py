@@ -1,0 +1,113 @@
+"""All that the fold remembers of a pile. It depends on the looks, and never on when they arrived."""
+
+import zlib
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from aggregator.stock.plane import Ends
+from protocol.log_states import LogState
+from protocol.vocabulary import Condition, Point, Unusable
+
+DAY_MS = 86_400_000
+CONFIRMING_LOOKS = 3
+SEVERAL = 3  # logs: a change of fewer may be the network's whim
+
+
+class Cause(StrEnum):
+    FIRST_COUNT = "first_count"
+    ADDITION = "addition"
+    REMOVAL = "removal"
+    RECOUNT = "recount"  # the count changed, but no log is known to have come or gone
+
+
+@dataclass(slots=True)
+class Sight:
+    """A log's end as one camera sees it, in pixels of its view without sway."""
+
+    end: tuple[float, float, float, float]  # x and y of the centre, width and height
+    layer: int | None
+    first_ms: int
+    seen_ms: int
+    seen: int = 1  # looks
+    flickers: int = 0  # looks at which it seemed gone, and was not
+    missed_ms: int = 0  # since when it has been out of sight; 0 while it is in sight
+    absent: int = 0  # looks since then at which nothing could have hidden it
+    tones: int = 0
+    first_tone: float = 0
+    tone: float = 0
+
+
+@dataclass(slots=True)
+class Log:
+    number: int
+    arrived_ms: int
+    sights: dict[int, Sight]  # by node
+    condition: Condition | None = None
+    judged: int = 0  # looks
+    doubts: dict[str, tuple[int, int]] = field(default_factory=dict)  # how many looks disagree, and since when
+
+
+@dataclass(slots=True)
+class Camera:
+    looked_ms: int
+    unusable: Unusable | None = None
+    unusable_ms: int = 0  # since when it has been for this reason
+    usable_ms: int = 0
+    counted_ms: int = 0
+    time_uncertain: bool = False
+    view_id: int | None = None
+    size: tuple[int, int] = (0, 0)
+    sway: tuple[int, int] = (0, 0)
+    polygon: list[Point] | None = None
+    to_face: list[list[float]] | None = None  # in millimetres; None unless this very view is calibrated
+    was_calibrated: bool = False
+    to_plane: list[list[float]] | None = None  # which all counting cameras share; None while this one is left out
+    ends_seen: int | None = None
+    odd_looks: int = 0  # in a row that fit nothing known
+    newcomers: list[Sight] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Departure:
+    """Kept for a while, in case the logs were only hidden."""
+
+    movement: int
+    at_ms: int
+    logs: list[Log]
+
+
+@dataclass(slots=True)
+class PileState:
+    logs: list[Log] = field(default_factory=list)
+    cameras: dict[int, Camera] = field(default_factory=dict)
+    departures: list[Departure] = field(default_factory=list)
+    last_log: int = 0
+    last_movement: int = 0
+    emptied_ms: int = 0
+    # By day, the share of the logs that came into each state, less those that left it. Deliveries do not show here.
+    changes: dict[int, dict[LogState, float]] = field(default_factory=dict)
+
+    def seen_by(self, node: int) -> list[Log]:
+        return [log for log in self.logs if node in log.sights]
+
+    @property
+    def counting(self) -> dict[int, Camera]:
+        return {node: camera for node, camera in self.cameras.items() if camera.to_plane}
+
+
+def ends_in(sights: list[Sight]) -> Ends:
+    return np.array([sight.end for sight in sights], float).reshape(-1, 4)
+
+
+_JSON = TypeAdapter(PileState)
+
+
+def to_bytes(state: PileState) -> bytes:
+    return zlib.compress(_JSON.dump_json(state, exclude_defaults=True), 1)
+
+
+def from_bytes(content: bytes) -> PileState:
+    return _JSON.validate_json(zlib.decompress(content))

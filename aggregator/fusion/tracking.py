@@ -1,0 +1,93 @@
+"""Follows a camera's logs into its next look."""
+
+import numpy as np
+
+from aggregator.fusion import arriving, health
+from aggregator.fusion.leaving import let_go
+from aggregator.fusion.ledger import Ledger
+from aggregator.fusion.state import Cause, Log, Sight, ends_in
+from aggregator.fusion.support import Mask
+from aggregator.stock.plane import Ends, as_discs, in_polygon
+from protocol.discs import SAME_PLACE, SAME_SIZE, Discs, covered, pair
+from protocol.vocabulary import Finding, Look
+
+STEADYING_LOOKS = 10
+# A log lies as it did, has rolled, or is partly hidden: the reach, the ratio of size, and how far it is moved.
+MATCHES = ((SAME_PLACE, SAME_SIZE, None), (1.1, 1.08, 1.0), (0.5, 3.0, 0.02))
+
+
+def track(ledger: Ledger, node: int, look: Look, ends: Ends, at_once: Cause | None = None) -> None:
+    """`ends` are the look's, laid over the camera's view."""
+    pile, discs = ledger.pile, as_discs(ends)
+    logs = pile.seen_by(node)
+    matches = _match(discs, [log.sights[node] for log in logs])
+    if pile.departures and arriving.take_back(ledger, node, np.delete(discs, list(matches), 0)):
+        logs = pile.seen_by(node)
+        matches = _match(discs, [log.sights[node] for log in logs])
+
+    visible, rows, whole = np.zeros(len(logs), bool), ends.tolist(), []
+    for own, (theirs, pull) in matches.items():
+        visible[theirs] = True
+        _sighted(logs[theirs].sights[node], rows[own], look.findings[own], pull, ledger.at_ms)
+        if pull is None:
+            whole.append((logs[theirs], look.findings[own]))
+    if not visible.all():
+        let_go(ledger, node, logs, visible, look)
+
+    left = np.delete(np.arange(len(discs)), list(matches))
+    if len(left):
+        known = as_discs(ends_in([log.sights[node] for log in pile.seen_by(node)]))
+        free = ~covered(discs[left], known, 0.4) & in_polygon(discs[left], pile.cameras[node].polygon)
+        left = left[free & ~_by_a_machine(discs[left], look)]
+    strangers = {own: Sight(tuple(rows[own]), look.findings[own].layer, *[ledger.at_ms] * 2) for own in left.tolist()}
+    arriving.let_in(ledger, node, list(strangers.values()), at_once)
+    if strangers:
+        found = {id(sight): look.findings[own] for own, sight in strangers.items()}
+        whole += [(log, found[id(log.sights[node])]) for log in pile.seen_by(node) if id(log.sights[node]) in found]
+    _judge(ledger, node, whole)
+
+
+def _match(discs: Discs, sights: list[Sight]) -> dict[int, tuple[int, float | None]]:
+    """By end: its sight, and how far to move that."""
+    known = as_discs(ends_in(sights))
+    own, theirs, matches = np.arange(len(discs)), np.arange(len(sights)), dict[int, tuple[int, float | None]]()
+    for reach, ratio, pull in MATCHES:
+        if not (len(own) and len(theirs)):
+            break
+        # Only a log that was there a look ago can have rolled.
+        able = theirs[[pull != 1 or not sights[index].missed_ms for index in theirs.tolist()]]
+        these, those = pair(discs[own], known[able], reach, ratio)
+        matches |= {end: (sight, pull) for end, sight in zip(own[these].tolist(), able[those].tolist(), strict=True)}
+        own, theirs = np.delete(own, these), np.setdiff1d(theirs, able[those])
+    return matches
+
+
+def _sighted(sight: Sight, end: list[float], finding: Finding, pull: float | None, at_ms: int) -> None:
+    sight.seen += 1
+    sight.flickers += sight.absent
+    sight.seen_ms, sight.missed_ms, sight.absent, sight.layer = at_ms, 0, 0, finding.layer
+    pull = pull or 1 / min(sight.seen, STEADYING_LOOKS)
+    x, y, width, height = (round(old + pull * (new - old), 2) for old, new in zip(sight.end, end, strict=True))
+    sight.end = x, y, width, height
+
+
+def _by_a_machine(discs: Discs, look: Look) -> Mask:
+    """A wheel or a lamp can pass for a log's end."""
+    near = np.zeros(len(discs), bool)
+    x = discs[:, 0] + look.framing.sway[0]
+    for area in look.framing.hidden:
+        near |= (x > area.left - 2 * discs[:, 2]) & (x < area.right + 2 * discs[:, 2])
+    return near
+
+
+def _judge(ledger: Ledger, node: int, seen: list[tuple[Log, Finding]]) -> None:
+    changed = []
+    for log, finding in seen:
+        if condition := finding.condition:
+            before = log.condition
+            if health.weigh(log, condition, ledger.at_ms):
+                changed.append((log, before))
+            if condition.tone:
+                health.note_tone(log.sights[node], condition.tone, ledger.at_ms)
+    if changed:
+        ledger.judged(changed)

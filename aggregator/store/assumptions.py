@@ -1,0 +1,17 @@
+"""The yard's assumptions. Only those that were changed are stored."""
+
+from sqlalchemy import Connection, select
+
+from aggregator.stock.assumptions import Assumptions
+from aggregator.store.tables import site
+
+
+def assumed(db: Connection) -> Assumptions:
+    return Assumptions(**db.execute(select(site.c.assumptions)).scalar_one())
+
+
+def assume(db: Connection, changes: Assumptions) -> Assumptions:
+    """Only the fields that were given change."""
+    changed = assumed(db).model_dump(exclude_unset=True) | changes.model_dump(exclude_unset=True)
+    db.execute(site.update().values(assumptions=changed))
+    return assumed(db)

@@ -1,0 +1,87 @@
+"""Piles as people record them."""
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from aggregator.stock.details import Details
+from aggregator.store.names import Conflict, checked_name
+from aggregator.store.tables import checkpoints, nodes, piles, places, recounts
+from protocol.vocabulary import Subject
+
+AFTER_EVERYTHING_MS = 2**62
+
+_FROM = bindparam("from_ms", type_=piles.c.due_ms.type)
+_MARK = (
+    piles.update()
+    .where(piles.c.id == bindparam("pile_id"), piles.c.due_ms.is_(None) | (piles.c.due_ms > _FROM))
+    .values(due_ms=_FROM)
+)
+
+
+def mark_due(db: Connection, pile_id: int, from_ms: int) -> None:
+    """Its state has to be folded again from this time."""
+    db.execute(_MARK, {"pile_id": pile_id, "from_ms": from_ms})
+
+
+def ids_by_name(db: Connection) -> dict[str, int]:
+    """Case does not tell piles apart."""
+    return {name.casefold(): pile_id for name, pile_id in db.execute(select(places.c.name, places.c.id).join(piles))}
+
+
+def create(db: Connection, name: str, at_ms: int) -> int:
+    """Under a name that is checked and free."""
+    place = places.insert().values(subject=Subject.PILE, name=name, created_ms=at_ms).returning(places.c.id)
+    pile_id: int = db.execute(place).scalar_one()
+    db.execute(piles.insert().values(id=pile_id))
+    return pile_id
+
+
+def free_name(db: Connection, name: str, pile_id: int | None = None) -> str:
+    name = checked_name(name, "pile")
+    if ids_by_name(db).get(name.casefold(), pile_id) != pile_id:
+        raise Conflict(f"a pile named {name} exists already")
+    return name
+
+
+def rename(db: Connection, pile_id: int, name: str) -> None:
+    db.execute(places.update().where(places.c.id == pile_id).values(name=free_name(db, name, pile_id)))
+
+
+def describe(db: Connection, pile_id: int, changes: Details, at_ms: int) -> None:
+    """Only the fields that were given change."""
+    row = db.execute(select(piles).where(piles.c.id == pile_id)).one()
+    old = Details(**row.details)
+    new = old.model_copy(update={name: getattr(changes, name) for name in changes.model_fields_set & set(dict(old))})
+    values = {
+        "details": new.model_dump(mode="json", exclude_defaults=True),
+        "dated_ms": row.dated_ms if (old.felled_on, old.arrived_on) == (new.felled_on, new.arrived_on) else at_ms,
+        "sawn_until_ms": at_ms if old.being_sawn else row.sawn_until_ms,
+    }
+    db.execute(piles.update().where(piles.c.id == pile_id).values(values))
+    if row.digest != "{}" and (old.log_length_m, old.bark_mm) != (new.log_length_m, new.bark_mm):
+        mark_due(db, pile_id, AFTER_EVERYTHING_MS)
+
+
+def describe_all(db: Connection, listed: dict[str, Details], at_ms: int) -> int:
+    """By name; the number of piles that are new."""
+    known = ids_by_name(db)
+    for name, details in listed.items():
+        describe(db, known.get(name.casefold()) or create(db, name, at_ms), details, at_ms)
+    return sum(name.casefold() not in known for name in listed)
+
+
+def is_described(db: Connection, place_id: int) -> bool:
+    return bool(db.scalar(select(piles.c.details).where(piles.c.id == place_id)))
+
+
+def ask_recount(db: Connection, pile_id: int, at_ms: int, by: str) -> None:
+    at_ms = max(
+        at_ms, db.scalar(select(func.max(checkpoints.c.at_ms) + 1).where(checkpoints.c.pile_id == pile_id)) or 0
+    )
+    db.execute(recounts.insert().values(pile_id=pile_id, at_ms=at_ms, created_by=by))
+    mark_due(db, pile_id, at_ms)
+
+
+def delete(db: Connection, pile_id: int) -> None:
+    if camera := db.scalar(select(nodes.c.name).where(nodes.c.place_id == pile_id).limit(1)):
+        raise Conflict(f"the node {camera} is enrolled on this pile, so it cannot be deleted")
+    db.execute(places.delete().where(places.c.id == pile_id))

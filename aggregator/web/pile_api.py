@@ -1,0 +1,193 @@
+"""The routes for piles, their logs, their cameras' setup and the advice."""
+
+from typing import Annotated
+
+from fastapi import Body, Depends, Request
+from pydantic import BaseModel, Field
+
+from aggregator.fusion.replay import Fuser
+from aggregator.stock.assumptions import Assumptions
+from aggregator.stock.calibration import Calibration, Polygon
+from aggregator.stock.details import Details
+from aggregator.stock.pile_list import read_pile_list
+from aggregator.store import piles as records
+from aggregator.store import setups
+from aggregator.store.assumptions import assume, assumed
+from aggregator.store.database import Database, now_ms
+from aggregator.store.enrolment import Enrolled, enrolled
+from aggregator.store.tables import nodes
+from aggregator.web.access import Caller, Reading, Store
+from aggregator.web.routing import DEFAULT_LIMIT, Cursor, Id, Limit, found, routers_by_role
+from aggregator.yard import logs, movements, piles
+from aggregator.yard.paging import Page, page_of
+from aggregator.yard.saw_first import Ranked, saw_first
+
+REPLAY_S = 2  # that an answer waits for a change to take effect
+A_FILE = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
+
+viewer, manager, _ = routers = routers_by_role()
+
+
+def _pile(db: Reading, pile_id: Id) -> piles.Pile:
+    return found(piles.get_pile(db, now_ms(), pile_id), "pile")
+
+
+def _node(db: Reading, name: str) -> Enrolled:
+    return found(enrolled(db, nodes.c.name == name), "node")[0]
+
+
+async def _content(request: Request) -> bytes:
+    return await request.body()
+
+
+def _afterwards(database: Database, pile_id: int) -> piles.Pile:
+    Fuser(database).catch_up(REPLAY_S, pile_id)
+    with database.reading() as db:
+        return _pile(db, pile_id)
+
+
+ThePile = Annotated[piles.Pile, Depends(_pile)]
+TheNode = Annotated[Enrolled, Depends(_node)]
+
+
+class NewPile(Details):
+    name: str
+
+
+class PileChanges(Details):
+    """A field that is left out stays as it is; null clears it."""
+
+    name: str | None = None
+
+
+class Imported(BaseModel):
+    created: int
+    updated: int
+    ignored_columns: list[str]
+
+
+class Outline(BaseModel, extra="forbid"):
+    points: Polygon = Field(description="In pixels of the camera's picture.")
+
+
+@viewer.get("/piles")
+def list_piles(db: Reading, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[piles.Pile]:
+    return piles.list_piles(db, now_ms(), limit, cursor)
+
+
+@viewer.get("/piles/{pile_id}")
+def get_pile(db: Reading, pile: ThePile) -> logs.PileDetail:
+    """With every log, and each camera's picture."""
+    return logs.with_logs(db, pile)
+
+
+@viewer.get("/piles/{pile_id}/logs/{log_id}")
+def get_log(db: Reading, pile: ThePile, log_id: Id) -> logs.LogHistory:
+    return found(logs.get_log(db, pile, log_id), "log")
+
+
+@viewer.get("/piles/{pile_id}/movements")
+def list_movements(
+    db: Reading, pile: ThePile, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+) -> Page[movements.Movement]:
+    """Newest first."""
+    return movements.list_movements(db, pile, limit, cursor)
+
+
+@viewer.get("/piles/{pile_id}/history")
+def list_days(db: Reading, pile: ThePile, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[movements.Day]:
+    """A day an item, newest first."""
+    return movements.list_days(db, pile.id, limit, cursor)
+
+
+@viewer.get("/saw-first")
+def list_saw_first(db: Reading, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[Ranked]:
+    ranked = saw_first(piles.watched_piles(db, now_ms()))
+    return page_of(ranked[int(cursor or 0) :], limit, len(ranked), lambda each: each.rank)
+
+
+@viewer.get("/assumptions")
+def get_assumptions(db: Reading) -> Assumptions:
+    return assumed(db)
+
+
+@manager.patch("/assumptions")
+def change_assumptions(database: Store, changes: Assumptions) -> Assumptions:
+    """A field that is left out stays as it is."""
+    with database.writing() as db:
+        return assume(db, changes)
+
+
+@manager.post("/piles", status_code=201)
+def add_pile(database: Store, new: NewPile) -> piles.Pile:
+    with database.writing() as db:
+        pile_id = records.create(db, records.free_name(db, new.name), now_ms())
+        records.describe(db, pile_id, new, now_ms())
+        return _pile(db, pile_id)
+
+
+@manager.post("/piles/import", openapi_extra=A_FILE)
+def import_piles(database: Store, content: Annotated[bytes, Depends(_content)]) -> Imported:
+    """The body is a CSV or xlsx file. On any fault in it, nothing changes."""
+    listed = read_pile_list(content)
+    with database.writing() as db:
+        created = records.describe_all(db, listed.piles, now_ms())
+    Fuser(database).catch_up(REPLAY_S)
+    return Imported(created=created, updated=len(listed.piles) - created, ignored_columns=listed.ignored_columns)
+
+
+@manager.patch("/piles/{pile_id}")
+def change_pile(database: Store, pile: ThePile, changes: PileChanges) -> piles.Pile:
+    with database.writing() as db:
+        if changes.name is not None:
+            records.rename(db, pile.id, changes.name)
+        records.describe(db, pile.id, changes, now_ms())
+    return _afterwards(database, pile.id)
+
+
+@manager.delete("/piles/{pile_id}", status_code=204)
+def delete_pile(database: Store, pile: ThePile) -> None:
+    """Only one that has no camera."""
+    with database.writing() as db:
+        records.delete(db, pile.id)
+
+
+@manager.post("/piles/{pile_id}/recount")
+def recount(database: Store, pile: ThePile, caller: Caller) -> piles.Pile:
+    """Takes the hidden logs out of the stock, and those known only to a camera that has stopped counting."""
+    with database.writing() as db:
+        records.ask_recount(db, pile.id, now_ms(), caller)
+    return _afterwards(database, pile.id)
+
+
+@viewer.get("/nodes/{name}/setups")
+def list_setups(db: Reading, node: TheNode) -> Page[setups.SetupRecord]:
+    """Every calibration and polygon that it was given, newest first."""
+    given = setups.records_of(db, node.id)
+    return Page(items=given, total=len(given), next=None)
+
+
+@manager.put("/nodes/{name}/calibration")
+def calibrate(
+    database: Store, node: TheNode, caller: Caller, calibration: Annotated[Calibration, Body(discriminator="method")]
+) -> piles.Pile:
+    """In pixels of the camera's latest picture. It holds from the camera's last move to its next."""
+    with database.writing() as db:
+        setups.calibrate(db, node, calibration, setups.Signature(caller, now_ms()))
+    return _afterwards(database, node.place_id)
+
+
+@manager.put("/nodes/{name}/polygon")
+def set_polygon(database: Store, node: TheNode, caller: Caller, polygon: Outline) -> piles.Pile:
+    """Only ends whose centre lies in it are counted."""
+    with database.writing() as db:
+        setups.set_polygon(db, node, polygon.points, setups.Signature(caller, now_ms()))
+    return _afterwards(database, node.place_id)
+
+
+@manager.delete("/nodes/{name}/{setup}")
+def withdraw_setup(database: Store, node: TheNode, caller: Caller, setup: setups.Setup) -> piles.Pile:
+    withdraw = setups.calibrate if setup is setups.Setup.CALIBRATION else setups.set_polygon
+    with database.writing() as db:
+        withdraw(db, node, None, setups.Signature(caller, now_ms()))
+    return _afterwards(database, node.place_id)

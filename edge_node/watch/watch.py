@@ -1,0 +1,103 @@
+"""Keeps a camera's view of its pile, and says how each new picture stands to it."""
+
+import io
+import secrets
+from dataclasses import dataclass, fields, replace
+from math import sqrt
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_node.picture import Pixels, resize
+from edge_node.watch.obstruction import hidden_areas
+from edge_node.watch.steadiness import Motion, detail_of, find_motion, is_sway, steady
+from protocol.discs import Discs, covered, discs_of, inside, pair
+from protocol.pile_codec import MAX_HIDDEN_AREAS
+from protocol.vocabulary import Box, Framing, Look, Unusable
+
+SMALL_PIXELS = 75_000
+LEAST_ENDS = 3
+ENDS_IN_PLACE = 0.7
+
+
+@dataclass
+class View:
+    """All as if the camera had never swayed."""
+
+    identity: NDArray[np.int64]  # the view's id, and the width and height of its pictures
+    key: Pixels  # the detail by which it is recognised
+    scene: Pixels  # its latest small picture, but for what is hidden
+    ends: Discs  # in sight or hidden, in pixels of the small picture
+    hidden_looks: NDArray[np.int64]  # for how long each has been hidden
+    motion: Motion
+
+    def to_bytes(self) -> bytes:
+        np.savez_compressed(
+            content := io.BytesIO(), **{field.name: getattr(self, field.name) for field in fields(self)}
+        )
+        return content.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        return cls(**np.load(io.BytesIO(content)))
+
+
+class Watch:
+    def __init__(self, view: View | None, patience_looks: int) -> None:
+        """What hides log ends for longer than `patience_looks` has become part of the scene."""
+        self.view, self._patience_looks = view, patience_looks
+
+    def frame(self, pixels: Pixels, look: Look) -> Look:
+        """A usable look, with its framing."""
+        small = _small(pixels)
+        detail, shrink = detail_of(small), small.shape[1] / look.width
+        ends = discs_of(finding.box for finding in look.findings) * shrink
+        view, motion = self.view, None
+        if view and view.identity[1:].tolist() == [look.width, look.height]:
+            motion = find_motion(view.key, detail)
+            if motion is None and len(ends) < LEAST_ENDS and len(view.ends) >= LEAST_ENDS:
+                return Look(look.subject, look.width, look.height, Unusable.COVERED, model_version=look.model_version)
+            # Where a machine or snow leaves little else to go by, the ends show that the camera has stayed.
+            if motion is None and len(pair(_steadied(ends, view.motion), view.ends)[0]) >= ENDS_IN_PLACE * len(ends):
+                motion = view.motion
+        if view is None or motion is None or not is_sway(motion):
+            identity = np.array([1 + secrets.randbelow(2**31), look.width, look.height])
+            self.view = View(identity, detail, small, ends, np.zeros(len(ends), np.int64), np.eye(2, 3))
+            return replace(look, framing=Framing(int(identity[0])))
+
+        areas = self._follow(view, steady(small, motion), _steadied(ends, motion))
+        view.motion, middle = motion, np.array(small.shape[1::-1]) / 2
+        shift = motion @ (*middle, 1) - middle
+        corners = (np.array([area.left, area.top, area.right, area.bottom]) + np.tile(shift, 2) for area in areas)
+        bounds = (np.clip(each / shrink, 0, [look.width, look.height] * 2).astype(int).tolist() for each in corners)
+        hidden = tuple(Box(left, top, right - left, bottom - top) for left, top, right, bottom in bounds)
+        across, down = (shift / shrink).round().astype(int).tolist()
+        return replace(look, framing=Framing(int(view.identity[0]), (across, down), hidden))
+
+    def _follow(self, view: View, scene: Pixels, ends: Discs) -> list[Box]:
+        vanished = ~covered(view.ends, ends) & (view.hidden_looks < self._patience_looks)
+        areas = hidden_areas(view.scene, scene, view.ends[vanished], ends)[:MAX_HIDDEN_AREAS]
+        hidden = np.zeros(len(view.ends), bool)
+        for area in areas:
+            hidden |= vanished & inside(view.ends, area)
+            # The ground in front is remembered too, as it was before the machine came.
+            rows, columns = area.widened(area.width // 2, 0, *scene.shape[1::-1]).slices
+            scene[rows.start :, columns] = view.scene[rows.start :, columns]
+        view.scene, view.ends = scene, np.vstack([ends, view.ends[hidden]])
+        view.hidden_looks = np.concatenate([np.zeros(len(ends), np.int64), view.hidden_looks[hidden] + 1])
+        return areas
+
+
+def _small(pixels: Pixels) -> Pixels:
+    height, width = pixels.shape[:2]
+    scale = min(1, sqrt(SMALL_PIXELS / (width * height)))
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    if scale < 1 / 4:  # sampling spares reading every pixel of a large picture
+        pixels = np.asarray(cv2.resize(pixels, (4 * size[0], 4 * size[1])), np.uint8)
+    return resize(pixels, *size).copy()
+
+
+def _steadied(ends: Discs, motion: Motion) -> Discs:
+    return np.column_stack([(ends[:, :2] - motion[:, 2]) @ np.linalg.inv(motion[:, :2]).T, ends[:, 2]])

@@ -1,0 +1,97 @@
+"""`piles`, `nodes calibrate` and `alerts`. Like `tokens`, they work whether or not `serve` is running."""
+
+from pathlib import Path
+
+from aggregator.alerts import notify
+from aggregator.fusion.replay import Fuser
+from aggregator.stock.pile_list import read_pile_list
+from aggregator.stock.table import MAX_FILE_BYTES
+from aggregator.store import piles, setups
+from aggregator.store.database import Database, now_ms
+from aggregator.store.enrolment import enrolled
+from aggregator.store.tables import nodes
+from aggregator.yard.logs import with_logs
+from aggregator.yard.piles import get_pile
+from protocol.errors import InputError, SetupError, UserError
+from timberwatch.administering import changing
+from timberwatch.console import say
+from timberwatch.measuring import Measuring
+
+BY = "command line"
+
+
+def import_piles(data: Path, file: Path) -> None:
+    try:
+        with file.open("rb") as opened:
+            listed = read_pile_list(opened.read(MAX_FILE_BYTES + 1))
+    except OSError as error:
+        raise SetupError(f"{file}: {error.strerror}") from error
+    except InputError as error:
+        raise InputError(f"{file} was not imported:\n{error}") from error
+    with changing(data, create=True) as db:
+        created = piles.describe_all(db, listed.piles, now_ms())
+    say(f"{len(listed.piles)} piles: {created} new, {len(listed.piles) - created} updated.")
+    if listed.ignored_columns:
+        say(f"note: these columns were not used: {', '.join(listed.ignored_columns)}")
+
+
+def calibrate(data: Path, name: str, measuring: Measuring, left_mm: float, bottom_mm: float) -> None:
+    calibration, polygon = measuring.calibration(left_mm=left_mm, bottom_mm=bottom_mm), measuring.outline()
+    if not (calibration or polygon):
+        raise SetupError("give --distance, --corners, --marker-mm, --mm-per-pixel or --polygon")
+    with changing(data) as db:
+        if not (found := enrolled(db, nodes.c.name == name)):
+            raise SetupError(f"there is no node named {name}")
+        node, signature = found[0], setups.Signature(BY, now_ms())
+        if calibration:
+            setups.calibrate(db, node, calibration, signature)
+        if polygon:
+            setups.set_polygon(db, node, polygon, signature)
+    with Database.open(data) as database:
+        Fuser(database).catch_up(only=node.place_id)
+        with database.reading() as db:
+            pile = get_pile(db, now_ms(), node.place_id)
+            logs = with_logs(db, pile).logs if pile else []
+    # So that the installer can hold a tape against the result.
+    sizes = sorted(log.diameter_mm for log in logs if log.diameter_mm and name in log.boxes)
+    thick = f", {sizes[0] / 10:.0f} to {sizes[-1] / 10:.0f} cm thick" if sizes else ""
+    volume = pile and (f"{pile.volume.cylinder_m3:.1f} m3" if pile.volume else f"No volume: {pile.why_no_volume}")
+    say(f"{node.place}: {len(logs)} logs{thick}. {volume}.")
+    if pile and not any(camera.counting for camera in pile.cameras if camera.node == name):
+        say(f"note: {name} is not counted yet; calibrate all cameras of the pile, each with its --left-mm")
+
+
+def add_recipient(data: Path, url: str) -> None:
+    with changing(data, create=True) as db:
+        number = notify.add_recipient(db, url)
+    say(f"Alerts will go there. Try it with: timberwatch alerts test {number} --data {data}")
+
+
+def list_recipients(data: Path) -> None:
+    with changing(data) as db:
+        everyone = notify.list_recipients(db)
+    for each in everyone:
+        print(
+            f"{each.id:<3} {each.url}"
+            + f"  ({each.waiting} waiting, {each.failures} failed attempts)" * bool(each.waiting)
+        )
+
+
+def remove_recipient(data: Path, number: int) -> None:
+    with changing(data) as db:
+        if not notify.remove_recipient(db, number):
+            raise _no_such(number)
+
+
+def try_recipient(data: Path, number: int) -> None:
+    with changing(data) as db:
+        url = notify.address_of(db, number)
+    if url is None:
+        raise _no_such(number)
+    if not notify.send_test(url):
+        raise UserError("the service could not be reached, or refused the message; check the address and its password")
+    say("Sent.")
+
+
+def _no_such(number: int) -> SetupError:
+    return SetupError(f"there is no recipient {number}; `timberwatch alerts list` shows them")

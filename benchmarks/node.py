@@ -33,13 +33,15 @@ CASES = [
     (Subject.PILE, "logs/val", (640, 640)),
 ]
 LEAST_LOOKS = 200
+LARGE_SIZE, LARGE_PEER_SIZE = (4000, 3000), (1280, 1280)
+LARGE_LOGS = range(180, 221)
 
 
-def pipeline_ms(subject: Subject, paths: list[Path]) -> tuple[float, float]:
+def pipeline_ms(subject: Subject, paths: list[Path], least_looks: int = LEAST_LOOKS) -> tuple[float, float]:
     """The mean CPU time from file to findings, and the part of it that reads and decodes the file."""
     pipeline, decoding = Pipeline(Model.load(subject)), 0.0
     pipeline(picture.load(paths[0]))
-    paths = paths * -(-LEAST_LOOKS // len(paths))
+    paths = paths * -(-least_looks // len(paths))
     started = time.process_time()
     for path in paths:
         before = time.process_time()
@@ -84,6 +86,25 @@ def report_sizes(paths: list[Path]) -> list[int]:
     return sizes
 
 
+def large_piles(python: str) -> None:
+    """The training photographs with about 200 logs, enlarged to 12 megapixels; the validation set has none so full."""
+    train = MATERIAL / "data/logs/train"
+    with TemporaryDirectory() as scratch:
+        for label in (train / "labels").iterdir():
+            if len(label.read_text().splitlines()) in LARGE_LOGS:
+                photo = picture.load(train / "images" / f"{label.stem}.jpg")
+                large = cv2.resize(photo, LARGE_SIZE, interpolation=cv2.INTER_CUBIC)
+                (Path(scratch) / f"{label.stem}.jpg").write_bytes(picture.to_jpeg(large, 90))
+        timed = (pipeline_ms(Subject.PILE, [path], least_looks=5) for path in Path(scratch).iterdir())
+        ours = sorted(total - decoding for total, decoding in timed)
+        peer, (memory_mb, _) = peer_ms(python, LARGE_PEER_SIZE), whole_node(Subject.PILE, Path(scratch))
+    print(
+        f"12 megapixels, about 200 logs, {len(ours)} pictures: median {median(ours):.1f} ms ({ours[0]:.0f} to "
+        f"{ours[-1]:.0f}), decoding aside; YOLO11n's network {peer:.1f} ms; {peer / median(ours):.2f}x. "
+        f"A node: {memory_mb:.0f} MB"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", required=True, help="of an environment with Ultralytics; see the Makefile")
@@ -98,6 +119,7 @@ def main() -> None:
             f"{dataset}: {ours:.1f} ms file to findings ({decoding:.1f} decoding); YOLO11n's network {peer:.1f} ms; "
             f"{peer / ours:.2f}x. A node: {memory_mb:.0f} MB, {node_s:.1f} CPU-s for {len(paths)} pictures"
         )
+    large_piles(python)
     sizes = report_sizes(sorted((MATERIAL / "data/boards/val/images").iterdir()))
     print(f"board reports: median {median(sizes):.0f} bytes, largest {max(sizes)}")
 

@@ -44,10 +44,6 @@ class Ends:
     def diameters(self) -> Values:
         return np.sqrt(self.sizes[:, 0] * self.sizes[:, 1])
 
-    @property
-    def median_confidence(self) -> float:
-        return float(np.median(self.confidences)) if len(self) else 0
-
     def at_least(self, confidence: float) -> Self:
         return self[self.confidences >= confidence]
 
@@ -57,13 +53,19 @@ class Ends:
         return self[clearance * self.scales > 2]
 
 
+def median(values: Values) -> float:
+    """0 of none. For a few hundred values this is ten times quicker than NumPy's."""
+    return float(np.sort(values)[len(values) // 2]) if len(values) else 0
+
+
 def distinct(ends: Ends, sure: float) -> Ends:
     """One end for each log: of two that lie one inside the other, the more confident."""
     outer, inner = _pairs(ends, INSIDE / 2)
-    beaten = np.zeros(len(ends), bool)
+    if not len(outer):
+        return ends
     held = (ends.confidences[inner] >= sure) & (ends.diameters[inner] < ends.diameters[outer] / 2)
     held_area = np.bincount(outer[held], ends.diameters[inner[held]] ** 2, len(ends))
-    beaten |= (np.bincount(outer[held], minlength=len(ends)) >= 3) & (held_area > BUNDLE * ends.diameters**2)
+    beaten = (np.bincount(outer[held], minlength=len(ends)) >= 3) & (held_area > BUNDLE * ends.diameters**2)
 
     stronger = ends.confidences[outer] >= ends.confidences[inner]
     winners, losers = np.where(stronger, outer, inner), np.where(stronger, inner, outer)
@@ -83,17 +85,19 @@ def _pairs(ends: Ends, reach: float) -> tuple[Indices, Indices]:
     """Each end with every other whose centre is within `reach` of its diameters, by a sweep along the pile."""
     if not len(ends):
         return np.empty(0, np.intp), np.empty(0, np.intp)
-    centres, reaches = ends.centres, reach * ends.sizes
-    axis = int(np.ptp(centres, axis=0).argmax())
-    order = centres[:, axis].argsort()
-    first, last = (centres[order, axis].searchsorted(centres[:, axis] + side * reaches[:, axis]) for side in (-1, 1))
+    centres, reaches = ends.centres.T.copy(), reach * ends.sizes.T.copy()
+    axis = int(np.ptp(centres, axis=1).argmax())
+    order = centres[axis].argsort()
+    first, last = (centres[axis, order].searchsorted(centres[axis] + side * reaches[axis]) for side in (-1, 1))
     ones, others = [], []
     for batch in np.array_split(np.arange(len(ends)), 1 + (last - first).sum() // 100_000):
         counts = (last - first)[batch]
         one = batch.repeat(counts)
         other = order[np.arange(len(one)) + (last[batch] - counts.cumsum()).repeat(counts)]
-        apart = (centres[other] - centres[one]) / reaches[one]
-        near = (np.hypot(apart[:, 0], apart[:, 1]) < 1) & (one != other)
+        apart = sum(
+            ((place[other] - place[one]) / span[one]) ** 2 for place, span in zip(centres, reaches, strict=True)
+        )
+        near = (apart < 1) & (one != other)
         ones.append(one[near])
         others.append(other[near])
     return np.concatenate(ones), np.concatenate(others)

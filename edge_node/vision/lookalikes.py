@@ -33,6 +33,8 @@ def colours(pixels: Pixels, ends: Ends, places: Values = CORE) -> NDArray[np.int
 def without_strays(pixels: Pixels, ends: Ends) -> Ends:
     """Wheels go. A faint end away from any pile, such as a lamp or a patch of bark, becomes a doubtful one."""
     ends = ends[~_wheels(pixels, ends)]
+    if (ends.confidences >= PLAIN).all():
+        return ends
     stray = (ends.confidences < PLAIN) & (neighbours(ends, PLAIN) == 0)
     return replace(ends, confidences=np.where(stray, DOUBT * ends.confidences, ends.confidences))
 

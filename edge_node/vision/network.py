@@ -35,6 +35,8 @@ class Network:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._runners: dict[tuple[int, int], Any] = {}
+        outputs = self._sized(SIDE_STEP, SIDE_STEP).get_output_details()
+        self._quantization = {name: output["quantization"] for name, output in outputs.items()}
 
     def _sized(self, height: int, width: int) -> Any:
         """Preparing a size takes a third as long as a look, so the latest sizes are kept while memory allows."""
@@ -55,12 +57,11 @@ class Network:
             for columns, first_column in _tiles(width, longest):
                 tile = pixels[rows, columns]
                 run = self._sized(*tile.shape[:2])
-                details = run.get_output_details()
                 for name, (cells,) in run(picture=(tile ^ 0x80).view(np.int8)[None]).items():
                     stride = len(tile) // len(cells)
                     if name not in maps:
                         whole = np.empty((height // stride, width // stride, cells.shape[2]), np.int8)
-                        maps[name] = Map(whole, stride, *details[name]["quantization"])
+                        maps[name] = Map(whole, stride, *self._quantization[name])
                     covered = maps[name].cells[_cells(rows, stride), _cells(columns, stride)]
                     answered = np.s_[first_row // stride :, first_column // stride :]
                     covered[answered] = cells[answered]

@@ -6,12 +6,13 @@ import numpy as np
 
 from edge_node.picture import Pixels
 from edge_node.vision import lookalikes, trust
+from edge_node.vision.closer import HINT, TooManyEnds
 from edge_node.vision.ends import Ends
 from edge_node.vision.judge import Judge
 from edge_node.vision.layers import layers
 from edge_node.vision.model import Model
 from edge_node.vision.network import Network
-from edge_node.vision.search import HINT, TooManyEnds, search
+from edge_node.vision.search import search
 from edge_node.vision.sight import Sight
 from protocol.vocabulary import Box, Finding, Kind, Look, Unusable
 

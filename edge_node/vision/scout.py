@@ -1,6 +1,8 @@
 """Finds piles whose ends are too small to show in the overview, by trying the network on the likeliest patches."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from math import ceil
 
 import cv2
@@ -17,7 +19,7 @@ PATCH, SHEET = 96, 4  # a patch's side in network pixels, and the patches that t
 STEP = 3  # between scales: a patch shows ends of 15 to 45 network pixels
 FEW_ENDS = 5  # with fewer the pile may not have been found at all, and the search is a thorough one
 OVERVIEW_SUFFICES, LAST_SCALE = 0.7, 1.5  # at these scales ends of 12 px leave hints, and are found
-THOROUGH_PATCHES, THOROUGH_SHARE, MOST_PATCHES = 24, 0.02, 240  # at each scale
+THOROUGH_PATCHES, THOROUGH_SHARE, MOST_PATCHES = 24, 0.02, 600  # at each scale; the first two may show nothing
 FINEST_TEXTURE = 0.35  # the scale at which ends of 12 px still give a texture
 STRIP_ROWS = 256
 SURE, LEAST_ENDS = 0.45, 2  # in a patch
@@ -28,19 +30,25 @@ def scout(sight: Sight, known: Ends) -> Ends:
     thorough = len(known) < FEW_ENDS
     if sight.scale >= (LAST_SCALE if thorough else OVERVIEW_SUFFICES):
         return Ends()
+    if thorough:
+        known = Ends()  # from afar, a whole pile can pass for one end
     scale, found = sight.scale, Ends()
     texture = _texture(sight.overview)
     while scale < LAST_SCALE:
         scale = min(STEP * scale, FINEST_SCALE if thorough else LAST_SCALE)
         side = min(round(PATCH / scale), sight.width, sight.height)
-        count = SHEET
+        patience = SHEET
         if thorough:
-            count = int(np.clip(THOROUGH_SHARE * sight.width * sight.height / side**2, THOROUGH_PATCHES, MOST_PATCHES))
+            patience = max(THOROUGH_PATCHES, int(THOROUGH_SHARE * sight.width * sight.height / side**2))
             if (finer := min(scale / STEP, FINEST_TEXTURE)) > 1.2 * sight.scale:
                 texture = _finer_texture(sight, finer)
-        patches = _likeliest(texture, sight, side, Ends.of(known, found), count)
-        sheets = (_try(sight, patches[first : first + SHEET]) for first in range(0, len(patches), SHEET))
-        found = Ends.of(found, *sheets)
+        patches = islice(_likeliest(texture, sight, side, Ends.of(known, found)), MOST_PATCHES)
+        # While patches keep showing ends there may be yet another pile.
+        while patience > 0 and (sheet := list(islice(patches, SHEET))):
+            if len(ends := _try(sight, sheet)):
+                found = Ends.of(found, ends)
+            else:
+                patience -= SHEET
     return found
 
 
@@ -63,7 +71,7 @@ def _finer_texture(sight: Sight, scale: float) -> NDArray[np.float32]:
     return np.vstack([_texture(sample(strip, *size)) for strip in strips])
 
 
-def _likeliest(texture: NDArray[np.float32], sight: Sight, side: int, known: Ends, count: int) -> list[Box]:
+def _likeliest(texture: NDArray[np.float32], sight: Sight, side: int, known: Ends) -> Iterator[Box]:
     """Patches clear of the known ends, and spread out so that one bush does not take them all."""
     cell = np.array([sight.width, sight.height]) / texture.shape[::-1]
     span = max(2, round(side / cell[0]))
@@ -71,14 +79,12 @@ def _likeliest(texture: NDArray[np.float32], sight: Sight, side: int, known: End
     reach = known.sizes[:, None] * [[-0.25], [0.25]] + [[-side / 2], [side / 2]]
     for (left, top), (right, bottom) in ((known.corners + reach) / cell).clip(0).astype(int).tolist():
         likeness[top : bottom + 1, left : right + 1] = 0
-    patches: list[Box] = []
-    while len(patches) < count and likeness.max() > 1:
+    while likeness.max() > 1:
         row, column = divmod(int(likeness.argmax()), likeness.shape[1])
         likeness[max(0, row - span) : row + span + 1, max(0, column - span) : column + span + 1] = 0
         likeness[max(0, row - 4 * span) : row + 4 * span + 1, max(0, column - 4 * span) : column + 4 * span + 1] *= 0.85
         corner = ((column + 0.5, row + 0.5) * cell - side / 2).clip(0, (sight.width - side, sight.height - side))
-        patches.append(Box(int(corner[0]), int(corner[1]), side, side))
-    return patches
+        yield Box(int(corner[0]), int(corner[1]), side, side)
 
 
 def _try(sight: Sight, patches: list[Box]) -> Ends:

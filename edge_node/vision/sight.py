@@ -33,6 +33,7 @@ class Sight:
         self.darkest, self.median, self.brightest = levels(self.thumbnail, 0.01, 0.5, 0.99)
         self.span = max(1, self.brightest - self.darkest)
         self.noise = grain(self.grey) / self.span
+        self.best_px = model.timber_px
         self.work = 0  # network pixels so far
 
     @property

@@ -8,16 +8,17 @@ import numpy as np
 
 from edge_node.picture import Pixels, sample, to_grey
 from edge_node.vision.clarity import blockiness, crispness, levels
-from edge_node.vision.ends import Ends
+from edge_node.vision.ends import Ends, median
 from edge_node.vision.lookalikes import colours
 from edge_node.vision.sight import Sight
 from edge_node.vision.survey import survey
-from edge_node.vision.view import AMPLIFIED, HAZE, LEAST_DETAIL, WHITE
+from edge_node.vision.view import AMPLIFIED, LEAST_DETAIL, WHITE
 from protocol.vocabulary import Unusable
 
 LEAST_SIDE_PX = 128
 LEAST_END_PX = 10
 DARKEST, DARKEST_ENDS = 25, 14  # grey levels
+HAZE = 130  # the darkest hundredth of a fog is brighter
 LEAST_SPAN, LEAST_EMPTY_SPAN = 20, 30  # grey levels left by a fog, with ends in sight and without
 MOST_WHITE = 0.65  # of the ends, or of a picture without any
 NOISY, TOO_NOISY = 0.15, 0.25  # of the picture's range of greys
@@ -53,8 +54,9 @@ def distrust(sight: Sight, ends: Ends, sure: float) -> Unusable | None:
         return Unusable.FOGGY
     if _typical_diameter(typical) < LEAST_END_PX:
         return Unusable.TOO_COARSE
+    confidence = median(typical.confidences)
     close_up = counted.diameters.max() ** 2 > CLOSE_UP * sight.width * sight.height
-    if close_up or typical.median_confidence >= CONFIDENT:
+    if close_up or confidence >= CONFIDENT:
         return Unusable.BLURRED if crispness(samples) < BLURRED_ENDS else None
 
     if reason := _hidden(sight) or _smeared(sight, SOFT, BLOCKY):
@@ -65,7 +67,7 @@ def distrust(sight: Sight, ends: Ends, sure: float) -> Unusable | None:
         return Unusable.BLURRED
     # Cobbles, or a grey and ragged pile: neither a count nor "empty" would be safe.
     grey = cores[0].mean() < LEAST_WARMTH * cores[2].mean()
-    return Unusable.OTHER if grey and len(typical) >= MANY and typical.median_confidence < STONY else None
+    return Unusable.OTHER if grey and len(typical) >= MANY and confidence < STONY else None
 
 
 def _hidden(sight: Sight) -> Unusable | None:
@@ -97,7 +99,7 @@ def _typical_diameter(ends: Ends) -> float:
 def _samples(sight: Sight, ends: Ends) -> Pixels:
     """Some of the thinner ends with their surroundings, one below the other, scaled by the median diameter."""
     chosen = ends.diameters.argsort()[np.linspace(0.1 * len(ends), 0.6 * len(ends), SAMPLES).astype(int)]
-    side = int(min(SAMPLE_DIAMETERS * float(np.median(ends.diameters)), sight.width, sight.height))
+    side = int(min(SAMPLE_DIAMETERS * median(ends.diameters), sight.width, sight.height))
     corners = (ends.centres[chosen] - side / 2).clip(0, (sight.width - side, sight.height - side)).astype(int)
     cuts = [sample(sight.pixels[y : y + side, x : x + side], SAMPLE_SIDE, SAMPLE_SIDE) for x, y in corners.tolist()]
     return to_grey(np.vstack(cuts))

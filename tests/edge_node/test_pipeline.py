@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import spoiling
 from edge_node.vision import network
 from edge_node.vision.model import SHIPPED, Model
 from edge_node.vision.survey import survey
@@ -94,6 +95,24 @@ def test_a_spoilt_view_is_unknown_and_never_clear_or_empty(inspect_board, inspec
     board, pile = inspect_board(spoil(knotty_board().pixels)), inspect_pile(spoil(pile_of(51).pixels))
     assert (board.unusable, board.board, board.findings) == (reason, None, ())
     assert (pile.unusable, pile.log_count) == (reason, None)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "strength", "reason"),
+    [
+        (spoiling.defocused, 9, Unusable.BLURRED),
+        (spoiling.shaken, 21, Unusable.BLURRED),
+        (spoiling.fogged, 0.2, Unusable.FOGGY),
+        (spoiling.amplified, 30, Unusable.TOO_DARK),
+        (lambda pixels, times: spoiling.enlarged(pixels, times, cv2.INTER_NEAREST), 12, Unusable.TOO_COARSE),
+        (spoiling.darkened, 0.4, None),
+        (spoiling.compressed, 20, None),
+    ],
+)
+@pytest.mark.parametrize("axes", [(0, 1, 2), (1, 0, 2)], ids=["upright", "lying across"])
+def test_a_board_is_refused_where_its_defects_would_be_missed(inspect_board, spoil, strength, reason, axes):
+    pixels = spoil(knotty_board().pixels, strength).transpose(axes)
+    assert inspect_board(np.ascontiguousarray(pixels)).unusable is reason
 
 
 def test_neither_a_pile_nor_a_blue_sheet_is_graded_as_a_board(inspect_board):

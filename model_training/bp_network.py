@@ -1,21 +1,23 @@
 """The judge's network: an input layer, one hidden layer and an output layer, fitted by back-propagation."""
 
+from math import log
 from typing import Any
 
 import numpy as np
 import torch
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from edge_node.vision.faces import Values
-from edge_node.vision.judge import BROKEN, CRACK, INPUT_STEP, OUTPUTS, SURFACE, VALUES, JudgeDescription
+from edge_node.vision.judge import BROKEN, CRACK, INPUT_STEP, OUTPUTS, PROFILE_VALUES, SURFACE, VALUES, JudgeDescription
 from model_training.metadata import described
 
-HIDDEN = 96
-STEPS, BATCH = 4000, 256
-LEARNING_RATE, DECAY, INPUT_NOISE = 0.01, 0.1, 0.2
+HIDDEN, CRACK_UNITS = 128, 32
+STEPS, BATCH = 6000, 256
+LEARNING_RATE, DECAY, INPUT_NOISE = 0.01, 0.1, 0.1
+MISS_COST = 2  # of an open crack or a stain, over that of a false one
 GROUPS = (CRACK, SURFACE, BROKEN)
 UNSURE = -1
 SCORE_STEP = 0.125  # so that int8 scores span chances from certain to negligible
@@ -30,6 +32,7 @@ def fit(values: Values, states: NDArray[np.int64], weights: Values, version: int
     torch.manual_seed(seed)
     first, second = nn.Linear(VALUES, HIDDEN), nn.Linear(HIDDEN, OUTPUTS)
     network = nn.Sequential(first, nn.ReLU(), second)
+    links = _links()
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=DECAY, fused=True)
     for step in range(STEPS):
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(step / 100, 1 - step / STEPS)
@@ -42,10 +45,24 @@ def fit(values: Values, states: NDArray[np.int64], weights: Values, version: int
         optimiser.zero_grad()
         torch.autograd.backward((torch.stack(errors, 1) * counts_for[batch]).mean())
         optimiser.step()
+        with torch.no_grad():
+            first.weight *= links[0]
+            second.weight *= links[1]
     with torch.no_grad():
+        second.bias[[CRACK.stop - 1, SURFACE.stop - 1]] += log(MISS_COST)
         hidden_step = max(float(first(inputs).max()), 1e-3) / 255
     description = JudgeDescription(version=version, centres=_short(centres), gains=_short(gains))
     return described(_int8(first, second, hidden_step), description)
+
+
+def _links() -> tuple[Tensor, Tensor]:
+    """The crack outputs have their own hidden units, which read only the grey-level profiles.
+
+    Most cracks are at one site and most stain at another. Given colours, the network tells cracks by their site.
+    """
+    first, second = torch.ones(HIDDEN, VALUES), torch.ones(OUTPUTS, HIDDEN)
+    first[:CRACK_UNITS, PROFILE_VALUES:] = second[CRACK, CRACK_UNITS:] = 0
+    return first, second
 
 
 def _short(numbers: Values) -> tuple[float, ...]:

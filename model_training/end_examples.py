@@ -19,7 +19,7 @@ from simulator.texture import Field, blur, grid, ramp
 
 LARGEST_PX = 96  # a larger end is shrunk first: the judge sees no more of it
 MARGIN = 0.16
-EVENING = np.array([1.0, 0.88, 0.7], np.float32)
+EVENING, SKYLIGHT = np.array([1.0, 0.86, 0.68]), np.array([0.8, 0.87, 1.0])
 
 
 @dataclass(frozen=True)
@@ -61,18 +61,11 @@ def _scaled(pixels: Pixels, box: Box, scale: float) -> tuple[Pixels, Box]:
 
 def some_wear(rng: Generator) -> Wear:
     """Amounts keep a little way from the limits between states, where either answer would do."""
-
-    def amount(limit: float, below: float, above: float) -> float:
-        return float(
-            rng.choice(
-                (0, rng.uniform(0, 0.6 * limit), rng.uniform(1.1 * limit, 1)), p=(1 - below - above, below, above)
-            )
-        )
-
+    faded, grey = rng.uniform(0, 0.6 * WEATHERED_FROM), rng.uniform(1.1 * WEATHERED_FROM, 1)
     fine, gaping = rng.uniform(1.6 * FINE_FROM, 0.9 * OPEN_FROM), rng.uniform(1.1 * OPEN_FROM, 1)
     return Wear(
-        weathering=amount(WEATHERED_FROM, 0.15, 0.25),
-        stain=amount(STAINED_FROM, 0.05, 0.25),
+        weathering=float(rng.choice((0, faded, grey), p=(0.6, 0.15, 0.25))),
+        stain=float(rng.choice((0, STAINED_FROM + (1 - STAINED_FROM) * rng.random() ** 2), p=(0.7, 0.3))),
         crack=float(rng.choice((0, fine, gaping), p=(0.6, 0.18, 0.22))),
         broken=rng.random() < 0.2,
         marked=rng.random() < 0.3,
@@ -97,10 +90,12 @@ def photographed(end: End, rng: Generator) -> Pixels:
     if rng.random() < 0.15:
         patch = shaded(patch, rng)
     light = rng.lognormal(-0.05, 0.2) * np.exp(rng.normal(0, 0.04) * np.array([1, 0, -1]) + rng.normal(0, 0.012, 3))
-    if rng.random() < 0.12:
-        light *= EVENING * rng.uniform(0.45, 1)
+    if (chance := rng.random()) < 0.16:
+        light *= (EVENING if chance < 0.11 else SKYLIGHT) * rng.uniform(0.45, 1)
     light /= max(1, light.max() * float(patch[..., 0].max()) / 290)  # a camera exposes for its brightest subject
-    patch = patch * light.astype(np.float32) + max(0, rng.normal(0, 5))
+    level, contrast = float(patch[..., 0].mean()) + 1, float(rng.lognormal(0, 0.12))
+    tones = patch[..., :1] / level + 0.02
+    patch = patch * tones ** (contrast - 1) * light.astype(np.float32) + max(0, rng.normal(0, 5))
     if rng.random() < 0.4:
         patch = blur(patch, rng.uniform(0.3, 0.65))
     pixels = np.clip(patch + rng.uniform(0, 3) * rng.standard_normal(patch.shape, np.float32), 0, 255).astype(np.uint8)
@@ -114,4 +109,4 @@ def photographed(end: End, rng: Generator) -> Pixels:
         int(box.left + left), int(box.top + top), int(box.width + right - left), int(box.height + bottom - top)
     )
     (face,) = cut(pixels, [jittered])
-    return np.rot90(face[:: rng.choice((1, -1))], rng.integers(4))
+    return np.asarray(np.rot90(face[:: rng.choice((1, -1))], int(rng.integers(4))))

@@ -23,7 +23,7 @@ FOLDS = 5
 LEAST_ENDS = 20
 REAL_LOOKS, PAINTED_LOOKS = 16, 24  # at each labelled end
 RENDERED_SHARE, RENDERED_LOOKS = 0.4, 12  # rendered ends for each labelled one, and looks at each
-PAINTED_WEIGHT = 0.5  # real damage is what the judge is for; painted damage fills the gaps
+PAINTED_WEIGHT = 0.8
 STATES = (tuple(Crack), tuple(Surface), (False, True))
 
 

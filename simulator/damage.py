@@ -34,6 +34,11 @@ class Wear:
         return Condition(Crack.OPEN if self.broken else crack, surface, self.broken)
 
     @property
+    def stained_share(self) -> float:
+        """Of the face."""
+        return float(LARGEST_STAIN * self.stain**1.3)
+
+    @property
     def crack_length(self) -> float:
         """Over the diameter."""
         return 0.15 + 0.6 * self.crack
@@ -41,7 +46,7 @@ class Wear:
     @property
     def crack_width(self) -> float:
         """At its widest, over the diameter."""
-        return float(0.05 * self.crack**1.5)
+        return float(0.004 + 0.046 * self.crack**2.3 if self.crack else 0)
 
 
 class _Face:
@@ -99,16 +104,20 @@ def _weather(end: _Face, wear: Wear, rng: Generator) -> None:
 def _stain(end: _Face, wear: Wear, rng: Generator) -> None:
     along, across = end.turned(rng, 0.25)
     ragged = 0.1 * end.noise(rng, 0.35) + 0.04 * end.noise(rng, 0.1)
-    kind = rng.integers(3)
+    kind = rng.integers(4)
     if kind == 0:  # rot spreads from the heart
-        order, filter_ = np.hypot(along, rng.uniform(0.7, 1) * across) + ragged, (0.56, 0.47, 0.42)
+        order = np.hypot(along, rng.uniform(0.7, 1) * across) + ragged
     elif kind == 1:  # blue stain comes in through the sapwood
-        order, filter_ = 2 * ragged - end.radius - rng.uniform(0.2, 0.7) * along, (0.44, 0.5, 0.62)
+        order = 1.5 * ragged - end.radius - rng.uniform(0.3, 0.9) * along
     else:  # mould grows in specks that run together
-        order, filter_ = ragged + 0.17 * end.noise(rng, 0.08) - 0.6 * along, (0.42, 0.45, 0.5)
-    front = float(np.quantile(order[end.radius <= max(0.92, end.radius.min())], LARGEST_STAIN * wear.stain))
-    stained = end.picture * tint(filter_, rng.uniform(0.75, 1.2) * (1 + 0.13 * end.noise(rng, 0.07)))
-    blend(end.picture, stained, end.wood * ramp(order, front + 0.06, front - 0.06) * min(1, wear.stain / STAINED_FROM))
+        order = ragged + rng.uniform(0.08, 0.2) * end.noise(rng, 0.06) - 0.6 * along - 0.2 * end.radius
+    front = float(np.quantile(order[end.radius <= max(0.92, end.radius.min())], wear.stained_share))
+    greyed = rng.uniform(-0.1, 0.3) if kind == 0 else rng.uniform(0.35, 0.9)
+    stained = end.picture + greyed * ((end.picture @ LUMA)[..., None] - end.picture)
+    stained *= ((rng.uniform(0.35, 0.65) if kind == 0 else rng.uniform(0.4, 0.92)) * (1 + 0.13 * end.noise(rng, 0.06)))[
+        ..., None
+    ]
+    blend(end.picture, stained, end.wood * ramp(order, front + 0.08, front - 0.08) * min(1, wear.stain / STAINED_FROM))
 
 
 def _wander(rng: Generator, along: Field, by: float) -> Field:
@@ -118,12 +127,14 @@ def _wander(rng: Generator, along: Field, by: float) -> Field:
 
 def _crack(end: _Face, wear: Wear, rng: Generator) -> None:
     """A drying check opens from the pith to the bark, and then on the far side of the pith."""
-    along, across = end.turned(rng, 0.07)
-    tip = min(0.9, 2 * wear.crack_length)
+    along, across = end.turned(rng, 0.05)
+    aside = 0.3 * rng.uniform(-1, 1) ** 3  # the pith is seldom in the very middle
+    across -= aside
+    tip = min(0.9 - aside**2, 2 * wear.crack_length)
     tail = tip - 2 * wear.crack_length
     taper = np.clip(np.minimum(along - tail, tip - along) / 0.12 + 0.4, 0, 1)
     gap = end.band(across + _wander(rng, along, 0.014), 2 * wear.crack_width * taper)
-    end.picture *= (1 - rng.uniform(0.8, 0.92) * gap * end.wood)[..., None]
+    end.picture *= (1 - rng.uniform(0.8, 0.92) * min(1, wear.crack / FINE_FROM) * gap * end.wood)[..., None]
 
 
 def _break(end: _Face, _: Wear, rng: Generator) -> None:
@@ -131,14 +142,14 @@ def _break(end: _Face, _: Wear, rng: Generator) -> None:
     along, across = end.turned(rng, 0.15)
     kind = rng.integers(4)
     if kind < 2:
-        width = rng.uniform(0.14, 0.28) * (1 + rng.uniform(-0.3, 0.3) * along)
+        width = rng.uniform(0.12, 0.28) * (1 + rng.uniform(-0.3, 0.3) * along)
         gap = end.band(across + _wander(rng, along, 0.03), width)
     else:
         wedge = np.abs(across) * rng.uniform(0.6, 1.6) - along
         order = (wedge if kind == 2 else np.hypot(along - 0.9, across)) + 0.04 * end.noise(rng, 0.12)
         edge = float(np.quantile(order[end.radius <= max(1, end.radius.min())], rng.uniform(0.125, 0.33)))
         gap = ramp(order, edge + 0.7 * end.pixel, edge - 0.7 * end.pixel)
-    depths = tint(0.5 * (end.colour + end.colour.mean()), rng.uniform(0.07, 0.24) * (1 + 0.25 * end.noise(rng, 0.1)))
+    depths = tint(0.5 * (end.colour + end.colour.mean()), rng.uniform(0.06, 0.28) * (1 + 0.25 * end.noise(rng, 0.1)))
     blend(end.picture, depths, gap * ramp(end.radius, 1.08, 1.02))
 
 

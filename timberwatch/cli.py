@@ -38,7 +38,9 @@ app = typer.Typer(
 )
 tokens = typer.Typer(help="Who may use the page and the API.", no_args_is_help=True)
 nodes = typer.Typer(help="The camera nodes that may report.", no_args_is_help=True)
+train = typer.Typer(help="Make a model from your own labels. Needs the `train` extra.", no_args_is_help=True)
 app.add_typer(tokens, name="tokens")
+app.add_typer(train, name="train")
 app.add_typer(nodes, name="nodes")
 app.add_typer(pile_commands.piles, name="piles")
 app.add_typer(pile_commands.alerts, name="alerts")
@@ -171,6 +173,22 @@ def export(
     from timberwatch import exporting
 
     exporting.export_model(subject, calibration, out, weights, {"threshold": threshold, "version": version})
+
+
+@train.command("judge")
+def train_judge(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="With images/ and condition.csv.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
+    labels: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="More labels for those pictures; may be repeated.")
+    ] = None,
+    version: Annotated[int, typer.Option(min=1, max=2**32 - 1, help="Kept in the model file.")] = 1,
+    validate: Annotated[bool, typer.Option(help="Print the cross-validation by photograph.")] = True,
+) -> None:
+    """Train the network that judges the cracks, breaks and oxidation of log ends."""
+    from timberwatch import training
+
+    training.train_judge(folder, out, labels or (), version, validate)
 
 
 @tokens.command("add")

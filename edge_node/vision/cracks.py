@@ -4,23 +4,24 @@ import cv2
 import numpy as np
 
 from edge_node.picture import Pixels
-from edge_node.vision.faces import COARSE_SIDE, DIAMETER, SIDE, Faces, Values, places, quantiles, spread, turns
+from edge_node.vision.faces import COARSE_SIDE, DIAMETER, SIDE, Faces, Values, closed, places, quantiles, turns
 
 DEEPEST = 255  # a valley that is black
 GAP_DEPTH = 0.86 * DEEPEST  # some light comes back even from an open crack
-BEARINGS, STEPS = 96, 18
+BEARINGS, STEPS = 80, 15
 REACH = np.linspace(0.12, 0.88, STEPS)
 STEP = float(REACH[1] - REACH[0]) / 2  # of the diameter
 
 _FACE = places(turns(16)[:, None], np.array([0.25, 0.45, 0.6, 0.72]))
 # Cracks run out from the pith, which is seldom in the very middle: so each bearing has rays side by side.
-_OFFSETS = np.array([-0.2, -0.1, 0, 0.1, 0.2])
-_RAYS = places(turns(BEARINGS)[:, None], REACH[:, None, None], _OFFSETS * np.linspace(1, 0.5, STEPS)[:, None, None])
-_RINGS = places(turns(48) + np.linspace(-0.03, 0.03, 6)[:, None, None], np.linspace(0.3, 0.8, 5)[:, None])
-_CHORD_OFFSETS = np.linspace(-0.32, 0.32, 9)
+_OFFSETS = np.array([-0.34, -0.15, 0, 0.15, 0.34])
+_ASIDE = _OFFSETS * np.linspace(1, 0.6, STEPS)[:, None, None]
+_RAYS = places(turns(BEARINGS)[:, None], REACH[:, None, None] * np.sqrt(1 - _ASIDE**2), _ASIDE)
+_RINGS = places(turns(24) + np.linspace(-0.03, 0.03, 5)[:, None, None], np.linspace(0.3, 0.75, 4)[:, None])
+_CHORD_OFFSETS = np.linspace(-0.27, 0.27, 7)
 _CHORDS = places(
-    turns(24)[:, None] / 2,
-    np.linspace(-0.9, 0.9, 14)[:, None, None] * np.sqrt(1 - _CHORD_OFFSETS**2),
+    turns(20)[:, None] / 2,
+    np.linspace(-0.9, 0.9, 12)[:, None, None] * np.sqrt(1 - _CHORD_OFFSETS**2),
     _CHORD_OFFSETS,
     COARSE_SIDE,
 )
@@ -30,40 +31,34 @@ _SECTORS = places(turns(32), np.array([0.15, 0.3, 0.42, 0.54, 0.65, 0.75, 0.85, 
 class Profiles:
     def __init__(self, faces: Faces) -> None:
         self._grey, self._wood = _bare_wood(faces.fine)
-        self._valleys = _valleys(self._grey, SIDE, (1, 2))
-        self._rays = self._valleys[_RAYS]  # step, bearing, offset, end
-        self._sums = self._rays.sum(0, np.uint16)
+        self._valleys = _valleys(self._grey, SIDE)
+        self._rays = self._valleys.take(_RAYS, 0)  # step, bearing, offset, end
+        self._thirds = self._rays.reshape(3, STEPS // 3, *self._rays.shape[1:])
+        self._depths = self._thirds.sum(1, np.uint16)
+        self._sums = self._depths.sum(0, np.uint16)
 
     def crack_values(self) -> Values:
-        thirds = self._rays.reshape(3, STEPS // 3, *self._rays.shape[1:])
-        depths, unbroken = thirds.sum(1, np.uint16), thirds.min(1)
-        ranks = (1, 0.97, 0.9, 0.75, 0.5)
+        """The mean and the least depth along rays and their thirds: of the deepest, the next, and a usual one."""
+        depths, unbroken = self._depths, self._thirds.min(1)
+        by_bearing = np.concatenate(
+            [self._sums.max(1)[None] // 3, depths.max(2), unbroken.max(2) * np.uint16(STEPS // 3)]
+        )
+        by_pair = np.maximum(by_bearing[:, ::2], by_bearing[:, 1::2]).swapaxes(0, 1).reshape(BEARINGS // 2, -1)
         values = [
-            quantiles(self._sums.max(1), *ranks) / STEPS,
-            *(quantiles(third, *ranks) / (STEPS / 3) for third in depths.max(2)),
-            *(quantiles(third, *ranks[:4]) for third in unbroken.max(2)),
+            quantiles(by_pair, 1, 0.95, 0.85, 0.5).reshape(-1, depths.shape[-1]) / (STEPS / 3),
             np.minimum(depths[:-1], depths[1:]).max((1, 2)) / (STEPS / 3),
             np.minimum(unbroken[:-1], unbroken[1:]).max((1, 2)),
-            quantiles(self._winding(), *ranks) / STEPS,
             quantiles(self._valleys[_RINGS].min(0), 1, 0.95, 0.75),  # growth rings and saw marks, to compare with
-            quantiles(self._rays[::3, ::3, 2], 0.97, 0.9, 0.7, 0.4),
+            quantiles(self._rays[::3, ::4, 2], 0.97, 0.9, 0.7, 0.4),
         ]
         return np.sqrt(np.concatenate(values, dtype=np.float32) / DEEPEST)
-
-    def _winding(self) -> Values:
-        """The deepest path out to each bearing, turning by one bearing a step at most."""
-        total = np.zeros((BEARINGS + 2, self._rays.shape[-1]), np.float32)
-        for ring in self._rays[:, :, 2]:
-            total[1:-1] = np.maximum(np.maximum(total[:-2], total[2:]), total[1:-1]) + ring
-            total[0], total[-1] = total[-2], total[1]
-        return total[1:-1]
 
     def break_values(self) -> Values:
         """How dark the darkest way right across the face is, and the darkest sectors against the gaps outside."""
         grey = self._grey.reshape(COARSE_SIDE, 2, COARSE_SIDE, 2, -1)
         rows = np.minimum(grey[:, 0], grey[:, 1])
         darkest = np.minimum(rows[:, :, 0], rows[:, :, 1]).reshape(COARSE_SIDE**2, -1)
-        chords, valleys = darkest[_CHORDS], _valleys(darkest, COARSE_SIDE, (1, 2))[_CHORDS]
+        chords, valleys = darkest.take(_CHORDS, 0), _valleys(darkest, COARSE_SIDE).take(_CHORDS, 0)
         sectors = darkest[_SECTORS]
         levels = [
             chords.max(0).min((0, 1))[None],
@@ -106,15 +101,15 @@ class Profiles:
 
 def _bare_wood(planes: Pixels) -> tuple[Pixels, Values]:
     """A grey plane in which paint and chalk are as bright as the wood and no brighter; and that brightness."""
-    red, green, blue = planes
+    red, green, blue = planes.reshape(3, SIDE, -1)  # long rows are several times quicker
     redness = cv2.subtract(red, green)
-    (wood,), (usual,) = quantiles(red[_FACE], 0.8), quantiles(redness[_FACE], 0.7)
-    reddest = np.minimum(1.15 * usual + 4, 255).astype(np.uint8)
+    (wood,), (usual,) = (quantiles(plane.reshape(SIDE**2, -1).take(_FACE, 0), 0.75) for plane in (red, redness))
+    brightest, reddest = np.tile(np.stack([wood, np.minimum(1.15 * usual + 4, 255)]).astype(np.uint8), SIDE)
     paint = cv2.max(np.maximum(redness, reddest) - reddest, cv2.subtract(cv2.max(green, blue), red))
-    return np.minimum(cv2.add(red, cv2.add(paint, paint)), wood.astype(np.uint8), dtype=np.uint8), wood
+    return np.minimum(cv2.add(red, cv2.add(paint, paint)), brightest, dtype=np.uint8).reshape(SIDE**2, -1), wood
 
 
-def _valleys(grey: Pixels, side: int, steps: tuple[int, ...]) -> Pixels:
+def _valleys(grey: Pixels, side: int) -> Pixels:
     """The depth of each pixel as a share of its banks' brightness, so the same in sun and shade."""
-    banks = spread(spread(grey, np.maximum, side, steps), np.minimum, side, steps)
+    banks = closed(grey, side)
     return np.asarray(cv2.divide(banks - grey, banks | 1, scale=DEEPEST), np.uint8)

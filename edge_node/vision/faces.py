@@ -87,12 +87,13 @@ def turns(count: int) -> Values:
     return (np.arange(count) + 0.5) / count
 
 
-def spread(plane: Pixels, pick: np.ufunc, side: int, steps: Sequence[int]) -> Pixels:
-    """The largest or least value in the square that reaches the sum of `steps` from each pixel."""
-    for shift in (step * stride for step in steps for stride in (1, side)):
-        source, plane = plane, plane.copy()
-        pick(plane[shift:], source[:-shift], out=plane[shift:])
-        pick(plane[:-shift], source[shift:], out=plane[:-shift])
+def closed(plane: Pixels, side: int) -> Pixels:
+    """With every valley of up to six pixels filled: the largest value in each square, and then the least of those."""
+    edge = np.zeros((6 * (side + 1), plane.shape[1]), np.uint8)
+    plane = np.concatenate([edge, plane, edge])
+    for pick in (np.maximum, np.minimum):
+        for shift in (1, 2, 3, side, 2 * side, 3 * side):
+            plane = pick(plane[shift:], plane[:-shift])
     return plane
 
 

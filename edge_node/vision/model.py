@@ -95,14 +95,14 @@ def read_described(path: Path, kind: type[Described]) -> tuple[Described, bytes]
 def trial_run(path: Path) -> Iterator[None]:
     """Round the first use of a model, so that a bad one fails at the start."""
     try:
-        with _without_native_messages():
+        with without_native_messages():
             yield
     except (RuntimeError, ValueError, IndexError) as error:
         raise SetupError(f"{path}: LiteRT cannot run this model: {error}") from error
 
 
 @contextmanager
-def _without_native_messages() -> Iterator[None]:
+def without_native_messages() -> Iterator[None]:
     """LiteRT announces XNNPACK on standard error the first time, and has no setting against that."""
     kept = os.dup(2)
     try:

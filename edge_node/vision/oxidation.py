@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
 from edge_node.vision.faces import COARSE_SIDE, Faces, Values, places, quantiles, turns
+from protocol.vocabulary import FACE_ZONES
 
 RINGS, SECTORS = 8, 24  # cells of equal area; the first two rings are the inner half-radius
 BLACK = 4  # grey levels added before the logarithm, so that noise in the dark does not grow without bound
@@ -19,21 +20,26 @@ _RADII = 0.87 * np.sqrt((np.arange(RINGS) + 0.5) / RINGS)[:, None]
 _TURNS = turns(SECTORS) + np.resize([-0.25, 0.25], RINGS)[:, None] / SECTORS
 _CELLS = places(_TURNS, _RADII, 0, COARSE_SIDE)
 _GRAIN = places(_TURNS, _RADII) + np.array([0, 1, 2 * COARSE_SIDE, 2 * COARSE_SIDE + 1])[:, None, None]
-_RIM = places(turns(48), 0.93, 0, COARSE_SIDE)
-_AROUND = places(turns(64), np.array([0.98, 1.06, 1.14])[:, None], 0, COARSE_SIDE)
+_RIM_RADII = np.arange(7, 15)[:, None] / 12  # a coarse pixel apart, from well inside the face to well outside
+_RIM = places(turns(40), _RIM_RADII, 0, COARSE_SIDE)
 
 
 class Colours:
     def __init__(self, faces: Faces) -> None:
         self._faces = faces
-        light, warmth, redness = _opponents(faces.coarse[:, _CELLS])
-        self._middle = np.concatenate([quantiles(part, 0.5) for part in (light, warmth, redness)])
+        light, warmth, redness = _opponents(faces.coarse.take(_CELLS, 1))
+        self._middle = np.concatenate([quantiles(part[:, ::2], 0.5) for part in (light, warmth, redness)])
         light, warmth, redness = light - self._middle[0], warmth - self._middle[1], redness - self._middle[2]
-        # Paint and chalk are far redder, bluer or paler than the wood under them. They count as its usual colour.
-        paint = (abs(redness) > 0.16) | (warmth < np.minimum(0.9 * light, -1.5 * light) - 0.2)
-        self._bare = (~paint).astype(np.float32)
+        self._bare = self._is_bare(light, warmth, redness).astype(np.float32)
         self._light, self._warmth, self._redness = light * self._bare, warmth * self._bare, redness * self._bare
-        self._gaps = _darker_part(faces.coarse[:, _AROUND.ravel()])
+        self._rim = faces.coarse.take(_RIM, 1)
+        self._gaps, self._bark = _darker_parts(self._rim[:, -4:].reshape(3, -1, light.shape[-1]), 0.15, 0.5)
+        self._levels = quantiles(self._light, 0.02, 0.06, 0.12, 0.25, 0.75, 0.9, 0.98)
+
+    def _is_bare(self, light: Values, warmth: Values, redness: Values) -> NDArray[np.bool_]:
+        """Paint is far redder or greener than the wood, or bluer than grey; chalk is paler and brighter."""
+        chalk = (light > 0) & (warmth < -0.2)
+        return np.asarray((abs(redness) < 0.16) & (warmth > -0.3 - self._middle[1]) & ~chalk)
 
     @property
     def readable(self) -> NDArray[np.bool_]:
@@ -42,49 +48,71 @@ class Colours:
 
     def values(self) -> Values:
         light, warmth, redness = self._light, self._warmth, self._redness
-        levels = quantiles(light, 0.02, 0.06, 0.12, 0.25, 0.75, 0.9, 0.98)
-        corners = np.log(self._faces.fine[0, _GRAIN] + np.float32(BLACK))
+        levels = self._levels
+        corners = np.log(self._faces.fine[0].take(_GRAIN, 0) + np.float32(BLACK))
         grain = (abs(corners[0] - corners[3]) + abs(corners[1] - corners[2])) * self._bare
         round_about, outward = abs(light - np.roll(light, 1, 1)), abs(np.diff(light, axis=0))
         dark = np.clip((levels[4] - light - 0.1) * 5, 0, 1)
         very_dark = np.clip((levels[4] - light - 0.6) * 3, 0, 1)
         parts = np.stack([light, warmth, redness, grain, round_about])
-        rim = _opponents(self._faces.coarse[:, _RIM])
-        around = _opponents(self._faces.coarse[:, _AROUND[-1]])
         values = [
             self._middle,
-            self._gaps - self._middle,
+            self._bark - self._middle,
             levels,
             quantiles(warmth, 0.03, 0.12, 0.3, 0.7, 0.88, 0.97),
-            quantiles(redness, 0.05, 0.25, 0.75, 0.95),
-            *(np.sqrt(quantiles(rough, 0.25, 0.5, 0.8, 0.95)) for rough in (grain, round_about, outward)),
+            quantiles(redness[:, ::2], 0.05, 0.25, 0.75, 0.95),
+            *(np.sqrt(quantiles(rough[:, ::2], 0.25, 0.5, 0.8, 0.95)) for rough in (grain, round_about, outward)),
             np.stack([light, warmth, grain, dark, very_dark]).reshape(20, -1, light.shape[-1]).mean(1),
             *(_weighted(parts, weights) for weights in (dark, very_dark, 1 - dark)),
             quantiles(light[4:].mean(0), 0, 0.15, 0.85),
-            quantiles(rim[0], 0.2, 0.5, 0.9) - self._middle[0],
-            quantiles(rim[1], 0.15, 0.5) - self._middle[1],
-            quantiles(around[0], 0.5, 0.9) - self._middle[0],
-            around[1:].mean(1) - self._middle[1:],
+            *self._rim_values(),
             self._bare.mean((0, 1))[None],
         ]
         return np.concatenate(values, dtype=np.float32)
 
+    def _rim_values(self) -> list[Values]:
+        """Stain often hugs the edge of the face, and few faces are round: so the edge is sought on every bearing."""
+        light, warmth, redness = _opponents(self._rim[:, :-3]) - self._middle[:, None, None]
+        beyond = _opponents(self._rim[:, -1]) - self._middle[:, None]
+        around = [quantiles(beyond[0], 0.5, 0.9), beyond[1:].mean(1)]
+        green = self._rim[1].astype(np.int16)
+        rings = np.arange(len(green) - 3, dtype=np.int16)[:, None, None]
+        # The steepest fall, with its ring in the low bits; a maximum is much quicker than an argmax.
+        edge = (8 * (green[:-3] - green[2:-1]) + 33 * rings & ~7 | rings).max(0) & 7
+        inside, at_edge = rings <= edge, rings == edge
+        bare = self._is_bare(light, warmth, redness) & (light < 0.05)
+        dark, grey = -light * bare, -warmth * bare
+        values = [*around, quantiles(edge, 0.05, 0.25, 0.5, 0.9) / 5]
+        for part in (dark, grey, np.minimum(dark, grey)):
+            outermost = (part * at_edge).sum(0)
+            values.append(quantiles(outermost + np.roll(outermost, 1, 0), 1, 0.88, 0.7, 0.4) / 2)
+            patches = part * (inside & (dark < 0.9))
+            patches = np.minimum(patches[1:], patches[:-1]).max(0)
+            values.append(np.sqrt(abs(quantiles(np.minimum(patches, np.roll(patches, 1, 0)), 1, 0.92, 0.8, 0.5))))
+        return values
+
     def oxidised(self, stained: NDArray[np.bool_]) -> tuple[Values, NDArray[np.int64]]:
         """The share of each face and its zones. Stain is the dark part; weathering is all but what is still warm."""
-        (sound,), (grey,) = quantiles(self._light, 0.85), quantiles(self._warmth, 0.25)
+        sound, (grey,) = self._levels[5], quantiles(self._warmth[:, ::2], 0.25)
         cells = np.where(stained, self._light < sound - STAIN_DEPTH, self._warmth < grey + STILL_WARM)
-        inner = cells[:2].reshape(2, 4, -1, len(stained)).mean((0, 2))
-        outer = cells[2:].reshape(RINGS - 2, 12, -1, len(stained)).mean((0, 2))
-        zones = np.concatenate([inner, outer]) > 0.5
-        return cells.mean((0, 1)), (1 << np.arange(len(zones))) @ zones
+        inner = cells[:2].reshape(2, 4, -1, len(stained)).sum((0, 2), np.uint8)
+        outer = cells[2:].reshape(RINGS - 2, 12, -1, len(stained)).sum((0, 2), np.uint8)
+        counts, in_zone = np.concatenate([inner, outer]), RINGS * SECTORS // FACE_ZONES
+        zones = counts > in_zone // 2
+        return counts.mean(0) / in_zone, (1 << np.arange(len(zones))) @ zones
 
     def tone(self) -> Values:
-        """Lightness and warmth against the bark and gaps round the end, which share its light but do not age."""
-        light, warmth = (
-            self._middle[index] + part.mean((0, 1)) - self._gaps[index]
-            for index, part in enumerate((self._light, self._warmth))
+        """Against the bark and gaps round the end, which share its light but do not age.
+
+        Haze lifts the gaps far more than the face, so lightness is counted up from the darkest gaps.
+        """
+        light, warmth = self._light.mean((0, 1)), self._warmth.mean((0, 1))
+        face, bark = (np.exp(level) - np.exp(self._gaps[0]) for level in (self._middle[0] + light, self._bark[0]))
+        lightness = np.log(np.maximum(face, 1) / np.maximum(bark, 1))
+        blotches = self._levels[5] - light
+        return np.asarray(
+            np.clip(80 + 100 * (self._middle[1] + warmth - self._bark[1]) + 20 * lightness - 50 * blotches, 1, 255)
         )
-        return np.asarray(np.clip(80 + 50 * light + 50 * warmth, 1, 255))
 
 
 def _opponents(planes: Pixels | Values) -> Values:
@@ -94,11 +122,10 @@ def _opponents(planes: Pixels | Values) -> Values:
     return np.stack([(red + green) / 2, warmth, red - green - 0.42 * warmth])
 
 
-def _darker_part(planes: Pixels) -> Values:
-    """Its mean colour. The brighter part of what lies round an end is other ends, or sky."""
-    (limit,) = quantiles(planes[1], 0.4)
-    darker = planes[1] <= limit.astype(np.uint8)
-    return _opponents((planes * darker).sum(1, np.uint16) / darker.sum(0, np.float32))
+def _darker_parts(planes: Pixels, *shares: float) -> list[Values]:
+    """The mean colour of each darkest share. The brighter part of what lies round an end is other ends, or sky."""
+    parts = (planes[1] <= limit for limit in quantiles(planes[1], *shares).astype(np.uint8))
+    return [_opponents((planes * part).sum(1, np.uint16) / part.sum(0, np.uint16).astype(np.float32)) for part in parts]
 
 
 def _weighted(parts: Values, weights: Values) -> Values:

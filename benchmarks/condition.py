@@ -52,7 +52,7 @@ def painted(pixels: Pixels, boxes: Sequence[Box], wear: Wear) -> Pixels:
 
 
 def lit(pixels: Pixels, gain: tuple[float, float, float], haze: float = 0, noise: float = 2) -> Pixels:
-    return np.clip(pixels * np.array(gain) + haze + RNG.normal(0, noise, pixels.shape), 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(pixels * np.array(gain) + haze + RNG.normal(0, noise, pixels.shape), 0, 255), np.uint8)
 
 
 def scaled(pixels: Pixels, boxes: Sequence[Box], scale: float) -> tuple[Pixels, list[Box]]:

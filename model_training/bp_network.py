@@ -1,6 +1,5 @@
 """The judge's network: an input layer, one hidden layer and an output layer, fitted by back-propagation."""
 
-from math import log
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,12 @@ from edge_node.vision.faces import Values
 from edge_node.vision.judge import BROKEN, CRACK, INPUT_STEP, OUTPUTS, PROFILE_VALUES, SURFACE, VALUES, JudgeDescription
 from model_training.metadata import described
 
-HIDDEN, CRACK_UNITS = 128, 32
+HIDDEN, CRACK_UNITS = 256, 64
 STEPS, BATCH = 6000, 256
 LEARNING_RATE, DECAY, INPUT_NOISE = 0.01, 0.1, 0.1
-MISS_COST = 2  # of an open crack or a stain, over that of a false one
+# Odds for each output. A missed open crack or stain costs more than a false one; saw marks pass for fine cracks.
+LEANING = (2, 1, 2, 1, 1, 2, 1, 1)
+DROPOUT = 0.4
 GROUPS = (CRACK, SURFACE, BROKEN)
 UNSURE = -1
 SCORE_STEP = 0.125  # so that int8 scores span chances from certain to negligible
@@ -31,7 +32,7 @@ def fit(values: Values, states: NDArray[np.int64], weights: Values, version: int
     torch.set_num_threads(1)  # sums in another order would give other weights
     torch.manual_seed(seed)
     first, second = nn.Linear(VALUES, HIDDEN), nn.Linear(HIDDEN, OUTPUTS)
-    network = nn.Sequential(first, nn.ReLU(), second)
+    network = nn.Sequential(first, nn.ReLU(), nn.Dropout(DROPOUT), second)
     links = _links()
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=DECAY, fused=True)
     for step in range(STEPS):
@@ -49,7 +50,7 @@ def fit(values: Values, states: NDArray[np.int64], weights: Values, version: int
             first.weight *= links[0]
             second.weight *= links[1]
     with torch.no_grad():
-        second.bias[[CRACK.stop - 1, SURFACE.stop - 1]] += log(MISS_COST)
+        second.bias += torch.tensor(LEANING).log()
         hidden_step = max(float(first(inputs).max()), 1e-3) / 255
     description = JudgeDescription(version=version, centres=_short(centres), gains=_short(gains))
     return described(_int8(first, second, hidden_step), description)

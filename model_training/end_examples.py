@@ -11,12 +11,12 @@ from numpy.random import Generator
 from edge_node import picture
 from edge_node.picture import Pixels
 from edge_node.vision.faces import cut
-from edge_node.vision.judge import SMALLEST_PX
 from model_training.end_labels import Label
 from protocol.vocabulary import Box, Crack, Surface
 from simulator.damage import FINE_FROM, OPEN_FROM, STAINED_FROM, WEATHERED_FROM, Wear, paint
 from simulator.texture import Field, blur, grid, ramp
 
+SMALLEST_PX = 24  # a little below what is judged
 LARGEST_PX = 96  # a larger end is shrunk first: the judge sees no more of it
 MARGIN = 0.16
 EVENING, SKYLIGHT = np.array([1.0, 0.86, 0.68]), np.array([0.8, 0.87, 1.0])

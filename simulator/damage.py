@@ -36,7 +36,7 @@ class Wear:
     @property
     def stained_share(self) -> float:
         """Of the face."""
-        return float(LARGEST_STAIN * self.stain**1.3)
+        return float(LARGEST_STAIN * self.stain**1.5)
 
     @property
     def crack_length(self) -> float:

@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 
 from edge_node.picture import Pixels
-from edge_node.vision.faces import COARSE_SIDE, DIAMETER, SIDE, Faces, Values, closed, places, quantiles, turns
+from edge_node.vision.faces import COARSE_SIDE, DIAMETER, SIDE, Faces, Values, places, quantiles, spread, turns
 
 DEEPEST = 255  # a valley that is black
 GAP_DEPTH = 0.86 * DEEPEST  # some light comes back even from an open crack
+FAINTEST_PAINT = 6  # grey levels of colour that wood does not have
 BEARINGS, STEPS = 80, 15
 REACH = np.linspace(0.12, 0.88, STEPS)
 STEP = float(REACH[1] - REACH[0]) / 2  # of the diameter
@@ -106,10 +107,13 @@ def _bare_wood(planes: Pixels) -> tuple[Pixels, Values]:
     (wood,), (usual,) = (quantiles(plane.reshape(SIDE**2, -1).take(_FACE, 0), 0.75) for plane in (red, redness))
     brightest, reddest = np.tile(np.stack([wood, np.minimum(1.15 * usual + 4, 255)]).astype(np.uint8), SIDE)
     paint = cv2.max(np.maximum(redness, reddest) - reddest, cv2.subtract(cv2.max(green, blue), red))
-    return np.minimum(cv2.add(red, cv2.add(paint, paint)), brightest, dtype=np.uint8).reshape(SIDE**2, -1), wood
+    # The soft edge of paint is darker than wood, yet too faintly coloured to be known by itself.
+    paint = spread(np.asarray(paint, np.uint8).reshape(SIDE**2, -1), SIDE, (1, 1), np.maximum).reshape(SIDE, -1)
+    lifted = cv2.add(red, cv2.addWeighted(paint, 3, paint, 0, -3 * FAINTEST_PAINT))
+    return np.minimum(lifted, brightest, dtype=np.uint8).reshape(SIDE**2, -1), wood
 
 
 def _valleys(grey: Pixels, side: int) -> Pixels:
     """The depth of each pixel as a share of its banks' brightness, so the same in sun and shade."""
-    banks = closed(grey, side)
+    banks = spread(grey, side, (1, 2, 3), np.maximum, np.minimum)
     return np.asarray(cv2.divide(banks - grey, banks | 1, scale=DEEPEST), np.uint8)

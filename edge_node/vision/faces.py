@@ -6,6 +6,8 @@ short copy, and a profile along any path is a plain lookup. Positions are in rad
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from math import sqrt
 from typing import Any, Self
 
 import cv2
@@ -20,6 +22,10 @@ Places = NDArray[np.intp]
 
 SIDE, DIAMETER = 56, 48  # of a cut, and of the face in the middle of it
 COARSE_SIDE = SIDE // 2
+FIRST_CENTRE = (SIDE - DIAMETER - 1) / 2  # from the middle of a cut's first pixel to the face
+SAMPLING = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+LONGEST_STEP = 1.8  # between samples that each read two pixels
+LONGEST_WARP = 2**15 - 1  # OpenCV's limit on a side
 MOST_HALVINGS = 3  # 64 samples for each pixel of a cut are enough, however large the end
 
 
@@ -27,29 +33,30 @@ def cut(pixels: Pixels, boxes: Sequence[Box]) -> Pixels:
     """A square for each box, in which the end is round. Beyond the frame, its last pixels repeat."""
     cuts = np.empty((len(boxes), SIDE, SIDE, 3), np.uint8)
     for box, target in zip(boxes, cuts, strict=True):
-        across, down = box.width / DIAMETER, box.height / DIAMETER
-        around = box.widened(int(5 * across) + 2, int(5 * down) + 2, pixels.shape[1], pixels.shape[0])
-        source, shrink_x, shrink_y = _shrunk(pixels[around.slices], (across * down) ** 0.5)
-        left = (box.left - around.left - (SIDE - DIAMETER - 1) / 2 * across) / shrink_x - 0.5
-        top = (box.top - around.top - (SIDE - DIAMETER - 1) / 2 * down) / shrink_y - 0.5
-        to_source = np.array(((across / shrink_x, 0, left), (0, down / shrink_y, top)))
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        cv2.warpAffine(source, to_source, (SIDE, SIDE), target, flags, cv2.BORDER_REPLICATE)
+        source, (left, top, width, height) = _near(pixels, box)
+        across, down = width / DIAMETER, height / DIAMETER
+        to_source = np.array(
+            ((across, 0, left - FIRST_CENTRE * across - 0.5), (0, down, top - FIRST_CENTRE * down - 0.5))
+        )
+        cv2.warpAffine(source, to_source, (SIDE, SIDE), target, SAMPLING, cv2.BORDER_REPLICATE)
     return cuts
 
 
-def _shrunk(source: Pixels, step: float) -> tuple[Pixels, float, float]:
-    """Averaged until a cut skips no pixel, or it would drop thin cracks. Exact halving is by far the cheapest way."""
-    shrink_x = shrink_y = 1.0
-    if step > 2 ** (MOST_HALVINGS + 1):
-        height, width = source.shape[:2]
+def _near(pixels: Pixels, box: Box) -> tuple[Pixels, tuple[float, float, float, float]]:
+    """The end and its place, averaged until a cut skips no pixel: that would drop thin cracks."""
+    step = sqrt(box.width * box.height) / DIAMETER
+    if step <= LONGEST_STEP and max(pixels.shape) < LONGEST_WARP:
+        return pixels, box
+    around = box.widened(box.width // 10 + 2, box.height // 10 + 2, pixels.shape[1], pixels.shape[0])
+    source, across, down = pixels[around.slices], 1.0, 1.0
+    if step > 2 * 2**MOST_HALVINGS or max(source.shape) >= LONGEST_WARP:
         size = SIDE * 2**MOST_HALVINGS
         source, step = np.asarray(cv2.resize(source, (size, size)), np.uint8), 2**MOST_HALVINGS
-        shrink_x, shrink_y = width / size, height / size
-    while step > 1.8 and min(source.shape[:2]) > 1:
-        source, step = _halved(source), step / 2
-        shrink_x, shrink_y = 2 * shrink_x, 2 * shrink_y
-    return source, shrink_x, shrink_y
+        across, down = size / around.width, size / around.height
+    while step > LONGEST_STEP and min(source.shape[:2]) > 1:  # exact halving is by far the cheapest way
+        source, step, across, down = _halved(source), step / 2, across / 2, down / 2
+    left, top = box.left - around.left, box.top - around.top
+    return source, (left * across, top * down, box.width * across, box.height * down)
 
 
 def _halved(pixels: Pixels) -> Pixels:
@@ -67,8 +74,10 @@ class Faces:
     @classmethod
     def of(cls, cuts: Pixels) -> Self:
         def planes(pixels: Pixels) -> Pixels:
-            turned = np.asarray(cv2.transpose(pixels.reshape(len(cuts), -1)), np.uint8)
-            return np.ascontiguousarray(turned.reshape(-1, 3, len(cuts)).swapaxes(0, 1))
+            turned = np.empty((3, pixels.size // (3 * len(cuts)), len(cuts)), np.uint8)
+            for channel, plane in zip(cv2.split(pixels.reshape(len(cuts), -1, 3)), turned, strict=True):
+                cv2.transpose(channel, plane)
+            return turned
 
         return cls(planes(cuts), planes(_halved(cuts.reshape(-1, SIDE, 3))))
 
@@ -87,12 +96,12 @@ def turns(count: int) -> Values:
     return (np.arange(count) + 0.5) / count
 
 
-def closed(plane: Pixels, side: int) -> Pixels:
-    """With every valley of up to six pixels filled: the largest value in each square, and then the least of those."""
-    edge = np.zeros((6 * (side + 1), plane.shape[1]), np.uint8)
+def spread(plane: Pixels, side: int, steps: Sequence[int], *picks: np.ufunc) -> Pixels:
+    """The largest or least value in a square round each pixel, whose side is one more than the sum of `steps`."""
+    edge = np.zeros((len(picks) * sum(steps) // 2 * (side + 1), plane.shape[1]), np.uint8)
     plane = np.concatenate([edge, plane, edge])
-    for pick in (np.maximum, np.minimum):
-        for shift in (1, 2, 3, side, 2 * side, 3 * side):
+    for pick in picks:
+        for shift in (*steps, *(side * step for step in steps)):
             plane = pick(plane[shift:], plane[:-shift])
     return plane
 
@@ -101,4 +110,9 @@ def quantiles(values: NDArray[Any], *shares: float) -> Values:
     """Over all but the last axis. NumPy's own function costs several times as much."""
     ranked = np.array(values.reshape(-1, values.shape[-1]).T, np.float32, order="C")
     ranked.sort()
-    return ranked[:, [round(share * (ranked.shape[1] - 1)) for share in shares]].T
+    return ranked.take(_ranks(ranked.shape[1], shares), 1).T
+
+
+@cache
+def _ranks(count: int, shares: tuple[float, ...]) -> Places:
+    return np.rint(np.multiply(shares, count - 1)).astype(np.intp)

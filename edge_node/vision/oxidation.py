@@ -13,6 +13,7 @@ from protocol.vocabulary import FACE_ZONES
 RINGS, SECTORS = 8, 24  # cells of equal area; the first two rings are the inner half-radius
 BLACK = 4  # grey levels added before the logarithm, so that noise in the dark does not grow without bound
 DARKEST, BRIGHTEST = 18, 250  # of a face's green, between which it can be read
+USUAL_REDNESS = 0.42  # of wood: red over green, as a share of red over blue
 STAIN_DEPTH = 0.3  # below the sound part of the face
 STILL_WARM = 0.2  # above the greyer part of a weathered face
 
@@ -33,7 +34,7 @@ class Colours:
         self._bare = self._is_bare(light, warmth, redness).astype(np.float32)
         self._light, self._warmth, self._redness = light * self._bare, warmth * self._bare, redness * self._bare
         self._rim = faces.coarse.take(_RIM, 1)
-        self._gaps, self._bark = _darker_parts(self._rim[:, -4:].reshape(3, -1, light.shape[-1]), 0.15, 0.5)
+        self._gaps, self._bark = _darker_parts(self._rim[:, -4:].reshape(3, -1, light.shape[-1]), 0.2, 0.65)
         self._levels = quantiles(self._light, 0.02, 0.06, 0.12, 0.25, 0.75, 0.9, 0.98)
 
     def _is_bare(self, light: Values, warmth: Values, redness: Values) -> NDArray[np.bool_]:
@@ -57,7 +58,7 @@ class Colours:
         parts = np.stack([light, warmth, redness, grain, round_about])
         values = [
             self._middle,
-            self._bark - self._middle,
+            _opponents(self._bark) - self._middle,
             levels,
             quantiles(warmth, 0.03, 0.12, 0.3, 0.7, 0.88, 0.97),
             quantiles(redness[:, ::2], 0.05, 0.25, 0.75, 0.95),
@@ -102,30 +103,34 @@ class Colours:
         return counts.mean(0) / in_zone, (1 << np.arange(len(zones))) @ zones
 
     def tone(self) -> Values:
-        """Against the bark and gaps round the end, which share its light but do not age.
+        """Warmth and lightness against the bark round the end, which shares its light but does not age.
 
-        Haze lifts the gaps far more than the face, so lightness is counted up from the darkest gaps.
+        Both are counted up from the darkest gaps, since haze adds as much to those. Dark blotches take more off.
         """
         light, warmth = self._light.mean((0, 1)), self._warmth.mean((0, 1))
-        face, bark = (np.exp(level) - np.exp(self._gaps[0]) for level in (self._middle[0] + light, self._bark[0]))
-        lightness = np.log(np.maximum(face, 1) / np.maximum(bark, 1))
+        face = np.maximum(_colour(self._middle + np.stack([light, warmth, 0 * light])) - self._gaps, 1)
+        red, green, blue = np.log(face / (np.maximum(self._bark - self._gaps, 0) + 0.05 * face))
         blotches = self._levels[5] - light
-        return np.asarray(
-            np.clip(80 + 100 * (self._middle[1] + warmth - self._bark[1]) + 20 * lightness - 50 * blotches, 1, 255)
-        )
+        return np.asarray(np.clip(100 + 100 * (red - blue) + 25 * green - 50 * blotches, 1, 255))
 
 
 def _opponents(planes: Pixels | Values) -> Values:
     """Lightness, warmth (red over blue) and redness (what the usual colours of wood do not explain)."""
     red, green, blue = np.log(planes + np.float32(BLACK))
     warmth = red - blue
-    return np.stack([(red + green) / 2, warmth, red - green - 0.42 * warmth])
+    return np.stack([(red + green) / 2, warmth, red - green - USUAL_REDNESS * warmth])
+
+
+def _colour(opponents: Values) -> Values:
+    light, warmth, redness = opponents
+    red = light + (redness + USUAL_REDNESS * warmth) / 2
+    return np.asarray(np.exp(np.stack([red, 2 * light - red, red - warmth])) - BLACK)
 
 
 def _darker_parts(planes: Pixels, *shares: float) -> list[Values]:
     """The mean colour of each darkest share. The brighter part of what lies round an end is other ends, or sky."""
     parts = (planes[1] <= limit for limit in quantiles(planes[1], *shares).astype(np.uint8))
-    return [_opponents((planes * part).sum(1, np.uint16) / part.sum(0, np.uint16).astype(np.float32)) for part in parts]
+    return [(planes * part).sum(1, np.uint16) / part.sum(0, np.uint16).astype(np.float32) for part in parts]
 
 
 def _weighted(parts: Values, weights: Values) -> Values:

@@ -25,8 +25,9 @@ NOISY, TOO_NOISY = 0.15, 0.25  # of the picture's range of greys
 # Median confidence: 0.8 in a clear view of a plain pile, but 0.45 on a ragged one, so alone it proves nothing.
 CONFIDENT, STONY = 0.73, 0.64
 LEAST_WARMTH = 1.15  # red over blue
-# Crispness: of the picture, of a picture without ends, of its thumbnail, and of the ends brought to one size.
-SOFT, BLURRED, BLURRED_THUMBNAIL, SOFT_ENDS, BLURRED_ENDS = 0.35, 0.305, 0.42, 0.36, 0.305
+SOFT, SOFT_FOR_THIN, BLURRED, BLURRED_THUMBNAIL = 0.35, 0.32, 0.305, 0.42  # crispness of the picture
+CRISP_ENDS, SOFT_ENDS, BLURRED_ENDS = 0.42, 0.36, 0.305  # and of its ends, brought to one size
+THIN = 44  # pixels of the overview
 BLOCKY, IN_BLOCKS = 0.22, 0.6
 MANY = 6  # ends
 CLOSE_UP = 0.25  # of the picture, in one end
@@ -57,7 +58,7 @@ def distrust(sight: Sight, ends: Ends, sure: float) -> Unusable | None:
     confidence = median(typical.confidences)
     close_up = counted.diameters.max() ** 2 > CLOSE_UP * sight.width * sight.height
     if close_up or confidence >= CONFIDENT:
-        return Unusable.BLURRED if crispness(samples) < BLURRED_ENDS else None
+        return Unusable.BLURRED if _thinnest_are_lost(sight, typical, samples) else None
 
     if reason := _hidden(sight) or _smeared(sight, SOFT, BLOCKY):
         return reason
@@ -88,6 +89,14 @@ def _smeared(sight: Sight, least_crispness: float, most_blockiness: float) -> Un
     # Noise hides heavy blur from the overview, but not from the thumbnail.
     blurred = crispness(sight.grey) < least_crispness or crispness(sight.thumbnail) < BLURRED_THUMBNAIL
     return Unusable.BLURRED if blurred else None
+
+
+def _thinnest_are_lost(sight: Sight, ends: Ends, samples: Pixels) -> bool:
+    """To blur, although the network is sure of the others."""
+    if (of_ends := crispness(samples)) < BLURRED_ENDS:
+        return True
+    thin = median(ends.diameters) * sight.scale < THIN
+    return thin and of_ends < CRISP_ENDS and crispness(sight.grey) < SOFT_FOR_THIN
 
 
 def _typical_diameter(ends: Ends) -> float:

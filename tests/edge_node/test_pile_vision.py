@@ -1,8 +1,11 @@
+import io
+
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import ExifTags, Image, ImageOps
 
 from benchmarks import pile_views as views
 from benchmarks import spoiling
@@ -11,6 +14,7 @@ from edge_node.vision import closer
 from edge_node.vision.ends import Ends, distinct
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
+from protocol.errors import InputError
 from protocol.vocabulary import Condition, Crack, Subject, Surface, Unusable
 from simulator.loader import Loader
 from simulator.photograph import Circumstances
@@ -61,6 +65,17 @@ GEOMETRIES = {
 def test_real_ends_are_found_at_any_size_and_in_any_shape(inspect_pile, photo, geometry):
     pixels, boxes = GEOMETRIES[geometry](photo)
     assert f1(inspect_pile(pixels), boxes) >= 0.93
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+def test_a_large_photograph_is_decoded_as_a_viewer_shows_it_or_not_at_all(orientation):
+    stored, exif = io.BytesIO(), Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(views.scaled(rendered(51), 3).pixels).save(stored, "JPEG", exif=exif)
+    shown = np.asarray(ImageOps.exif_transpose(Image.open(stored)))
+    assert cv2.absdiff(picture.decode(stored.getvalue()), shown).mean() < 1
+    with pytest.raises(InputError, match="truncated"):
+        picture.decode(stored.getvalue()[:50_000])
 
 
 def test_an_end_that_fills_the_frame_is_one_end(inspect_pile, photo):

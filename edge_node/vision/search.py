@@ -20,7 +20,7 @@ HUGE = 200
 LEAST_STEP, MOST_STEP = 1.5, 3  # from one scale to the next
 NEARLY_FINEST = 2  # a scale above this is not worth a look of its own before the finest
 AFAR, STEP_BACK = 5, 2  # times smaller than the overview
-SURE_FROM_AFAR = 0.45
+SURE_FROM_AFAR, SURE_ALONE = 0.45, 0.75
 FULL = 40  # ends
 HESITANT = 0.68  # median confidence
 NOISY = 0.08  # of the picture's range of greys
@@ -29,7 +29,7 @@ NOISY = 0.08  # of the picture's range of greys
 def search(sight: Sight, sure: float) -> Ends:
     """Every end once, with those that are less confident than `sure`."""
     overview = sight.ends_in(sight.overview, sight.window)
-    found = _with_larger(sight, overview, sure)
+    found = in_overview = _with_larger(sight, overview, sure)
     known, scale = found.at_least(sure), sight.scale
     hints = Ends.of(crowded(overview, sight, scale, 1 if len(known) < FEW_ENDS else CROWD), scout(sight, known))
     while len(hints) and scale < NEARLY_FINEST:
@@ -43,7 +43,8 @@ def search(sight: Sight, sure: float) -> Ends:
     if scale == sight.scale:
         return found
     # Among the many stones and leaves of a closer look some pass for an end, but seldom several side by side.
-    return found[(found.scales <= sight.scale) | (neighbours(found, sure) >= 2)]
+    borne_out = (neighbours(found, sure) >= 2) | (found.confidences >= SURE_ALONE)
+    return distinct(Ends.of(in_overview, found[(found.scales > sight.scale) & borne_out]), sure)
 
 
 def _with_larger(sight: Sight, overview: Ends, sure: float) -> Ends:

@@ -92,6 +92,12 @@ def test_a_pile_is_counted_wherever_it_stands_on_a_plain_ground(inspect_pile, di
     assert inspect_pile(pixels).log_count == pytest.approx(51, abs=1)
 
 
+@pytest.mark.parametrize(("logs", "seed"), [(1, 0), (2, 6), (2, 17), (3, 18)])
+def test_a_closer_look_loses_none_of_a_few_logs(inspect_pile, logs, seed):
+    rng = np.random.default_rng(seed)
+    assert inspect_pile(render_pile(stack(rng, logs), rng, seed % 4).pixels).log_count == logs
+
+
 def test_a_search_that_would_not_end_in_time_gives_no_count(inspect_pile, monkeypatch):
     monkeypatch.setattr(closer, "MAX_WORK", 600_000)
     assert inspect_pile(views.mosaic([views.with_ends_of(rendered(120), 12)] * 9, 3).pixels).unusable is Unusable.OTHER

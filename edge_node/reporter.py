@@ -33,7 +33,7 @@ class Reporter:
     def put(self, frame: Frame) -> None:
         look = self._pipeline(frame.pixels)
         if frame.frozen and not look.unusable:
-            look = Look(look.subject, look.width, look.height, Unusable.FROZEN, model_version=look.model_version)
+            look = look.refused(Unusable.FROZEN)
         report, news = self._pile.report(frame, look) if self._pile else (codec.to_report(look), True)
         report.captured.CopyFrom(frame.captured)
         if not report.pile.unchanged_since:

@@ -212,6 +212,9 @@ class Look:
     model_version: int = 0
     framing: Framing = Framing()
 
+    def refused(self, reason: Unusable) -> "Look":
+        return Look(self.subject, self.width, self.height, reason, model_version=self.model_version)
+
     @property
     def log_count(self) -> int | None:
         return None if self.unusable else sum(finding.kind is Kind.LOG_END for finding in self.findings)

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from edge_node.picture import Pixels
+from edge_node.vision.marker import DICTIONARY, MARKER_ID
 from simulator.landscape import HEIGHT, WIDTH, Site, landscape
 from simulator.layers import Layer, to_bytes
 from simulator.loader import Loader
@@ -23,14 +24,14 @@ NOISE_SLACK_PX = 128
 
 @dataclass(frozen=True)
 class Marker:
-    """ArUco marker 0 of DICT_5X5_100, on a white sheet that hangs on the face."""
+    """The printed marker, on a white sheet that hangs on the face."""
 
     left: int  # of the black square, in the scene
     top: int
     side: int = 56  # a multiple of 7 keeps its cells equal
 
     def layer(self) -> Layer:
-        code = cv2.aruco.generateImageMarker(cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_5X5_100), 0, self.side)
+        code = cv2.aruco.generateImageMarker(DICTIONARY, MARKER_ID, self.side)
         margin = self.side // 5
         white = np.pad(code, margin, constant_values=255).astype(np.float32) / 255
         sheet = tint((240, 240, 236), 0.1 + 0.9 * white)

@@ -19,6 +19,7 @@ from simulator.texture import Field, blend, blur, grid, noise, ramp, tint
 # A short, warm-coloured flank passes for another end.
 FAR_END = 0.8  # the size of a log's far end, over that of its near one
 BARK = np.array([88, 81, 71])
+UNDER_BARK = 0.92  # of the diameter
 PALE, RUDDY = np.array([232, 196, 146]), np.array([216, 166, 116])
 END_MARGIN_PX = 3
 
@@ -124,5 +125,5 @@ def _sawn(log: Log) -> tuple[Field, Field]:
     heartwood = rng.uniform(0.4, 0.75)
     blend(face, face * (0.93, 0.82, 0.7), rng.uniform(0.1, 0.75) * ramp(age, heartwood + 0.15, heartwood - 0.15))
     bark = tint((75, 64, 52), 1 - 0.35 * v + 0.2 * noise(rng, shape, 2, 2))
-    blend(face, bark, ramp(radius, 0.92 - 0.75 * pixel, 0.92 + 0.75 * pixel))
+    blend(face, bark, ramp(radius, UNDER_BARK - 0.75 * pixel, UNDER_BARK + 0.75 * pixel))
     return face, ramp(radius, 1 + 0.7 * pixel, 1 - 0.7 * pixel)

@@ -9,6 +9,7 @@ from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
 from protocol.vocabulary import Subject
 from tests.support.processes import Site
+from tests.support.webhook import Webhook
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -56,3 +57,10 @@ def inspect_pile():
 def site(tmp_path):
     with Site(tmp_path) as site:
         yield site
+
+
+@pytest.fixture
+def webhook(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Webhook() as webhook:
+        yield webhook

@@ -114,7 +114,7 @@ def _of_a_node(
     reason, usable_ms, reason_ms = (
         _pile_view(node, seen) if node.subject is Subject.PILE else _line_view(db, node, now_ms)
     )
-    blind_ms = now_ms - usable_ms
+    blind_ms = max(node.heard_ms, reason_ms) - usable_ms
     # The time for which it was itself switched off, or its reports are still on their way, does not count.
     watched_ms = min(blind_ms, node.heartbeat.running_ms) if reason or not node.heartbeat.backlog else 0
     lasting = (

@@ -3,13 +3,14 @@
 import numpy as np
 
 from aggregator.fusion.ledger import Ledger
-from aggregator.fusion.state import CONFIRMING_LOOKS, Cause, Log, PileState, Sight, ends_in
+from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, LONE_MS, SEVERAL, Cause, Log, PileState, Sight, ends_in
 from aggregator.fusion.support import gaps_in
 from aggregator.stock.plane import as_discs, mapped
 from protocol.discs import Discs, pair
 
 CLOSE_PLACE, CLOSE_SIZE = 0.15, 1.12  # a new log in an old hollow is seldom this much like the one before it
 RETURNED_SHARE = 0.6
+PLAIN_CONFIDENCE = 0.65
 
 
 def let_in(ledger: Ledger, node: int, strangers: list[Sight], at_once: Cause | None) -> None:
@@ -17,9 +18,15 @@ def let_in(ledger: Ledger, node: int, strangers: list[Sight], at_once: Cause | N
     pile, camera = ledger.pile, ledger.pile.cameras[node]
     waiting = camera.newcomers
     for own, theirs in zip(*pair(_discs(strangers), _discs(waiting)), strict=True):
-        strangers[own].seen, strangers[own].first_ms = waiting[theirs].seen + 1, waiting[theirs].first_ms
+        now, before = strangers[own], waiting[theirs]
+        now.seen, now.first_ms = before.seen + 1, before.first_ms
+        now.confidence = round(before.confidence + (now.confidence - before.confidence) / now.seen, 3)
     ready = [sight for sight in strangers if at_once or sight.seen >= CONFIRMING_LOOKS]
-    camera.newcomers = [] if at_once else [sight for sight in strangers if sight.seen < CONFIRMING_LOOKS]
+    alone = not at_once and len(ready) < SEVERAL
+    if alone and ledger.at_ms - camera.joined_ms > DAY_MS:
+        ready = [sight for sight in ready if ledger.at_ms - sight.first_ms >= LONE_MS]
+    entering = set(map(id, ready))
+    camera.newcomers = [sight for sight in strangers if id(sight) not in entering]
     if not ready:
         return
     # Where cameras overlap, one may confirm a log that the other has entered already.
@@ -29,7 +36,9 @@ def let_in(ledger: Ledger, node: int, strangers: list[Sight], at_once: Cause | N
     for index, other in zip(own.tolist(), theirs.tolist(), strict=True):
         others[other].sights[node] = ready[index]
     new = [ready[index] for index in np.setdiff1d(np.arange(len(ready)), own).tolist()]
-    ledger.enter(node, new, at_once or _cause(pile, node, new))
+    faint = alone and all(sight.confidence < PLAIN_CONFIDENCE for sight in new)
+    for log in ledger.enter(node, new, at_once or (Cause.RECOUNT if faint else _cause(pile, node, new))):
+        log.doubtful = faint
 
 
 def take_back(ledger: Ledger, node: int, strangers: Discs) -> bool:

@@ -46,6 +46,7 @@ def observe(ledger: Ledger, node: int, look: Look, time_uncertain: bool, setups:
     camera.sway, camera.ends_seen = look.framing.sway, int(in_polygon(ends, camera.polygon).sum())
     at_once = (Cause.RECOUNT if camera.counted_ms else Cause.FIRST_COUNT) if moved or not camera.to_plane else None
     if camera.to_plane or _join(ledger, camera, as_discs(ends)[in_polygon(ends, camera.polygon)]):
+        camera.joined_ms = at_ms if at_once else camera.joined_ms
         track(ledger, node, look, ends, at_once)
         camera.counted_ms, camera.time_uncertain, camera.odd_looks = at_ms, time_uncertain, 0
 

@@ -6,27 +6,29 @@ from math import log as ln
 import numpy as np
 
 from aggregator.fusion.ledger import Ledger
-from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, SEVERAL, Cause, Log, Sight, ends_in
+from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, LONE_MS, SEVERAL, Cause, Log, Sight, ends_in
 from aggregator.fusion.support import Mask, gaps_in
 from aggregator.stock.plane import as_discs
 from protocol.discs import inside
 from protocol.vocabulary import Box, Look
 
-LONE_MS = 20 * DAY_MS // 24  # a shadow can hide one end for hours, but not round the clock
 TOLERATED_CHANCE = 0.001
 MOST_LOOKS = 24
 POOR_LOOK_SHARE, POOR_LOOK_GAPS, POOR_LOOK_MS = 0.08, 3, 7 * DAY_MS
 
 
-def let_go(ledger: Ledger, node: int, logs: list[Log], visible: Mask, look: Look) -> None:
+def let_go(ledger: Ledger, node: int, logs: list[Log], visible: Mask, cut: Mask, look: Look) -> None:
     """`logs` are all that this camera knows."""
     sights = [log.sights[node] for log in logs]
     discs = as_discs(ends_in(sights))
-    gaps, missing = gaps_in(discs, visible), np.flatnonzero(~visible).tolist()
+    gaps, missing = gaps_in(discs, visible, cut), np.flatnonzero(~visible).tolist()
     in_picture = discs + np.array([*look.framing.sway, 0])
     screened = ~inside(in_picture, Box(0, 0, look.width, look.height))
     for area in look.framing.hidden:
         screened |= inside(in_picture, area)
+    sizes = np.bincount(gaps.group)[gaps.group]  # of the gap that each is in
+    if (sizes[screened & ~visible] >= SEVERAL).any() and look.framing.hidden:
+        screened |= sizes < SEVERAL  # its bucket or boom may hide a log some way off
     for index in missing:
         sights[index].missed_ms = sights[index].missed_ms or ledger.at_ms
 
@@ -36,9 +38,10 @@ def let_go(ledger: Ledger, node: int, logs: list[Log], visible: Mask, look: Look
     if len(set(holes)) >= POOR_LOOK_GAPS and len(holes) >= POOR_LOOK_SHARE * len(logs):
         return
 
-    sizes = Counter(gaps.group[missing].tolist())
     doubtful = {
-        index for index in missing if sights[index].seen < CONFIRMING_LOOKS and sizes[gaps.group[index]] < SEVERAL
+        index
+        for index in missing
+        if logs[index].doubtful or (sights[index].seen < CONFIRMING_LOOKS and sizes[index] < SEVERAL)
     }
     exposed = [index for index in missing if not screened[index] and (index in doubtful or not gaps.bearing[index])]
     for index in exposed:

@@ -13,6 +13,7 @@ from protocol.vocabulary import Condition, Point, Unusable
 
 DAY_MS = 86_400_000
 CONFIRMING_LOOKS = 3
+LONE_MS = 20 * 3_600_000  # a shadow can hide or feign one end for hours, but not round the clock
 SEVERAL = 3  # logs: a change of fewer may be the network's whim
 
 
@@ -31,6 +32,7 @@ class Sight:
     layer: int | None
     first_ms: int
     seen_ms: int
+    confidence: float
     seen: int = 1  # looks
     flickers: int = 0  # looks at which it seemed gone, and was not
     missed_ms: int = 0  # since when it has been out of sight; 0 while it is in sight
@@ -46,6 +48,7 @@ class Log:
     arrived_ms: int
     sights: dict[int, Sight]  # by node
     condition: Condition | None = None
+    doubtful: bool = False  # it came alone and faintly, as a lump of snow or a patch of bark does
     judged: int = 0  # looks
     doubts: dict[str, tuple[int, int]] = field(default_factory=dict)  # how many looks disagree, and since when
 
@@ -57,6 +60,7 @@ class Camera:
     unusable_ms: int = 0  # since when it has been for this reason
     usable_ms: int = 0
     counted_ms: int = 0
+    joined_ms: int = 0
     time_uncertain: bool = False
     view_id: int | None = None
     size: tuple[int, int] = (0, 0)

@@ -9,9 +9,9 @@ from protocol.discs import Discs, Indices, groups, touching
 
 Mask = NDArray[np.bool_]
 
-BENEATH = 0.45  # the sine of the slope from a log down to one that bears it
+BENEATH = 0.6  # the sine of the slope from a log down to one that bears it
 SQUARELY = 0.25  # the cosine, where one log alone can bear another
-BEARING_SHARE = 0.2  # of the visible logs round a gap
+BEARING_SHARE = 0.12  # of the visible logs round a gap
 
 
 class Gaps(NamedTuple):
@@ -19,8 +19,8 @@ class Gaps(NamedTuple):
     bearing: Mask  # the missing logs that must still be there
 
 
-def gaps_in(discs: Discs, visible: Mask) -> Gaps:
-    """A removal leaves a stable pile. The edge of something in front leaves logs that seem to hang in the air."""
+def gaps_in(discs: Discs, visible: Mask, cut: Mask | None = None) -> Gaps:
+    """A removal leaves a stable pile. The edge of something in front leaves ends that are `cut`, or hang in the air."""
     upper, lower = touching(discs)
     both_missing = ~visible[upper] & ~visible[lower]
     group = groups(len(discs), (upper[both_missing], lower[both_missing]))
@@ -36,6 +36,9 @@ def gaps_in(discs: Discs, visible: Mask) -> Gaps:
     left, right = any_of(held & (across < SQUARELY * reach)), any_of(held & (across > -SQUARELY * reach))
     rim = visible[upper] & ~visible[lower]
     hanging = rim & beneath & np.where(across < 0, ~left[upper], ~right[upper])
+
+    if cut is not None:
+        hanging |= rim & cut[upper]
 
     def logs_by_gap(links: Mask) -> NDArray[np.intp]:
         gap_and_log = np.unique(group[lower[links]] * len(discs) + upper[links])

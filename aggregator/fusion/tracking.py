@@ -12,34 +12,42 @@ from protocol.discs import SAME_PLACE, SAME_SIZE, Discs, covered, pair
 from protocol.vocabulary import Finding, Look
 
 STEADYING_LOOKS = 10
+CUT = 0.78  # of its width or height
+PARTLY_HIDDEN = 0.02
+MACHINE_ENDS = 4  # a smaller hidden area is a cap of snow
 # A log lies as it did, has rolled, or is partly hidden: the reach, the ratio of size, and how far it is moved.
-MATCHES = ((SAME_PLACE, SAME_SIZE, None), (1.1, 1.08, 1.0), (0.5, 3.0, 0.02))
+MATCHES = ((SAME_PLACE, SAME_SIZE, None), (1.1, 1.08, 1.0), (0.5, 3.0, PARTLY_HIDDEN))
 
 
 def track(ledger: Ledger, node: int, look: Look, ends: Ends, at_once: Cause | None = None) -> None:
     """`ends` are the look's, laid over the camera's view."""
-    pile, discs = ledger.pile, as_discs(ends)
+    pile, at_ms, discs = ledger.pile, ledger.at_ms, as_discs(ends)
     logs = pile.seen_by(node)
     matches = _match(discs, [log.sights[node] for log in logs])
     if pile.departures and arriving.take_back(ledger, node, np.delete(discs, list(matches), 0)):
         logs = pile.seen_by(node)
         matches = _match(discs, [log.sights[node] for log in logs])
 
-    visible, rows, whole = np.zeros(len(logs), bool), ends.tolist(), []
+    clear = ~_by_a_machine(discs, look)
+    (visible, cut), rows, whole = np.zeros((2, len(logs)), bool), ends.tolist(), []
     for own, (theirs, pull) in matches.items():
-        visible[theirs] = True
-        _sighted(logs[theirs].sights[node], rows[own], look.findings[own], pull, ledger.at_ms)
-        if pull is None:
+        sight, end = logs[theirs].sights[node], rows[own]
+        visible[theirs], cut[theirs] = True, end[2] < CUT * sight.end[2] or end[3] < CUT * sight.end[3]
+        _sighted(sight, end, look.findings[own], PARTLY_HIDDEN if cut[theirs] else pull, at_ms)
+        if pull is None and clear[own] and not cut[theirs]:
             whole.append((logs[theirs], look.findings[own]))
     if not visible.all():
-        let_go(ledger, node, logs, visible, look)
+        let_go(ledger, node, logs, visible, cut, look)
 
     left = np.delete(np.arange(len(discs)), list(matches))
     if len(left):
         known = as_discs(ends_in([log.sights[node] for log in pile.seen_by(node)]))
         free = ~covered(discs[left], known, 0.4) & in_polygon(discs[left], pile.cameras[node].polygon)
-        left = left[free & ~_by_a_machine(discs[left], look)]
-    strangers = {own: Sight(tuple(rows[own]), look.findings[own].layer, *[ledger.at_ms] * 2) for own in left.tolist()}
+        left = left[free & clear[left]]
+    strangers = {
+        own: Sight(tuple(rows[own]), look.findings[own].layer, at_ms, at_ms, look.findings[own].confidence)
+        for own in left.tolist()
+    }
     arriving.let_in(ledger, node, list(strangers.values()), at_once)
     if strangers:
         found = {id(sight): look.findings[own] for own, sight in strangers.items()}
@@ -72,11 +80,12 @@ def _sighted(sight: Sight, end: list[float], finding: Finding, pull: float | Non
 
 
 def _by_a_machine(discs: Discs, look: Look) -> Mask:
-    """A wheel or a lamp can pass for a log's end."""
+    """Above, below or beside what hides logs, where a wheel may pass for an end, and a boom across one for a break."""
     near = np.zeros(len(discs), bool)
     x = discs[:, 0] + look.framing.sway[0]
     for area in look.framing.hidden:
-        near |= (x > area.left - 2 * discs[:, 2]) & (x < area.right + 2 * discs[:, 2])
+        large = area.width * area.height > MACHINE_ENDS * discs[:, 2] ** 2
+        near |= large & (x > area.left - 2 * discs[:, 2]) & (x < area.right + 2 * discs[:, 2])
     return near
 
 

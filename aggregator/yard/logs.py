@@ -66,7 +66,11 @@ def with_logs(db: Connection, pile: Pile) -> PileDetail:
     logs = [
         _log(log, size, pile, state, names) for log, size in zip(state.logs, measure(state, state.logs), strict=True)
     ]
-    return PileDetail(**dict(pile), views=sorted(views, key=lambda view: view.node), logs=logs)
+    return PileDetail(
+        **{name: getattr(pile, name) for name in Pile.model_fields},
+        views=sorted(views, key=lambda view: view.node),
+        logs=logs,
+    )
 
 
 def get_log(db: Connection, pile: Pile, number: int) -> LogHistory | None:

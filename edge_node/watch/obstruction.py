@@ -16,8 +16,10 @@ DARKER = 0.65  # natural logarithms of a ratio: wet ground and a cloud's shadow 
 OTHER_HUE = 0.3
 PAINT_SATURATION, PAINT_VALUE = 175, 90  # of 255: no wood, earth or sky is so vivid
 SNOW_SATURATION, SNOW_VALUE = 50, 165
+TYRE_VALUE = 40
 FOOT_CLEARANCE = 0.4  # diameters below the lowest ends, where their own shadow lies
 MANY_ENDS = 8
+CORE = 0.38  # the area drawn for the core of an end, over the square of its diameter
 
 
 def hidden_areas(before: Pixels, now: Pixels, vanished: Discs, visible: Discs) -> list[Box]:
@@ -27,11 +29,21 @@ def hidden_areas(before: Pixels, now: Pixels, vanished: Discs, visible: Discs) -
     shape, known = now.shape[:2], np.vstack([vanished, visible])
     diameter = max(2.0, float(np.median(known[:, 2])))
     saturation, value = cv2.split(cv2.cvtColor(now, cv2.COLOR_RGB2HSV))[1:]
-    white = (saturation < SNOW_SATURATION) & (value > SNOW_VALUE)
+    white, was_white = _white(now), _white(before)
     ends = _drawn(visible, shape, 1.25)
     changed = _changed(before, now, ends) & ~white & ~ends
+    lowest = np.s_[-shape[0] // 8 :]
+    if (
+        white[lowest].mean() < was_white[lowest].mean() / 4
+    ):  # a thaw darkens all the ground, though not to a tyre's black
+        changed &= ~was_white | (value < TYRE_VALUE)
     painted = changed & (saturation > PAINT_SATURATION) & (value > PAINT_VALUE)
-    changed_or_gone = (changed | _drawn(vanished, shape, 1.1)).view(np.uint8)
+    # A tyre does not show against the dark gaps and the shadow at a pile's foot, so such breaks are bridged.
+    bridge = np.ones((round(1.2 * diameter), 1), np.uint8)
+    bridged = cv2.morphologyEx(
+        (changed | _drawn(vanished, shape, 1.1)).view(np.uint8), cv2.MORPH_CLOSE, bridge, borderValue=0
+    )
+    changed_or_gone = ((bridged > 0) & ~ends).view(np.uint8)
 
     areas, cores, near_an_end = [], _drawn(vanished, shape, 0.7), _drawn(visible, shape, 3.5)
     _, _, stats, _ = cv2.connectedComponentsWithStats(_drawn(vanished, shape, 1.4).view(np.uint8))
@@ -46,13 +58,18 @@ def hidden_areas(before: Pixels, now: Pixels, vanished: Discs, visible: Discs) -
         else:
             # With the ground out of sight, a wide gap that opens at once, right down to the frame, is not believed.
             ground = white[area.slices]
-            standing = area.bottom >= shape[0] - diameter / 2 and gone.sum() > MANY_ENDS * 0.38 * diameter**2
+            standing = area.bottom >= shape[0] - diameter / 2 and gone.sum() > MANY_ENDS * CORE * diameter**2
         # Snow caps the uppermost ends, or a gale plasters the whole face. A deep cut into the pile is neither.
         capped = not len(visible) or near_an_end[area.slices][gone].mean() > 0.7
-        snowed = ground.mean() > 0.5 and white[area.slices][gone].mean() > 0.25 and capped
+        lone = gone.sum() < 2.5 * CORE * diameter**2
+        snowed = ground.mean() > 0.5 and capped and (lone or white[area.slices][gone].mean() > 0.25)
         if standing or snowed or painted[area.slices][gone].mean() > 0.25:
             areas.append(area)
     return sorted(areas, key=lambda area: -area.width * area.height)
+
+
+def _white(picture: Pixels) -> NDArray[np.bool_]:
+    return cv2.inRange(cv2.cvtColor(picture, cv2.COLOR_RGB2HSV), (0, 0, SNOW_VALUE), (255, SNOW_SATURATION, 255)) > 0
 
 
 def _changed(before: Pixels, now: Pixels, ends: NDArray[np.bool_]) -> NDArray[np.bool_]:

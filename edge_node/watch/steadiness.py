@@ -2,19 +2,23 @@
 
 from itertools import product
 from math import atan2, degrees, hypot
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
+from edge_node.vision.view import level
 
 Motion = NDArray[np.float64]  # 2 x 3, from the view's first picture to this one
 
 TILE = 36  # pixels of the small picture
 REACH = 9  # about 3% of its width
+SLACK = 0.8
 ALIKE = 0.6  # correlation
 LEAST_TILES = 4  # a time stamp or a piece of the housing stays put however the camera moves
+VEILED = 0.4
 MOST_ZOOM = 0.012
 MOST_TURN_DEGREES = 1.0
 
@@ -25,7 +29,12 @@ def detail_of(small: Pixels) -> Pixels:
     return np.asarray(np.clip(128 + 150 * (brightness - cv2.blur(brightness, (9, 9))), 0, 255), np.uint8)
 
 
-def find_motion(key: Pixels, detail: Pixels) -> Motion | None:
+class Found(NamedTuple):
+    motion: Motion
+    is_sway: bool  # a shift leaves measurements as they were; turning, zooming and another standpoint do not
+
+
+def find_motion(key: Pixels, detail: Pixels) -> Found | None:
     """None if too little of `key` is in sight. Otherwise its tiles that are gone are renewed, as seasons pass."""
     height, width = key.shape
     corners = list(product(range(REACH, width - TILE - REACH, TILE), range(REACH, height - TILE - REACH, TILE)))
@@ -33,21 +42,30 @@ def find_motion(key: Pixels, detail: Pixels) -> Motion | None:
     found = np.array([(*corner, *shift) for corner, shift in shifts.items() if shift], np.float32)
     if len(found) < LEAST_TILES:
         return None
-    centres = found[:, :2] + TILE / 2
-    motion, agreeing = cv2.estimateAffinePartial2D(centres, centres + found[:, 2:], ransacReprojThreshold=0.8)
-    if motion is None or agreeing.sum() < max(LEAST_TILES, len(found) / 2):
+    then, now = found[:, :2] + TILE / 2, found[:, :2] + TILE / 2 + found[:, 2:]
+    fitted, agreeing = cv2.estimateAffinePartial2D(then, now, ransacReprojThreshold=SLACK)
+    if fitted is None:
         return None
-    steadied = steady(detail, np.asarray(motion, float))
+    motion, agreed = np.asarray(fitted, float), int(agreeing.sum())
+    if agreed < 0.7 * len(found) and len(found) >= 3 * LEAST_TILES:
+        in_perspective = cv2.findHomography(then, now, cv2.RANSAC, SLACK)[1]
+        if in_perspective is not None and in_perspective.sum() >= 0.85 * len(found):
+            return Found(motion, is_sway=False)
+    if agreed < max(LEAST_TILES, len(found) / 2):
+        return None
+    steadied = steady(detail, motion)
     for (x, y), shift in shifts.items():
         if shift is None:
             key[y : y + TILE, x : x + TILE] = steadied[y : y + TILE, x : x + TILE]
-    return np.asarray(motion, float)
+    along, across = motion[:, 0].tolist()
+    zoom, turn = hypot(along, across), degrees(atan2(across, along))
+    return Found(motion, abs(zoom - 1) <= MOST_ZOOM and abs(turn) <= MOST_TURN_DEGREES)
 
 
-def is_sway(motion: Motion) -> bool:
-    """A shift leaves measurements as they were; turning and zooming do not."""
-    along, across = motion[:, 0]
-    return abs(hypot(along, across) - 1) <= MOST_ZOOM and abs(degrees(atan2(across, along))) <= MOST_TURN_DEGREES
+def is_veiled(key: Pixels, detail: Pixels) -> bool:
+    """Most of the scene has lost its contrast, so that it says nothing of where the camera points."""
+    was, now = (level(np.asarray(cv2.absdiff(each, np.full_like(each, 128)), np.uint8), 0.7) for each in (key, detail))
+    return now < VEILED * was
 
 
 def steady(picture: Pixels, motion: Motion) -> Pixels:

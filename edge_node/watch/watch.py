@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from edge_node.picture import Pixels, resize
 from edge_node.watch.obstruction import hidden_areas
-from edge_node.watch.steadiness import Motion, detail_of, find_motion, is_sway, steady
+from edge_node.watch.steadiness import Found, Motion, detail_of, find_motion, is_veiled, steady
 from protocol.discs import Discs, covered, discs_of, inside, pair
 from protocol.pile_codec import MAX_HIDDEN_AREAS
 from protocol.vocabulary import Box, Framing, Look, Unusable
@@ -54,19 +54,17 @@ class Watch:
         small = _small(pixels)
         detail, shrink = detail_of(small), small.shape[1] / look.width
         ends = discs_of(finding.box for finding in look.findings) * shrink
-        view, motion = self.view, None
+        view, found = self.view, None
         if view and view.identity[1:].tolist() == [look.width, look.height]:
-            motion = find_motion(view.key, detail)
-            if motion is None and len(ends) < LEAST_ENDS and len(view.ends) >= LEAST_ENDS:
-                return Look(look.subject, look.width, look.height, Unusable.COVERED, model_version=look.model_version)
-            # Where a machine or snow leaves little else to go by, the ends show that the camera has stayed.
-            if motion is None and len(pair(_steadied(ends, view.motion), view.ends)[0]) >= ENDS_IN_PLACE * len(ends):
-                motion = view.motion
-        if view is None or motion is None or not is_sway(motion):
+            found = find_motion(view.key, detail) or _by_its_ends(view, detail, ends)
+        if isinstance(found, Unusable):
+            return look.refused(found)
+        if not (view and found and found.is_sway):
             identity = np.array([1 + secrets.randbelow(2**31), look.width, look.height])
             self.view = View(identity, detail, small, ends, np.zeros(len(ends), np.int64), np.eye(2, 3))
             return replace(look, framing=Framing(int(identity[0])))
 
+        motion = found.motion
         areas = self._follow(view, steady(small, motion), _steadied(ends, motion))
         view.motion, middle = motion, np.array(small.shape[1::-1]) / 2
         shift = motion @ (*middle, 1) - middle
@@ -88,6 +86,15 @@ class Watch:
         view.scene, view.ends = scene, np.vstack([ends, view.ends[hidden]])
         view.hidden_looks = np.concatenate([np.zeros(len(ends), np.int64), view.hidden_looks[hidden] + 1])
         return areas
+
+
+def _by_its_ends(view: View, detail: Pixels, ends: Discs) -> Found | Unusable | None:
+    """Where a machine, snow or fog leaves little else to go by."""
+    if len(ends) < LEAST_ENDS <= len(view.ends):
+        return Unusable.COVERED
+    if len(pair(_steadied(ends, view.motion), view.ends)[0]) >= ENDS_IN_PLACE * len(ends):
+        return Found(view.motion, is_sway=True)
+    return Unusable.FOGGY if is_veiled(view.key, detail) else None
 
 
 def _small(pixels: Pixels) -> Pixels:

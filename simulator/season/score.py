@@ -19,6 +19,7 @@ from aggregator.yard.paging import to_ms
 from aggregator.yard.piles import watched_piles
 from protocol.discs import discs_of, pair
 from protocol.log_states import state_of
+from simulator.pile_face import UNDER_BARK
 from simulator.season.plan import DAY_S
 from simulator.season.run import Play
 from simulator.season.world import EventKind, Shot
@@ -39,7 +40,7 @@ class Score:
     logs_true: int
     logs_counted: int
     stock_error: float  # over and under, pile by pile, as a share of the true stock
-    volume_error: float | None  # the same, of the piles that have a volume
+    volume_error: float | None  # the same, under bark, of the piles that have a volume
     states_right: float
     logs_removed: int
     removals_found: int
@@ -90,7 +91,7 @@ class Scorer:
         volumes = [
             (
                 pile.volume.cylinder_m3,
-                sum(cylinder_m3(log.diameter_mm, pile.log_length_m) for log in stock[pile.id].values()),
+                sum(cylinder_m3(UNDER_BARK * log.diameter_mm, pile.log_length_m) for log in stock[pile.id].values()),
             )
             for pile in piles
             if pile.volume and pile.log_length_m

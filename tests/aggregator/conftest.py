@@ -1,6 +1,11 @@
 import pytest
+from fastapi.testclient import TestClient
 
-from tests.support.bench import Bench
+from aggregator.roles import Role
+from aggregator.store import tokens
+from aggregator.web.app import create_app
+from tests.support.bench import RULES, Bench
+from tests.support.piles import WatchedPile
 
 
 @pytest.fixture
@@ -8,3 +13,26 @@ def bench(tmp_path):
     bench = Bench(tmp_path / "data")
     with bench.database:
         yield bench
+
+
+@pytest.fixture
+def pile(bench):
+    return WatchedPile(bench)
+
+
+@pytest.fixture
+def token(bench):
+    with bench.database.writing() as db:
+        return {role: tokens.add(db, role, role) for role in Role}
+
+
+@pytest.fixture
+def browser(bench):
+    with TestClient(create_app(bench.database, RULES)) as client:
+        yield client
+
+
+@pytest.fixture
+def api(browser, token):
+    browser.headers["Authorization"] = f"Bearer {token[Role.ADMIN]}"
+    return browser

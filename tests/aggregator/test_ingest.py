@@ -6,22 +6,15 @@ from sqlalchemy.exc import IntegrityError
 from aggregator.ingest import previews
 from aggregator.yard.nodes import list_quarantine
 from aggregator.yard.paging import to_ms
-from aggregator.yard.piles import get_pile
 from aggregator.yard.summary import summarise
 from protocol import signing
 from protocol import wire_pb2 as wire
-from protocol.vocabulary import Box, Finding, Kind, Look, Subject, Unusable
+from protocol.vocabulary import Box, Finding, Kind
 from tests.support.bench import RULES, T0, Bench, board_look, pile_look, report
 
 CLEAR = report(board_look())
 KNOTTY = board_look(Finding(Kind.DEAD_KNOT, 0.9, Box(60, 0, 160, 30), ((60, 0), (219, 9), (99, 29))))
-DARK_PILE = Look(Subject.PILE, 640, 640, Unusable.TOO_DARK)
 DAY_MS = 86_400_000
-
-
-def pile(bench, at_s):
-    with bench.database.reading() as db:
-        return get_pile(db, T0 + 1000 * at_s, 1)
 
 
 def quarantined(bench):
@@ -35,18 +28,15 @@ def test_any_order_and_any_repeats_store_each_report_once_and_receipt_every_copy
     bench = Bench(tmp_path_factory.mktemp("data"))
     with bench.database:
         bench.enrol("line")
-        bench.enrol("pile", Subject.PILE)
-        for name in bench.keys:
-            bench.heartbeat(name, 1)
+        bench.heartbeat("line", 1)
         for sequences in messages:
             receipt = bench.reports("line", {n: report(KNOTTY, n, str(n)) for n in sequences}, at_s=20)
             assert set(receipt.reports) == set(sequences)
-            bench.reports("pile", {n: report(pile_look(20 - n), n) for n in sequences}, at_s=20)
         sent = sorted({n for sequences in messages for n in sequences}, reverse=True)
         assert [int(board.image) for board in bench.boards().items] == sent
         with bench.database.reading() as db:
-            yard = summarise(db, RULES, T0)
-        assert (yard.boards.total, yard.boards.by_grade["2"], yard.logs.total) == (len(sent), len(sent), 20 - sent[0])
+            yard = summarise(db, RULES, T0, [])
+        assert (yard.boards.total, yard.boards.by_grade["2"]) == (len(sent), len(sent))
 
 
 def test_a_report_that_comes_twice_in_one_batch_is_stored_once(bench):
@@ -79,7 +69,7 @@ def test_forged_and_malformed_messages_are_dropped_and_counted(bench):
     assert bench.deliver("stranger", body) == []
     assert (bench.boards().total, bench.node("a").rejected_messages, bench.node("b").rejected_messages) == (0, 4, 0)
     with bench.database.reading() as db:
-        assert summarise(db, RULES, T0).nodes.unattributed_messages == 1
+        assert summarise(db, RULES, T0, []).nodes.unattributed_messages == 1
 
 
 def test_an_unreadable_report_is_kept_and_receipted_and_does_not_hold_up_the_rest(bench):
@@ -222,37 +212,3 @@ def test_previews_wait_for_their_reports_and_only_the_newest_are_kept(bench, mon
     (receipt,) = bench.send("a", previews=[wire.Entry(sequence=n, body=b"jpeg") for n in (1, 2, 3, 4)])
     assert sorted(receipt.previews) == [1, 2, 3]
     assert [bool(board.preview) for board in bench.boards().items] == [True, True, False]
-
-
-def test_a_dark_view_is_not_an_empty_pile(bench):
-    bench.enrol("a", Subject.PILE)
-    bench.heartbeat("a", 1)
-    bench.reports("a", {1: report(DARK_PILE, 2)}, at_s=2)
-    assert (pile(bench, 3).log_count, pile(bench, 3).fresh) == (None, False)
-    bench.reports("a", {2: report(pile_look(40), 10), 3: report(DARK_PILE, 30)}, at_s=30)
-    seen = pile(bench, 31)
-    assert (seen.log_count, seen.fresh, seen.cameras[0].unusable) == (40, True, "too dark")
-    assert (pile(bench, 71).log_count, pile(bench, 71).fresh) == (40, False)
-
-
-def test_an_unchanged_report_renews_the_report_that_it_names(bench):
-    def unchanged(since, at_s):
-        sent = report(pile_look(0), at_s)
-        sent.pile.unchanged_since = since
-        return sent
-
-    bench.enrol("a", Subject.PILE)
-    bench.heartbeat("a", 1)
-    looks = {1: report(pile_look(40), 1), 2: report(pile_look(7), 2), 3: unchanged(1, 100), 4: unchanged(99, 101)}
-    bench.reports("a", looks, at_s=101)
-    seen = pile(bench, 102)
-    assert (seen.log_count, len(seen.look.findings), to_ms(seen.counted_at)) == (40, 40, T0 + 100_000)
-    assert list(quarantined(bench)) == [4]
-
-
-def test_two_cameras_on_one_pile_are_not_added_and_a_stale_one_gives_way(bench):
-    for name, logs, at_s in (("a", 50, 1), ("b", 30, 40)):
-        bench.enrol(name, Subject.PILE)
-        bench.heartbeat(name, at_s)
-        bench.reports(name, {1: report(pile_look(logs), at_s)}, at_s=at_s)
-    assert [pile(bench, at_s).log_count for at_s in (50, 70, 500)] == [50, 30, 30]

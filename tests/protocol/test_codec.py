@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from protocol import codec
 from protocol import wire_pb2 as wire
 from protocol.errors import UnreadableReport
-from protocol.vocabulary import Box, Finding, Kind, Look, Subject, Unusable
+from protocol.vocabulary import Box, Condition, Crack, Finding, Framing, Kind, Look, Subject, Surface, Unusable
 from tests.support.bench import board_look, pile_look
 
 ROOT = Path(__file__).parents[2]
@@ -24,9 +24,41 @@ findings = st.builds(
     st.lists(st.tuples(st.integers(0, 599), st.integers(0, 1999)), max_size=32).map(tuple),
     st.dictionaries(st.sampled_from(Kind), chances, max_size=2),
 )
+hundredths = st.integers(0, 100).map(lambda number: number / 100)
+boxes = st.builds(Box, st.integers(0, 3000), st.integers(0, 2000), st.integers(1, 900), st.integers(1, 900))
+
+
+@st.composite
+def conditions(draw):
+    crack, surface = draw(st.sampled_from(Crack)), draw(st.sampled_from(Surface))
+    cracked = (0, 0) if crack is Crack.NONE else (draw(hundredths), draw(st.integers(0, 255)) / 1000)
+    oxidised = (0, 0) if surface is Surface.FRESH else (draw(hundredths), draw(st.integers(0, 0xFFFF)))
+    return Condition(crack, surface, draw(st.booleans()), *cracked, *oxidised, draw(st.integers(0, 255)))
+
+
+def pile_of(ends, framing):
+    in_order = tuple(sorted(ends, key=lambda end: (end.layer or 0, end.box)))
+    return Look(Subject.PILE, 4000, 3000, None, in_order, None, frozenset({Kind.LOG_END}), 1, framing)
+
+
+ends = st.builds(
+    Finding,
+    st.just(Kind.LOG_END),
+    hundredths,
+    boxes,
+    layer=st.none() | st.integers(1, 300),
+    condition=st.none() | conditions(),
+)
+framings = st.builds(
+    Framing,
+    st.integers(0, 2**32 - 1),
+    st.tuples(st.integers(-99, 99), st.integers(-99, 99)),
+    st.lists(boxes, max_size=2).map(tuple),
+    st.sampled_from([(), ((10.5, 20.1), (60, 20), (60, 70), (10, 70.9))]),
+)
 looks = st.one_of(
     st.lists(findings, max_size=6).map(lambda found: board_look(*found)),
-    st.integers(0, 20).map(pile_look),
+    st.builds(pile_of, st.lists(ends, max_size=8), framings),
     st.builds(Look, st.sampled_from(Subject), st.just(640), st.just(480), st.sampled_from(Unusable)),
 )
 
@@ -63,6 +95,32 @@ def test_an_impossible_report_is_refused_with_its_cause(spoil, cause):
     spoil(report)
     with pytest.raises(UnreadableReport, match=cause):
         codec.parse_report(report.SerializeToString())
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda pile: pile.ends.boxes.pop(), "same number of ends"),
+        (lambda pile: pile.ends.layers.extend([1, 2**31]), "same number of ends"),
+        (lambda pile: pile.ends.boxes.__setitem__(0, -1), "outside the picture"),
+        (lambda pile: setattr(pile.ends, "confidences", b"\xff\0"), "confidence"),
+        (lambda pile: pile.sway.extend([0, 9999]), "sway"),
+        (lambda pile: pile.hidden.append(1), "hidden"),
+        (lambda pile: pile.marker.append(1), "marker"),
+    ],
+)
+def test_an_impossible_pile_is_refused_with_its_cause(spoil, cause):
+    report = codec.to_report(pile_look(2))
+    spoil(report.pile)
+    with pytest.raises(UnreadableReport, match=cause):
+        codec.parse_report(report.SerializeToString())
+
+
+def test_a_state_from_a_later_version_reads_as_not_judged():
+    report = codec.to_report(pile_look(2))
+    report.pile.ends.states = bytes([1, 19])
+    first, second = codec.parse_report(report.SerializeToString())[1].findings
+    assert (first.condition.surface, second.condition) == (Surface.FRESH, None)
 
 
 def test_the_generated_code_is_current(tmp_path):

@@ -24,7 +24,7 @@ def board_look(*findings, looked_for=BOARD_KINDS):
 
 
 def pile_look(logs):
-    ends = tuple(Finding(Kind.LOG_END, 0.9, Box(number, 0, 10, 10)) for number in range(logs))
+    ends = tuple(Finding(Kind.LOG_END, 0.9, Box(10 * number, 0, 10, 10)) for number in range(logs))
     return Look(Subject.PILE, 640, 640, None, ends, looked_for=frozenset({Kind.LOG_END}))
 
 

@@ -1,0 +1,108 @@
+from dataclasses import replace
+from datetime import date
+
+from aggregator.alerts import notify
+from aggregator.alerts.review import review
+from aggregator.store.database import Database
+from protocol.vocabulary import Look, Subject, Unusable
+from tests.support.bench import T0, board_look
+from tests.support.piles import HOUR_S, NIGHT, STAINED, seen, stacked
+
+LOGS = stacked()
+DAY_S = 24 * HOUR_S
+LONG_AGO = date(2023, 1, 1)
+
+
+def test_rising_damage_opens_once_and_closes_when_it_has_stopped(pile):
+    pile.look(seen(LOGS), 5, every_s=DAY_S)
+    pile.look(seen(LOGS, STAINED), 10, every_s=DAY_S)
+    assert pile.alerts() == [("damage_rising", True)]
+    pile.look(seen(LOGS, STAINED), 10, every_s=DAY_S)
+    assert pile.alerts() == [("damage_rising", False)]
+
+
+def test_a_pile_is_too_old_until_it_is_empty(pile):
+    pile.look(seen(LOGS), 3)
+    pile.describe(felled_on=LONG_AGO, being_sawn=True)
+    assert pile.alerts() == [("pile_too_old", True)]
+    pile.look(seen([]), 3)
+    assert pile.alerts() == [("pile_too_old", False)]
+
+
+def test_a_removal_is_unexpected_unless_the_pile_was_being_sawn(pile):
+    pile.look(seen(LOGS), 3)
+    pile.describe(being_sawn=True)
+    pile.look(seen(LOGS[:50]), 3)
+    pile.describe(being_sawn=False)
+    assert pile.alerts() == []
+    pile.look(seen(LOGS[:40]), 5)
+    assert pile.alerts() == [("unexpected_removal", True)]
+    pile.look(seen(LOGS[:40]), 3, every_s=DAY_S)
+    assert pile.alerts() == [("unexpected_removal", False)]
+
+
+def test_a_night_is_no_alert_but_a_covered_lens_is_and_stays_one_through_the_night(pile):
+    pile.look(seen(LOGS))
+    pile.look(NIGHT, 18)
+    pile.look(seen(LOGS))
+    assert pile.alerts() == []
+    for look in (replace(NIGHT, unusable=Unusable.COVERED), NIGHT):
+        pile.look(look, 4)
+        assert pile.alerts() == [("view_unusable", True)]
+    pile.look(seen(LOGS))
+    pile.look(NIGHT, 25)
+    assert pile.alerts() == [("view_unusable", False), ("view_unusable", True)]
+
+
+def test_a_blurred_line_is_alerted_and_an_empty_belt_is_not(pile):
+    pile.bench.enrol("a")
+    for reason, expected in ((Unusable.NO_BOARD, []), (Unusable.BLURRED, [("view_unusable", True)])):
+        pile.look(board_look())
+        pile.look(Look(Subject.BOARD, 600, 600, reason), 8)
+        assert pile.alerts() == expected
+    pile.look(board_look())
+    assert pile.alerts() == [("view_unusable", False)]
+
+
+def test_a_silent_node_is_not_blamed_for_the_aggregators_absence(pile):
+    pile.look(seen(LOGS), every_s=10)
+    pile.review(later_s=DAY_S, listening_s=DAY_S)
+    assert pile.alerts() == []
+    pile.review(later_s=600, listening_s=DAY_S)
+    pile.review(later_s=600, listening_s=pile.at_s + 600)  # started again
+    assert pile.alerts() == [("node_silent", True)]
+    pile.look(seen(LOGS), every_s=10)
+    assert pile.alerts() == [("node_silent", False)]
+
+
+def test_a_notice_outlives_a_refusal_and_a_restart_and_goes_once(pile, webhook):
+    pile.look(seen(LOGS))
+    pile.change(lambda db, _: notify.add_recipient(db, webhook.url))
+    pile.describe(felled_on=LONG_AGO)
+    webhook.status = 500
+    notify.deliver(pile.bench.database, pile.now_ms)
+    pile.describe(felled_on=None)
+    webhook.status = 200
+    with Database.open(pile.bench.database.folder) as restarted:
+        notify.deliver(restarted, pile.now_ms + 1000)
+        assert webhook.taken == []
+        for _ in range(3):
+            review(restarted, pile.now_ms, pile.now_ms)
+            notify.deliver(restarted, pile.now_ms + 60_000)
+    message = "North has lain too long: 317 days since felling; such logs keep about 90. (alert 1)"
+    assert webhook.taken == [
+        ("Timberwatch: pile too old", message),
+        ("Timberwatch: pile too old, closed", f"Closed: {message}"),
+    ]
+
+
+def test_many_alerts_at_once_go_as_one_message(bench, webhook):
+    for number in range(8):
+        bench.enrol(f"n{number}")
+        bench.heartbeat(f"n{number}", 1)
+    review(bench.database, T0 + 1000 * DAY_S, T0)
+    with bench.database.writing() as db:
+        notify.add_recipient(db, webhook.url)
+    notify.deliver(bench.database, T0 + 1000 * DAY_S)
+    ((title, message),) = webhook.taken
+    assert (title, message.count("has not been heard for 23 hours")) == ("Timberwatch: 8 alerts", 8)

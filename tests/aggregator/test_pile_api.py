@@ -1,0 +1,113 @@
+import pytest
+
+from protocol.vocabulary import Subject
+from tests.support.piles import STAINED, seen, stacked
+
+LOGS = stacked()
+DISTANCE = {"method": "distance", "points": [[100, 100], [500, 100]], "distance_mm": 2000}
+
+
+def call(api, method, path, status=200, **options):
+    answer = api.request(method, f"/api/v1/{path}", **options)
+    assert answer.status_code == status, answer.text
+    return answer.json() if answer.content else None
+
+
+def test_a_pile_is_added_changed_in_part_and_deleted(api):
+    new = call(api, "post", "piles", 201, json={"name": " Oak  1", "species": "oak", "price_per_m3": 90})
+    assert (new["name"], new["log_count"], new["volume"]) == ("Oak 1", None, None)
+    call(api, "post", "piles", 409, json={"name": "OAK 1"})
+    changed = call(api, "patch", "piles/1", json={"name": "Oak 2", "felled_on": "2026-03-04", "price_per_m3": None})
+    assert [changed[key] for key in ("name", "species", "felled_on", "price_per_m3")] == [
+        "Oak 2",
+        "oak",
+        "2026-03-04",
+        None,
+    ]
+    call(api, "delete", "piles/1", 204)
+    assert call(api, "get", "piles")["total"] == 0
+
+
+def test_an_import_updates_by_name_and_a_faulty_one_changes_nothing(api, pile):
+    pile.look(seen(LOGS))
+    pile.describe(price_per_m3=80)
+    listed = "Pile;Species;Log length (m);Price;Owner\nnorth;Spruce;4,2;;me\n" + "".join(
+        f"P{n};Pine;3;70;me\n" for n in range(1500)
+    )
+    assert call(api, "post", "piles/import", content=listed) == {
+        "created": 1500,
+        "updated": 1,
+        "ignored_columns": ["Owner"],
+    }
+    faulty = call(api, "post", "piles/import", 422, content="Pile,Species,Felled\nNorth,Oak,\nNew,Ash,soon\n")
+    north = call(api, "get", "piles/1")
+    assert "soon" in faulty["detail"] and call(api, "get", "piles")["total"] == 1501
+    assert (north["name"], north["species"], north["log_length_m"], north["price_per_m3"]) == (
+        "North",
+        "Spruce",
+        4.2,
+        80,
+    )
+
+
+def test_from_calibration_to_advice(api, pile):
+    pile.look(seen(LOGS, STAINED), 3)
+    pile.look(seen(LOGS[:50], STAINED), 3)
+    assert call(api, "put", "nodes/a/calibration", json=DISTANCE)["diameter_classes_cm"]
+    volume = call(api, "patch", "piles/1", json={"log_length_m": 4, "price_per_m3": 100})["volume"]
+    call(api, "patch", "assumptions", json={"priced_by": "jas_m3"})
+    assert call(api, "patch", "assumptions", json={"currency": "EUR"})["priced_by"] == "jas_m3"
+    (first,) = call(api, "get", "saw-first")["items"]
+    assert first["risk"]["sound_value"] == pytest.approx(100 * volume["jas_m3"], abs=0.01)
+    stock = call(api, "get", "availability")["stock"]["logs"]
+    assert (stock["total"], stock["available"], stock["volume"]) == (50, 0, volume)
+
+    removal = call(api, "get", "piles/1/movements", params={"limit": 1})["items"][0]
+    true_m3 = sum(3.1416 * (0.005 * log.radius) ** 2 * 4 for log in LOGS[50:])
+    assert (removal["change"], removal["volume"]["cylinder_m3"]) == (-10, pytest.approx(true_m3, rel=0.02))
+    gone = call(api, "get", f"piles/1/logs/{removal['logs'][0]}")
+    assert (gone["now"], gone["history"][-1]["what"]) == (None, "left")
+    assert [day["log_count"] for day in call(api, "get", "piles/1/history")["items"]] == [50, 60]
+
+    assert call(api, "delete", "nodes/a/calibration")["volume"] is None
+    given = [each["given"] for each in call(api, "get", "nodes/a/setups")["items"]]
+    assert given == [None, DISTANCE | {"left_mm": 0, "bottom_mm": 0}]
+
+
+def test_an_alert_is_acknowledged_once_and_stays_open(api, pile):
+    pile.look(seen(LOGS), 3)
+    pile.look(seen(LOGS[:50]), 3)
+    first = call(api, "post", "alerts/1/acknowledge")
+    assert (first["kind"], first["open"], first["acknowledged_by"]) == ("unexpected_removal", True, "admin")
+    assert call(api, "post", "alerts/1/acknowledge") == first
+    assert [call(api, "get", "alerts", params={"open": it})["total"] for it in (True, False)] == [1, 0]
+
+
+def test_a_recipient_is_tried_and_its_password_is_never_shown(api, webhook):
+    assert "secret" not in str(call(api, "post", "recipients", 201, json={"url": webhook.url}))
+    call(api, "post", "recipients/1/test", 204)
+    webhook.status = 401
+    assert "secret" not in str([call(api, "post", "recipients/1/test", 502), call(api, "get", "recipients")])
+    assert [title for title, _ in webhook.taken] == ["Timberwatch: a test"]
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "status", "cause"),
+    [
+        ("patch", "piles/1", {"log_length_m": 420}, 422, "log_length_m"),
+        ("patch", "piles/1", {"specis": "oak"}, 422, "specis"),
+        ("patch", "piles/1", {"felled_on": "03/04/2026"}, 422, "felled_on"),
+        ("delete", "piles/1", None, 409, "the node a is enrolled"),
+        ("get", "piles/1/logs/99", None, 404, "no such log"),
+        ("patch", "assumptions", {"loss_stained": 30}, 422, "loss_stained"),
+        ("put", "nodes/a/calibration", {"method": "marker", "marker_mm": 150}, 422, "has not seen the marker"),
+        ("put", "nodes/a/calibration", {"method": "distance", "points": [[1, 1]], "distance_mm": 900}, 422, "points"),
+        ("put", "nodes/new/calibration", DISTANCE, 422, "no usable look"),
+        ("put", "nodes/a/polygon", {"points": [[0, 0], [9999, 0], [0, 99]]}, 422, "outside the picture"),
+        ("post", "recipients", {"url": "me@example.org"}, 422, "not an address that Apprise knows"),
+    ],
+)
+def test_a_mistake_is_named(api, pile, method, path, body, status, cause):
+    pile.look(seen(LOGS))
+    pile.bench.enrol("new", Subject.PILE, "South")
+    assert cause in call(api, method, path, status, json=body)["detail"]

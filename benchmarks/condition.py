@@ -14,15 +14,17 @@ from benchmarks import MATERIAL
 from benchmarks.accuracy import scored
 from edge_node import picture
 from edge_node.picture import Pixels
-from edge_node.vision.judge import Judge
+from edge_node.vision.faces import cut
+from edge_node.vision.judge import SMALLEST_PX, Judge
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
-from model_training.end_labels import OWN_LABELS, Label, read_labels
+from model_training.end_labels import OWN_LABELS, Label, by_picture, read_labels
 from model_training.judge_scores import QUESTIONS, tally
 from protocol.vocabulary import Box, Condition, Crack, Subject, Surface
 from simulator.damage import Wear, paint
 
 Answers = list[tuple[Label, Condition | None]]
+LABELLED_PX = 35  # the smallest labelled end; one that is smaller may be too small to judge once it is broken
 RNG = np.random.default_rng(0)
 
 
@@ -62,11 +64,11 @@ def scaled(pixels: Pixels, boxes: Sequence[Box], scale: float) -> tuple[Pixels, 
     return np.asarray(resized, np.uint8), [Box(*(round(scale * side) for side in box)) for box in boxes]
 
 
-def painted_breaks(set_aside: Sequence[Photo], pipeline: Pipeline) -> Answers:
+def painted_breaks(set_aside: Sequence[Photo], pipeline: Pipeline, least_px: int = LABELLED_PX) -> Answers:
     """On every fourth end, and then through the finder too: a broken end that it loses counts as missed."""
     answers: Answers = []
     for photo in set_aside:
-        broken = photo.boxes[::4]
+        broken = [box for box in photo.boxes if min(box.width, box.height) >= least_px][::4]
         found = pipeline(painted(photo.pixels, broken, Wear(broken=True))).findings
         for box in photo.boxes:
             near = (end.condition for end in found if np.abs(np.subtract(end.box, box)).max() < 0.3 * max(box[2:]))
@@ -84,6 +86,7 @@ CHANGES: dict[str, Callable[[Photo], tuple[Pixels, list[Box]]]] = {
     "exposure x 0.6": lambda photo: (lit(photo.pixels, (0.6, 0.6, 0.6)), photo.boxes),
     "overcast": lambda photo: (lit(photo.pixels, (0.84, 0.87, 0.92)), photo.boxes),
     "evening": lambda photo: (lit(photo.pixels, (0.8, 0.68, 0.53)), photo.boxes),
+    "dusk": lambda photo: (lit(photo.pixels, (0.34, 0.37, 0.5), noise=4), photo.boxes),
     "haze": lambda photo: (lit(photo.pixels, (0.85, 0.85, 0.85), haze=30), photo.boxes),
     "3 times the size": lambda photo: scaled(photo.pixels, photo.boxes, 3),
     "0.6 of the size": lambda photo: scaled(photo.pixels, photo.boxes, 0.6),
@@ -91,13 +94,13 @@ CHANGES: dict[str, Callable[[Photo], tuple[Pixels, list[Box]]]] = {
 }
 
 
-def _compare(name: str, pairs: Sequence[tuple[Condition, Condition]], states: Callable[[Condition], Condition]) -> None:
-    agree = {
-        field: np.mean([getattr(states(old), field) == getattr(new, field) for old, new in pairs])
+def _compare(name: str, pairs: Sequence[tuple[Condition, Condition]], truth: Condition | None = None) -> None:
+    """The second answer of each pair with the truth, or else with the first."""
+    shares = ", ".join(
+        f"{field} {np.mean([getattr(truth or old, field) == getattr(new, field) for old, new in pairs]):.3f}"
         for field in ("crack", "surface", "broken")
-    }
+    )
     drift = [new.tone - old.tone for old, new in pairs]
-    shares = ", ".join(f"{field} {share:.3f}" for field, share in agree.items())
     print(f"  {name}: {shares}; tone {np.median(drift):+.0f}, deviation {np.std(drift):.1f} ({len(pairs)} ends)")
 
 
@@ -138,25 +141,33 @@ def main() -> None:
             f"  tone if {surface}:", np.percentile([end.tone for end in every if end.surface is surface], (25, 50, 75))
         )
 
+    labels = read_labels(MATERIAL / "data/logs/val/condition.csv")
+    for side in (SMALLEST_PX, 32, 40):
+        answers: Answers = []
+        for pixels, ends in by_picture(MATERIAL / "data/logs/val/images", labels):
+            for end in ends:
+                answers.append((end, *judge.read(cut(*scaled(pixels, [end.box], min(1, side / min(end.box[2:])))))))
+        print(
+            f"  shrunk to {side} pixels:",
+            *(f"{q} {tally(answers, q).balanced_accuracy:.2f};" for q in list(QUESTIONS)[:3]),
+        )
+
     print("The same ends in another look; the share of answers that stay:")
     for name, change in CHANGES.items():
-        _compare(name, [pair for photo in val for pair in _again(photo, judge(*change(photo)))], lambda old: old)
+        _compare(name, [pair for photo in val for pair in _again(photo, judge(*change(photo)))])
 
-    breaks = tally(painted_breaks(val, pipeline), "broken")
-    print(f"Painted breaks: F1 {breaks.f1:.3f}; {breaks}")
+    for least_px in (LABELLED_PX, SMALLEST_PX):
+        breaks = tally(painted_breaks(val, pipeline, least_px), "broken")
+        print(f"Breaks painted on ends from {least_px} pixels: F1 {breaks.f1:.3f}; {breaks}")
     print("Damage painted on ends that read as sound; the share read as painted:")
     for wear in (Wear(crack=0.4), Wear(crack=0.7), Wear(weathering=0.7), Wear(stain=0.3), Wear(stain=0.7)):
         looks = (_again(photo, judge(painted(photo.pixels, photo.boxes, wear), photo.boxes)) for photo in val)
         pairs = [(old, new) for look in looks for old, new in look if replace(old, tone=0) == Wear().condition]
-        _compare(
-            str({key: value for key, value in vars(wear).items() if value}), pairs, lambda _, wear=wear: wear.condition
-        )
+        _compare(str({key: value for key, value in vars(wear).items() if value}), pairs, wear.condition)
         if wear.crack:
             sizes = np.array([(new.crack_length, new.crack_width) for _, new in pairs if new.crack_length])
-            length, width = np.median(abs(sizes - (wear.crack_length, wear.crack_width)), 0)
-            print(
-                f"    median error: {length:.2f} in {wear.crack_length:.2f} long, {width:.3f} in {wear.crack_width:.3f} wide"
-            )
+            truth = np.array((wear.crack_length, wear.crack_width))
+            print(f"    length and width {truth.round(3)}, median error {np.median(abs(sizes - truth), 0).round(3)}")
 
     mean = np.mean([_milliseconds(judge, photo.pixels, photo.boxes) for photo in val])
     large = [Box(60 + 240 * (index % 16), 30 + 225 * (index // 16), 200, 200) for index in range(200)]

@@ -1,1 +1,1 @@
-"""The networks and their int8 export. Needs the `train` extra."""
+"""The networks, their training and their int8 export. Needs the `train` extra."""

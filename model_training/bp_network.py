@@ -17,7 +17,7 @@ HIDDEN, CRACK_UNITS = 256, 64
 STEPS, BATCH = 6000, 256
 LEARNING_RATE, DECAY, INPUT_NOISE = 0.01, 0.1, 0.1
 # Odds for each output. A missed open crack or stain costs more than a false one; saw marks pass for fine cracks.
-LEANING = (2, 1, 2, 1, 1, 2, 1, 1)
+LEANING = (2, 1, 3, 1, 1, 2, 1, 1)
 DROPOUT = 0.4
 GROUPS = (CRACK, SURFACE, BROKEN)
 UNSURE = -1

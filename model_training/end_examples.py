@@ -7,6 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from edge_node import picture
 from edge_node.picture import Pixels
@@ -14,12 +15,12 @@ from edge_node.vision.faces import cut
 from model_training.end_labels import Label
 from protocol.vocabulary import Box, Crack, Surface
 from simulator.damage import FINE_FROM, OPEN_FROM, STAINED_FROM, WEATHERED_FROM, Wear, paint
-from simulator.texture import Field, blur, grid, ramp
+from simulator.texture import Field, blur, expose, grid, ramp
 
 SMALLEST_PX = 24  # a little below what is judged
 LARGEST_PX = 96  # a larger end is shrunk first: the judge sees no more of it
 MARGIN = 0.16
-EVENING, SKYLIGHT = np.array([1.0, 0.86, 0.68]), np.array([0.8, 0.87, 1.0])
+EVENING, DUSK = np.array([1.0, 0.86, 0.68]), np.array([0.34, 0.38, 0.5])
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,18 @@ class End:
         label = replace(
             label, crack=None if wear.broken else crack, surface=surface, broken=wear.broken or label.broken
         )
-        return type(self)(paint(self.patch, label.box, wear, seed), label)
+        patch = paint(self.patch, label.box, wear, seed)
+        if wear.broken and seed % 2:
+            label = replace(label, box=_round_the_rest(patch[..., 0] > 0.35 * self.patch[..., 0], label.box))
+        return type(self)(patch, label)
+
+
+def _round_the_rest(left: NDArray[np.bool_], box: Box) -> Box:
+    """The finder draws its box part of the way in, where the side of an end is gone."""
+    x, y = grid(left.shape)
+    face = np.hypot((x - box.left) / box.width - 0.5, (y - box.top) / box.height - 0.5) < 0.5
+    rest = cv2.boundingRect((face & left).astype(np.uint8))
+    return Box(*(round(0.6 * new + 0.4 * old) for new, old in zip(rest, box, strict=True))) if rest[2] else box
 
 
 def _scaled(pixels: Pixels, box: Box, scale: float) -> tuple[Pixels, Box]:
@@ -62,7 +74,7 @@ def _scaled(pixels: Pixels, box: Box, scale: float) -> tuple[Pixels, Box]:
 def some_wear(rng: Generator) -> Wear:
     """Amounts keep a little way from the limits between states, where either answer would do."""
     faded, grey = rng.uniform(0, 0.6 * WEATHERED_FROM), rng.uniform(1.1 * WEATHERED_FROM, 1)
-    fine, gaping = rng.uniform(1.6 * FINE_FROM, 0.9 * OPEN_FROM), rng.uniform(1.1 * OPEN_FROM, 1)
+    fine, gaping = rng.uniform(1.1 * FINE_FROM, 0.9 * OPEN_FROM), rng.uniform(1.1 * OPEN_FROM, 1)
     return Wear(
         weathering=float(rng.choice((0, faded, grey), p=(0.6, 0.15, 0.25))),
         stain=float(rng.choice((0, STAINED_FROM + (1 - STAINED_FROM) * rng.random() ** 2), p=(0.7, 0.3))),
@@ -90,15 +102,17 @@ def photographed(end: End, rng: Generator) -> Pixels:
     if rng.random() < 0.15:
         patch = shaded(patch, rng)
     light = rng.lognormal(-0.05, 0.2) * np.exp(rng.normal(0, 0.04) * np.array([1, 0, -1]) + rng.normal(0, 0.012, 3))
-    if (chance := rng.random()) < 0.16:
-        light *= (EVENING if chance < 0.11 else SKYLIGHT) * rng.uniform(0.45, 1)
+    if (chance := rng.random()) < 0.11:
+        light *= EVENING * rng.uniform(0.45, 1)
+    elif chance < 0.22:
+        light *= DUSK ** rng.uniform(0.5, 1.2) * rng.uniform(0.85, 1.3)
     light /= max(1, light.max() * float(patch[..., 0].max()) / 290)  # a camera exposes for its brightest subject
     level, contrast = float(patch[..., 0].mean()) + 1, float(rng.lognormal(0, 0.12))
     tones = patch[..., :1] / level + 0.02
     patch = patch * tones ** (contrast - 1) * light.astype(np.float32) + max(0, rng.normal(0, 5))
     if rng.random() < 0.4:
         patch = blur(patch, rng.uniform(0.3, 0.65))
-    pixels = np.clip(patch + rng.uniform(0, 3) * rng.standard_normal(patch.shape, np.float32), 0, 255).astype(np.uint8)
+    pixels = expose(patch, rng, grain=rng.uniform(0, 5 if light.max() < 0.65 else 3))
     if (chance := rng.random()) < 0.2:
         pixels, box = _scaled(pixels, box, rng.uniform(min(1, SMALLEST_PX / min(box.width, box.height)), 1))
     elif chance < 0.35:

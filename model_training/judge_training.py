@@ -18,11 +18,10 @@ from protocol.errors import SetupError
 from protocol.vocabulary import Condition, Crack, Surface
 from simulator.piles import render_pile, stack
 
-VERSION = 1
 FOLDS = 5
 LEAST_ENDS = 20
 REAL_LOOKS, PAINTED_LOOKS = 16, 24  # at each labelled end
-RENDERED_SHARE, RENDERED_LOOKS = 0.4, 12  # rendered ends for each labelled one, and looks at each
+RENDERED_SHARE, RENDERED_LOOKS = 0.3, 12  # rendered ends for each labelled one, and looks at each
 PAINTED_WEIGHT = 0.8
 STATES = (tuple(Crack), tuple(Surface), (False, True))
 
@@ -48,7 +47,9 @@ class Examples:
             raise SetupError(f"training needs {LEAST_ENDS} ends that are large enough to judge; there are {len(kept)}")
         rng = np.random.default_rng(0)
         plans = [(end, REAL_LOOKS, PAINTED_LOOKS) for end in ends]
-        plans += [(end, 2, RENDERED_LOOKS) for end in _rendered(round(RENDERED_SHARE * len(ends)), rng)]
+        plans += [
+            (end, RENDERED_LOOKS // 2, RENDERED_LOOKS) for end in _rendered(round(RENDERED_SHARE * len(ends)), rng)
+        ]
         values, truths, real = [], [], []
         for end, plain, painted in plans:
             looks = [end] * plain + [end.painted(some_wear(rng), int(rng.integers(2**32))) for _ in range(painted)]
@@ -58,7 +59,7 @@ class Examples:
         states, names = np.array([_states(truth) for truth in truths]), np.array([truth.image for truth in truths])
         return cls(kept, np.concatenate(cuts), np.concatenate(values), states, names, np.array(real))
 
-    def fit(self, version: int = VERSION, without: Sequence[str] = ()) -> bytes:
+    def fit(self, version: int = 1, without: Sequence[str] = ()) -> bytes:
         """The model file, learned from all but the pictures named in `without`."""
         used = ~np.isin(self.images, list(without))
         states, real = self.states[used], self.real[used]

@@ -46,7 +46,7 @@ class Wear:
     @property
     def crack_width(self) -> float:
         """At its widest, over the diameter."""
-        return float(0.004 + 0.046 * self.crack**2.3 if self.crack else 0)
+        return float((0.0065 + 0.0435 * self.crack**3.2) * min(1, self.crack / FINE_FROM) ** 3)
 
 
 class _Face:
@@ -134,22 +134,25 @@ def _crack(end: _Face, wear: Wear, rng: Generator) -> None:
     tail = tip - 2 * wear.crack_length
     taper = np.clip(np.minimum(along - tail, tip - along) / 0.12 + 0.4, 0, 1)
     gap = end.band(across + _wander(rng, along, 0.014), 2 * wear.crack_width * taper)
-    end.picture *= (1 - rng.uniform(0.8, 0.92) * min(1, wear.crack / FINE_FROM) * gap * end.wood)[..., None]
+    end.picture *= (1 - rng.uniform(0.8, 0.92) * gap * end.wood)[..., None]
 
 
 def _break(end: _Face, _: Wear, rng: Generator) -> None:
-    """A split from bark to bark, or a wedge or a bite torn out: an eighth to a third of the face."""
+    """A split from bark to bark, or a wedge, a bite or a slab torn off: an eighth to a third of the face."""
     along, across = end.turned(rng, 0.15)
-    kind = rng.integers(4)
+    kind = rng.integers(5)
     if kind < 2:
-        width = rng.uniform(0.12, 0.28) * (1 + rng.uniform(-0.3, 0.3) * along)
+        width = rng.uniform(0.1, 0.28) * (1 + rng.uniform(-0.3, 0.3) * along)
         gap = end.band(across + _wander(rng, along, 0.03), width)
     else:
         wedge = np.abs(across) * rng.uniform(0.6, 1.6) - along
-        order = (wedge if kind == 2 else np.hypot(along - 0.9, across)) + 0.04 * end.noise(rng, 0.12)
+        order = (wedge, np.hypot(along - 0.9, across), -along)[kind - 2] + rng.uniform(0, 0.06) * end.noise(rng, 0.12)
         edge = float(np.quantile(order[end.radius <= max(1, end.radius.min())], rng.uniform(0.125, 0.33)))
         gap = ramp(order, edge + 0.7 * end.pixel, edge - 0.7 * end.pixel)
-    depths = tint(0.5 * (end.colour + end.colour.mean()), rng.uniform(0.06, 0.28) * (1 + 0.25 * end.noise(rng, 0.1)))
+    depths = tint(
+        0.5 * (end.colour + end.colour.mean()),
+        rng.uniform(0.05, 0.16 if kind == 4 else 0.28) * (1 + 0.25 * end.noise(rng, 0.1)),
+    )
     blend(end.picture, depths, gap * ramp(end.radius, 1.08, 1.02))
 
 

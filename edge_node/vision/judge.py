@@ -90,6 +90,7 @@ class Judge:
         return np.asarray(self._network.get_tensor(self._output)[: len(values)])
 
     def read(self, cuts: Pixels) -> list[Condition | None]:
+        """For AT_ONCE cuts at most. A break counts as an open crack."""
         measured = Measured(cuts)
         scores = self.scores(measured.values)
         crack_states, surface_states = tuple(Crack), tuple(Surface)

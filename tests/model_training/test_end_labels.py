@@ -1,0 +1,60 @@
+import re
+
+import pytest
+
+from model_training.end_labels import OWN_LABELS, by_picture, read_labels
+from protocol.errors import SetupError
+from protocol.vocabulary import Box, Crack, Surface
+from tests.support.pictures import pile_of, save
+
+HEADING = "image,x,y,w,h,crack,surface\n"
+
+
+def read(folder, text, encoding="utf-8"):
+    (folder / "condition.csv").write_bytes(text.encode(encoding))
+    return read_labels(folder / "condition.csv")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_spreadsheets_habits_are_tolerated(tmp_path, encoding):
+    text = (
+        "\r\nImage; X;Y;W;H;Surface;Crack;Broken;Note\r\n"
+        "images\\a.jpg;10,4;20;30;40; Stained ;OPEN;Yes;by the gate, left\r\n"
+        ";;;;;;;;\r\n"
+        "b.jpg;1;2;33;44;unsure\r\n"
+    )
+    assert [(end.image, end.box, end.crack, end.surface, end.broken) for end in read(tmp_path, text, encoding)] == [
+        ("a.jpg", Box(10, 20, 30, 40), Crack.OPEN, Surface.STAINED, True),
+        ("b.jpg", Box(1, 2, 33, 44), None, None, False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "missing: image, x"),
+        ("image,x,y,w,h,crack\n", "missing: surface"),
+        (HEADING, "has no labelled ends"),
+        (HEADING + "\na.jpg,1,2,30,40,huge,fresh", "row 3: crack must be none, fine, open or unsure, not 'huge'"),
+        (HEADING + "a.jpg,1,nan,30,40,none,fresh", "row 2: y must be a number"),
+        (HEADING + "a.jpg,1,2", "row 2: w must be a number"),
+        (HEADING + "a.jpg,0.5,0.5,0.1,0.1,none,fresh", "row 2: w and h must be the end's size in pixels"),
+        (HEADING + ",1,2,30,40,none,fresh", "row 2: image is empty"),
+        (HEADING + "bj\xf6rk.jpg,1,2,30,40,none,fresh", "not UTF-8"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_row(tmp_path, text, message):
+    with pytest.raises(SetupError, match=re.escape(message)):
+        read(tmp_path, text, "latin-1")
+
+
+@pytest.mark.parametrize(("row", "message"), [("b.jpg,1,2", "b.jpg: cannot be read"), ("a.jpg,5000,2", "lies outside")])
+def test_a_label_must_lie_in_a_picture(tmp_path, row, message):
+    save(tmp_path / "a.jpg", pile_of(51).pixels)
+    with pytest.raises(SetupError, match=f"row 2: .*{message}"):
+        list(by_picture(tmp_path, read(tmp_path, f"{HEADING}{row},30,40,none,fresh")))
+
+
+def test_the_projects_own_labels_are_of_training_photographs_only(material):
+    training = {path.name for path in (material / "data/logs/train/images").iterdir()}
+    assert {label.image for label in read_labels(OWN_LABELS)} <= training

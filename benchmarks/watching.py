@@ -19,6 +19,7 @@ from edge_node.watch.sameness import Sameness
 from edge_node.watch.watch import Watch
 from protocol.discs import discs_of
 from protocol.vocabulary import Look, Subject
+from simulator.landscape import Site, landscape
 from simulator.loader import Loader
 
 LOOKS = 8  # in each phase
@@ -44,14 +45,17 @@ def with_machine(pixels: Pixels, look: Look, rng: np.random.Generator) -> Pixels
 
 
 def without_top(pixels: Pixels, look: Look) -> tuple[Pixels, int]:
-    """The uppermost fifth of the ends is painted over with what lies round them."""
+    """The uppermost fifth of the ends gives way to a rendered forest."""
     ends = discs_of(end.box for end in look.findings)
-    gone = ends[:, 1] < np.quantile(ends[:, 1], 0.2)
+    line = np.quantile(ends[:, 1], 0.2)
+    gone = ends[:, 1] < line
     mask = np.zeros(pixels.shape[:2], np.uint8)
-    for chosen, size, value in ((gone, 1.5, 1), (~gone, 1, 0)):
+    mask[max(0, int((ends[:, 1] - ends[:, 2]).min())) : int(line + np.median(ends[:, 2]) / 2)] = 1
+    for chosen, size, value in ((gone, 1.2, 1), (~gone, 1.05, 0)):
         for x, y, width, height in (end.box for end, taken in zip(look.findings, chosen, strict=True) if taken):
             cv2.ellipse(mask, ((x + width / 2, y + height / 2), (size * width, size * height), 0), value, cv2.FILLED)
-    return np.where(mask[..., None], cv2.blur(pixels, (151, 151)) // 2, pixels), int(gone.sum())
+    forest = np.resize(picture.resize(landscape(Site(0))[200:320], look.width, 120), pixels.shape)
+    return np.where(mask[..., None], forest, pixels), int(gone.sum())
 
 
 def watched(path: Path, pipeline: Pipeline, rng: np.random.Generator) -> Iterator[tuple[str, int]]:

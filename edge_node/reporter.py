@@ -49,7 +49,7 @@ class Reporter:
         self._next_preview, self._news = time.monotonic() + self._config.preview_interval_s, False
         height, width = frame.pixels.shape[:2]
         scale = min(1, sqrt(PREVIEW_PIXELS[self._config.watches] / (width * height)), 2000 / max(width, height))
-        small = picture.resize(frame.pixels, max(1, round(width * scale)), max(1, round(height * scale)))
+        small = picture.sample(frame.pixels, max(1, round(width * scale)), max(1, round(height * scale)))
         return picture.to_jpeg(small, PREVIEW_QUALITY)
 
 

@@ -22,7 +22,7 @@ def let_in(ledger: Ledger, node: int, strangers: list[Sight], at_once: Cause | N
         now.seen, now.first_ms = before.seen + 1, before.first_ms
         now.confidence = round(before.confidence + (now.confidence - before.confidence) / now.seen, 3)
     ready = [sight for sight in strangers if at_once or sight.seen >= CONFIRMING_LOOKS]
-    alone = not at_once and len(ready) < SEVERAL
+    alone = not at_once and sum(sight.confidence >= PLAIN_CONFIDENCE for sight in ready) < SEVERAL
     if alone and ledger.at_ms - camera.joined_ms > DAY_MS:
         ready = [sight for sight in ready if ledger.at_ms - sight.first_ms >= LONE_MS]
     entering = set(map(id, ready))
@@ -36,9 +36,11 @@ def let_in(ledger: Ledger, node: int, strangers: list[Sight], at_once: Cause | N
     for index, other in zip(own.tolist(), theirs.tolist(), strict=True):
         others[other].sights[node] = ready[index]
     new = [ready[index] for index in np.setdiff1d(np.arange(len(ready)), own).tolist()]
-    faint = alone and all(sight.confidence < PLAIN_CONFIDENCE for sight in new)
-    for log in ledger.enter(node, new, at_once or (Cause.RECOUNT if faint else _cause(pile, node, new))):
-        log.doubtful = faint
+    faint = [sight for sight in new if alone and sight.confidence < PLAIN_CONFIDENCE]
+    plain = [sight for sight in new if not alone or sight.confidence >= PLAIN_CONFIDENCE]
+    ledger.enter(node, plain, at_once or _cause(pile, node, plain))
+    for log in ledger.enter(node, faint, Cause.RECOUNT):
+        log.doubtful = True
 
 
 def take_back(ledger: Ledger, node: int, strangers: Discs) -> bool:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from aggregator.fusion import arriving, health
+from aggregator.fusion.absence import explain
 from aggregator.fusion.leaving import let_go
 from aggregator.fusion.ledger import Ledger
 from aggregator.fusion.state import Cause, Log, Sight, ends_in
-from aggregator.fusion.support import Mask
 from aggregator.stock.plane import Ends, as_discs, in_polygon
 from protocol.discs import SAME_PLACE, SAME_SIZE, Discs, covered, pair
 from protocol.vocabulary import Finding, Look
@@ -14,7 +14,6 @@ from protocol.vocabulary import Finding, Look
 STEADYING_LOOKS = 10
 CUT = 0.78  # of its width or height
 PARTLY_HIDDEN = 0.02
-MACHINE_ENDS = 4  # a smaller hidden area is a cap of snow
 # A log lies as it did, has rolled, or is partly hidden: the reach, the ratio of size, and how far it is moved.
 MATCHES = ((SAME_PLACE, SAME_SIZE, None), (1.1, 1.08, 1.0), (0.5, 3.0, PARTLY_HIDDEN))
 
@@ -28,16 +27,23 @@ def track(ledger: Ledger, node: int, look: Look, ends: Ends, at_once: Cause | No
         logs = pile.seen_by(node)
         matches = _match(discs, [log.sights[node] for log in logs])
 
-    clear = ~_by_a_machine(discs, look)
-    (visible, cut), rows, whole = np.zeros((2, len(logs)), bool), ends.tolist(), []
+    sights, rows, cut = [log.sights[node] for log in logs], ends.tolist(), np.zeros(len(logs), bool)
+    for sight in sights:
+        sight.missed_ms = sight.missed_ms or at_ms
     for own, (theirs, pull) in matches.items():
-        sight, end = logs[theirs].sights[node], rows[own]
-        visible[theirs], cut[theirs] = True, end[2] < CUT * sight.end[2] or end[3] < CUT * sight.end[3]
+        sight, end = sights[theirs], rows[own]
+        cut[theirs] = end[2] < CUT * sight.end[2] or end[3] < CUT * sight.end[3]
         _sighted(sight, end, look.findings[own], PARTLY_HIDDEN if cut[theirs] else pull, at_ms)
-        if pull is None and clear[own] and not cut[theirs]:
-            whole.append((logs[theirs], look.findings[own]))
-    if not visible.all():
-        let_go(ledger, node, logs, visible, cut, look)
+    clear = np.ones(len(discs), bool)
+    if len(matches) < len(logs):
+        absence = explain(sights, cut, look, at_ms)
+        clear = ~absence.by_a_machine(discs)
+        let_go(ledger, node, logs, absence)
+    whole = [
+        (logs[theirs], look.findings[own])
+        for own, (theirs, pull) in matches.items()
+        if pull is None and clear[own] and not cut[theirs]
+    ]
 
     left = np.delete(np.arange(len(discs)), list(matches))
     if len(left):
@@ -77,16 +83,6 @@ def _sighted(sight: Sight, end: list[float], finding: Finding, pull: float | Non
     pull = pull or 1 / min(sight.seen, STEADYING_LOOKS)
     x, y, width, height = (round(old + pull * (new - old), 2) for old, new in zip(sight.end, end, strict=True))
     sight.end = x, y, width, height
-
-
-def _by_a_machine(discs: Discs, look: Look) -> Mask:
-    """Above, below or beside what hides logs, where a wheel may pass for an end, and a boom across one for a break."""
-    near = np.zeros(len(discs), bool)
-    x = discs[:, 0] + look.framing.sway[0]
-    for area in look.framing.hidden:
-        large = area.width * area.height > MACHINE_ENDS * discs[:, 2] ** 2
-        near |= large & (x > area.left - 2 * discs[:, 2]) & (x < area.right + 2 * discs[:, 2])
-    return near
 
 
 def _judge(ledger: Ledger, node: int, seen: list[tuple[Log, Finding]]) -> None:

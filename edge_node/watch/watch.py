@@ -6,11 +6,10 @@ from dataclasses import dataclass, fields, replace
 from math import sqrt
 from typing import Self
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_node.picture import Pixels, resize
+from edge_node.picture import Pixels, sample
 from edge_node.watch.obstruction import hidden_areas
 from edge_node.watch.steadiness import Found, Motion, detail_of, find_motion, is_veiled, steady
 from protocol.discs import Discs, covered, discs_of, inside, pair
@@ -100,10 +99,7 @@ def _by_its_ends(view: View, detail: Pixels, ends: Discs) -> Found | Unusable | 
 def _small(pixels: Pixels) -> Pixels:
     height, width = pixels.shape[:2]
     scale = min(1, sqrt(SMALL_PIXELS / (width * height)))
-    size = max(1, round(width * scale)), max(1, round(height * scale))
-    if scale < 1 / 4:  # sampling spares reading every pixel of a large picture
-        pixels = np.asarray(cv2.resize(pixels, (4 * size[0], 4 * size[1])), np.uint8)
-    return resize(pixels, *size).copy()
+    return sample(pixels, max(1, round(width * scale)), max(1, round(height * scale))).copy()
 
 
 def _steadied(ends: Discs, motion: Motion) -> Discs:

@@ -146,7 +146,8 @@ def main() -> None:
         answers: Answers = []
         for pixels, ends in by_picture(MATERIAL / "data/logs/val/images", labels):
             for end in ends:
-                answers.append((end, *judge.read(cut(*scaled(pixels, [end.box], min(1, side / min(end.box[2:])))))))
+                shrunk = scaled(pixels, [end.box], min(1, side / min(end.box[2:])))
+                answers.append((end, judge.read(cut(*shrunk))[0]))
         print(
             f"  shrunk to {side} pixels:",
             *(f"{q} {tally(answers, q).balanced_accuracy:.2f};" for q in list(QUESTIONS)[:3]),

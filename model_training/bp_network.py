@@ -24,13 +24,13 @@ UNSURE = -1
 SCORE_STEP = 0.125  # so that int8 scores span chances from certain to negligible
 
 
-def fit(values: Values, states: NDArray[np.int64], weights: Values, version: int, seed: int = 0) -> bytes:
+def fit(values: Values, states: NDArray[np.int64], weights: Values, version: int) -> bytes:
     """A model file. `states` and `weights` have a row for each example and a column for each group of outputs."""
     centres, gains = values.mean(0).round(5), (1 / (values.std(0) + 0.01)).round(3)
     inputs = torch.tensor(np.clip((values - centres) * gains, -127 * INPUT_STEP, 127 * INPUT_STEP), dtype=torch.float32)
     wanted, counts_for = torch.tensor(states), torch.tensor(weights, dtype=torch.float32)
     torch.set_num_threads(1)  # sums in another order would give other weights
-    torch.manual_seed(seed)
+    torch.manual_seed(0)
     first, second = nn.Linear(VALUES, HIDDEN), nn.Linear(HIDDEN, OUTPUTS)
     network = nn.Sequential(first, nn.ReLU(), nn.Dropout(DROPOUT), second)
     links = _links()
@@ -50,7 +50,7 @@ def fit(values: Values, states: NDArray[np.int64], weights: Values, version: int
             first.weight *= links[0]
             second.weight *= links[1]
     with torch.no_grad():
-        second.bias += torch.tensor(LEANING).log()
+        second.bias.add_(torch.tensor(LEANING).log())
         hidden_step = max(float(first(inputs).max()), 1e-3) / 255
     description = JudgeDescription(version=version, centres=_short(centres), gains=_short(gains))
     return described(_int8(first, second, hidden_step), description)

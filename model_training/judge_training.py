@@ -64,9 +64,8 @@ class Examples:
         used = ~np.isin(self.images, list(without))
         states, real = self.states[used], self.real[used]
         weights = np.where(real, 1, PAINTED_WEIGHT)[:, None].repeat(len(STATES), 1)
-        for group in range(
-            2
-        ):  # a rare state counts for more; but a break is rare in fact, and should be in the answers
+        # A rare crack or surface counts for more. Breaks are not evened out, so that a false one stays rare.
+        for group in range(2):
             for source in (real, ~real):
                 rows = source & (states[:, group] >= 0)
                 counts = np.bincount(states[rows, group])

@@ -48,6 +48,7 @@ class Colours:
         return np.asarray((green >= DARKEST) & (green <= BRIGHTEST))
 
     def values(self) -> Values:
+        """The usual colour, its spread and roughness, each by ring, and what the dark parts are like."""
         light, warmth, redness = self._light, self._warmth, self._redness
         levels = self._levels
         corners = np.log(self._faces.fine[0].take(_GRAIN, 0) + np.float32(BLACK))
@@ -78,8 +79,8 @@ class Colours:
         around = [quantiles(beyond[0], 0.5, 0.9), beyond[1:].mean(1)]
         green = self._rim[1].astype(np.int16)
         rings = np.arange(len(green) - 3, dtype=np.int16)[:, None, None]
-        # The steepest fall, with its ring in the low bits; a maximum is much quicker than an argmax.
-        edge = (8 * (green[:-3] - green[2:-1]) + 33 * rings & ~7 | rings).max(0) & 7
+        falls = green[:-3] - green[2:-1] + 4 * rings  # in doubt, the outer one is the edge
+        edge = (8 * falls + rings).max(0) % 8  # many times quicker than an argmax
         inside, at_edge = rings <= edge, rings == edge
         bare = self._is_bare(light, warmth, redness) & (light < 0.05)
         dark, grey = -light * bare, -warmth * bare

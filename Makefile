@@ -27,7 +27,9 @@ proto: $(TOOLS)
 
 benchmark: $(TOOLS) .venv-peer/installed
 	$(BIN)/python -m benchmarks.node --peer-python .venv-peer/bin/python
+	$(BIN)/python -m benchmarks.sizes
 	$(BIN)/python -m benchmarks.aggregator
+	$(BIN)/python -m benchmarks.fusion
 
 constraints: $(TOOLS)
 	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt

@@ -1,4 +1,4 @@
-"""A node's CPU time against YOLO11n's network alone, its memory, and the size of its reports."""
+"""A node's CPU time against YOLO11n's network alone, and its memory."""
 
 import argparse
 import json
@@ -18,11 +18,9 @@ from aggregator import service
 from aggregator.grading.rule_set import RuleSet
 from aggregator.store.enrolment import Enrolment
 from benchmarks import MATERIAL
-from edge_node import clock, picture
+from edge_node import picture
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
-from protocol import codec, signing
-from protocol import wire_pb2 as wire
 from protocol.vocabulary import Subject
 from timberwatch.administering import add_node
 
@@ -73,19 +71,6 @@ def whole_node(subject: Subject, folder: Path) -> tuple[float, float]:
     return peak_kb * 1024 / 1e6, ended[2].ru_utime + ended[2].ru_stime
 
 
-def report_sizes(paths: list[Path]) -> list[int]:
-    """Each report as an MQTT packet of its own: header, topic, envelope and signature included."""
-    pipeline, topic, sizes = Pipeline(Model.load(Subject.BOARD)), signing.up_topic("camera-1"), []
-    for sequence, path in enumerate(paths, 1_000_000):
-        report = codec.to_report(pipeline(picture.load(path)))
-        report.MergeFrom(wire.Report(captured=clock.now(), picture=path.name))
-        entry = wire.Entry(sequence=sequence, body=report.SerializeToString())
-        body = wire.Uplink(stream=signing.new_id(), reports=[entry]).SerializeToString()
-        after_header = 2 + len(topic) + len(signing.sign(signing.new_key(), topic, body))
-        sizes.append(after_header + 2 + (after_header > 127))
-    return sizes
-
-
 def large_piles(python: str) -> None:
     """The training photographs with about 200 logs, enlarged to 12 megapixels; the validation set has none so full."""
     train = MATERIAL / "data/logs/train"
@@ -120,8 +105,6 @@ def main() -> None:
             f"{peer / ours:.2f}x. A node: {memory_mb:.0f} MB, {node_s:.1f} CPU-s for {len(paths)} pictures"
         )
     large_piles(python)
-    sizes = report_sizes(sorted((MATERIAL / "data/boards/val/images").iterdir()))
-    print(f"board reports: median {median(sizes):.0f} bytes, largest {max(sizes)}")
 
 
 if __name__ == "__main__":

@@ -63,7 +63,12 @@ def watched(path: Path, pipeline: Pipeline, rng: np.random.Generator) -> Iterato
     plain = pipeline(pixels)
     lowered, removed = without_top(pixels, plain)
     views = set()
-    for phase, scene in (("still", pixels), ("machine", with_machine(pixels, plain, rng)), ("after", pixels), ("removal", lowered)):
+    for phase, scene in (
+        ("still", pixels),
+        ("machine", with_machine(pixels, plain, rng)),
+        ("after", pixels),
+        ("removal", lowered),
+    ):
         before = len(ledger.movements)
         for _ in range(LOOKS):
             look = pipeline(frame := varied(scene, rng))

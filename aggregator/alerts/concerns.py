@@ -101,13 +101,16 @@ def _of_a_node(
 ) -> Iterator[tuple[AlertKind, str | None]]:
     started_ms, now_ms = listening
     if seen and seen.was_calibrated and not seen.calibrated:
-        yield AlertKind.CAMERA_MOVED, f"{node.name} has moved. {node.place} has no volume until it is calibrated again."
+        yield (
+            AlertKind.CAMERA_MOVED,
+            f"The camera {node.name} has moved. {node.place} has no volume until it is calibrated again.",
+        )
     if node.heard_ms is None:
         return
     if now_ms >= node.online_until_ms:
         patience_ms = limits.silent_minutes * 60_000
         silent = now_ms - max(node.online_until_ms, started_ms + node.heartbeat.interval_ms) >= patience_ms
-        message = f"{node.name} at {node.place} has not been heard for {_duration(now_ms - node.heard_ms)}."
+        message = f"The node {node.name} at {node.place} has not been heard for {_duration(now_ms - node.heard_ms)}."
         yield AlertKind.NODE_SILENT, message if silent else None
         yield AlertKind.VIEW_UNUSABLE, None
         return
@@ -125,7 +128,7 @@ def _of_a_node(
         cause = reason or node.heartbeat.fault or "no picture"
         yield (
             AlertKind.VIEW_UNUSABLE,
-            f"{node.name} has had no usable view of {node.place} for {_duration(blind_ms)}: {cause}.",
+            f"The camera {node.name} has had no usable view of {node.place} for {_duration(blind_ms)}: {cause}.",
         )
 
 

@@ -38,6 +38,8 @@ def track(ledger: Ledger, node: int, look: Look, ends: Ends, at_once: Cause | No
     if len(matches) < len(logs):
         absence = explain(sights, cut, look, at_ms)
         clear = ~absence.by_a_machine(discs)
+        if absence.behind_machines:  # its lamps and mirrors give faint ends further off
+            clear &= np.array([end.confidence for end in look.findings]) >= arriving.PLAIN_CONFIDENCE
         let_go(ledger, node, logs, absence)
     whole = [
         (logs[theirs], look.findings[own])

@@ -7,14 +7,13 @@ from itertools import pairwise
 from pydantic import ValidationError
 
 from aggregator.stock import cells
-from aggregator.stock.details import Details
+from aggregator.stock.details import LONGEST_LOG_M, SHORTEST_LOG_M, Details
 from aggregator.stock.table import Cell, Row, Table, read_table
 from aggregator.store.names import MAX_LENGTH, checked_name
 from protocol.errors import InputError, SetupError
 
 MAX_PILES = 10_000
 MAX_FAULTS = 10
-_LONGEST_LOG_M = 30
 
 # Matched against a heading without its case, spaces and punctuation. A group named unit takes what follows.
 _DATED = "(date(of)?)?({})(date|on|at)?(y{{4}}mmdd)?|({})(日期|时间|日)?"
@@ -35,7 +34,7 @@ _UNIT_HEADING = re.compile("(price|length)?(units?|uom|basis|per)|(计价|计量
 _SUMS = r"\b((grand |sub-? ?)?totals?|sum|average)\b|[合总小共] ?计"
 _TOTAL = re.compile(rf"({_SUMS})( ?[:(].*| ?\d+ ?(piles?|[堆垛]))?")
 _RANGES = {
-    "log_length_m": f"is not from 0.2 to {_LONGEST_LOG_M} m: if the unit is another, name it, as in Length (cm)",
+    "log_length_m": f"is not from {SHORTEST_LOG_M} to {LONGEST_LOG_M} m: if the unit is another, name it, as in Length (cm)",
     "price_per_m3": "is not a price from 0 to 1,000,000,000",
 } | dict.fromkeys(("felled_on", "arrived_on"), "is not a date from 1970 to 2199")
 _Fault = tuple[int, str]  # A row's number and the message.
@@ -214,7 +213,7 @@ def _value(cell: Cell, column: _Column) -> object:
     if key == "name":
         return _name(cell)
     if key == "log_length_m":
-        value = cells.read_length_m(cell, column.unit, _LONGEST_LOG_M)
+        value = cells.read_length_m(cell, column.unit, LONGEST_LOG_M)
     elif key == "price_per_m3":
         value = cells.read_price_per_m3(cell, column.habits)
     elif key in ("felled_on", "arrived_on"):

@@ -136,5 +136,5 @@ def _why_no_volume(digest: Digest, cameras: list[Camera]) -> str:
         return "its log length is not given"
     for camera in cameras:
         if camera.counting and not camera.calibrated:
-            return f"{camera.node} {'has moved since it was' if camera.moved else 'is not'} calibrated"
+            return f"the camera {camera.node} {'has moved since it was' if camera.moved else 'is not'} calibrated"
     return "the calibration does not reach all of its logs"

@@ -12,9 +12,11 @@ from aggregator.alerts.review import review
 from aggregator.fusion.replay import Fuser
 from aggregator.grading.rule_set import RuleSet
 from aggregator.ingest.batch import ingest
+from aggregator.stock.assumptions import Assumptions
 from aggregator.stock.calibration import ByCorners
 from aggregator.stock.details import Details
 from aggregator.store import piles, setups
+from aggregator.store.assumptions import assume
 from aggregator.store.database import Database
 from aggregator.store.enrolment import Enrolment, enrolled
 from aggregator.yard.paging import to_time
@@ -55,6 +57,7 @@ class Play:
         }
         with database.writing() as db:
             piles.describe_all(db, listed, self.start_ms)
+            assume(db, Assumptions(currency="EUR"))
 
     def time_ms(self, at_s: float) -> int:
         return self.start_ms + round(1000 * at_s)

@@ -156,7 +156,7 @@ def test_ends_that_were_not_judged_are_not_available(pile):
 def test_a_corrected_calibration_corrects_the_past(pile):
     pile.look(seen(LOGS), 3)
     pile.look(seen(LOGS[:45]), 3)
-    assert (pile.now().volume, pile.now().why_no_volume) == (None, "a is not calibrated")
+    assert (pile.now().volume, pile.now().why_no_volume) == (None, "the camera a is not calibrated")
     pile.calibrate(FIVE_MM_A_PIXEL.model_copy(update={"distance_mm": 4000}))
     assert pile.now().why_no_volume == "its log length is not given"
     pile.describe(log_length_m=4)
@@ -177,7 +177,10 @@ def test_a_moved_camera_keeps_its_logs_and_withholds_volumes_until_it_is_calibra
     now = pile.now()
     assert (places(pile, pose), pile.movements()) == (before, [FIRST])
     assert (now.volume, now.diameter_classes_cm, now.logs[0].diameter_mm) == (None, None, None)
-    assert (now.why_no_volume, pile.alerts()) == ("a has moved since it was calibrated", [("camera_moved", True)])
+    assert (now.why_no_volume, pile.alerts()) == (
+        "the camera a has moved since it was calibrated",
+        [("camera_moved", True)],
+    )
     pile.calibrate(ByDistance(points=pose.to_picture([(184, 400), (584, 400)]).tolist(), distance_mm=2000))
     assert pile.now().volume.cylinder_m3 == pytest.approx(volume, rel=0.05)
     assert pile.alerts() == [("camera_moved", False)]

@@ -63,11 +63,17 @@ def test_sway_light_fog_a_changed_pile_and_a_restart_are_one_view(camera):
     swayed = camera.look(LOGS[:45], pose=STILL.moved(9, -6, 0.3), light=EVENING).framing
     assert (swayed.view_id, swayed.sway) == (view_id, pytest.approx((9, -6), abs=1.5))
     camera.restart()
-    for logs, circumstances in [([], {"light": OVERCAST}), (stacked(50, 1), {"fog": 0.3}), (stacked(50, 1), {"snow": 1})]:
+    for logs, circumstances in [
+        ([], {"light": OVERCAST}),
+        (stacked(50, 1), {"fog": 0.3}),
+        (stacked(50, 1), {"snow": 1}),
+    ]:
         assert camera.look(logs, **circumstances).framing.view_id == view_id
 
 
-@pytest.mark.parametrize("pose", [STILL.moved(60, 10), STILL.moved(0, 0, 2), STILL.oblique(0.15), Pose((1.03, 0, -12, 0, 1.03, -8, 0, 0, 1))])
+@pytest.mark.parametrize(
+    "pose", [STILL.moved(60, 10), STILL.moved(0, 0, 2), STILL.oblique(0.15), Pose((1.03, 0, -12, 0, 1.03, -8, 0, 0, 1))]
+)
 def test_a_moved_camera_has_a_new_view(camera, pose):
     before, after, again = (camera.look(pose=each).framing.view_id for each in (STILL, pose, pose))
     assert before != after == again

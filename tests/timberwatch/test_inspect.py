@@ -1,11 +1,16 @@
 import json
 import os
+import re
 
 import numpy as np
 import pytest
 
 from edge_node import picture
+from simulator.photograph import Circumstances, Marker
+from simulator.pile_face import UNDER_BARK
+from simulator.piles import render_pile
 from tests.support.pictures import board_folder, knotty_board, pile_of, save
+from tests.support.piles import stacked
 from tests.support.processes import run
 
 
@@ -76,7 +81,7 @@ def test_drawings_show_the_findings_and_overwrite_nothing(tmp_path):
     (tmp_path / "pile.jpeg").write_bytes(original)
     for _ in range(2):
         done = run("inspect", "pile", ".", "--annotate", ".", cwd=tmp_path)
-    assert done.stdout.splitlines() == ["pile.jpeg: 51 logs", "pile.jpg: 51 logs"]
+    assert re.fullmatch(r"(pile.jpe?g: 51 logs in \d layers: 51 fresh.\n){2}", done.stdout)
     assert sorted(path.name for path in tmp_path.iterdir()) == [
         "pile (2).annotated.jpg",
         "pile.annotated.jpg",
@@ -84,9 +89,10 @@ def test_drawings_show_the_findings_and_overwrite_nothing(tmp_path):
         "pile.jpg",
     ]
     assert (tmp_path / "pile.jpg").read_bytes() == original
-    bluer = picture.load(tmp_path / "pile.annotated.jpg")[..., 2].astype(int) - scene.pixels[..., 2] > 60
+    drawn = picture.load(tmp_path / "pile.annotated.jpg").astype(int)
+    green = drawn[..., 1] - drawn[..., 0] > 30
     assert all(
-        bluer[box.top : box.bottom, box.left : box.right].sum() > 20 for box in (f.box for f in scene.truth.findings)
+        green[box.top : box.bottom, box.left : box.right].sum() > 20 for box in (f.box for f in scene.truth.findings)
     )
 
 
@@ -103,3 +109,39 @@ def test_drawings_show_the_findings_and_overwrite_nothing(tmp_path):
 def test_a_wrong_call_ends_with_status_2_and_its_cause(options, cause):
     done = run("inspect", "board", "a.jpg", *options)
     assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        ["--mm-per-pixel", "5"],
+        ["--distance", "100,100 500,100 2000"],
+        ["--corners", "(100, 100) (500, 100) (500, 400) (100, 400) 2000x1500"],
+        ["--marker-mm", "280"],
+    ],
+)
+def test_each_calibration_measures_the_logs_in_a_polygon(tmp_path, scale):
+    logs = stacked()
+    scene = render_pile(logs, np.random.default_rng(0), 0, Circumstances(marker=Marker(640, 250)))
+    left = [log for log in logs if log.x < 400]
+    options = ["--json", "--log-length-m", 4, "--polygon", "0,0 400,0 400,544 0,544", *scale]
+    (seen,) = lines(run("inspect", "pile", save(tmp_path / "pile.jpg", scene.pixels), *options))
+    assert seen["log_count"] == sum(seen["diameter_classes_cm"].values()) == pytest.approx(len(left), abs=1)
+    under_bark_m3 = sum(np.pi * (0.005 * UNDER_BARK * log.radius) ** 2 * 4 for log in left)
+    assert seen["volume"]["cylinder_m3"] == pytest.approx(under_bark_m3, rel=0.08)
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "cause"),
+    [
+        (["--distance", "100,100 500,100 2 m"], 2, 'give it as "X,Y X,Y MM"'),
+        (["--distance", "100,100 500,100 2.5"], 2, "distance_mm"),
+        (["--distance", "1,1 99,1 900", "--marker-mm", "150"], 2, "give only one"),
+        (["--polygon", "1,1 99,1"], 2, "X,Y X,Y X,Y"),
+        (["--log-length-m", "400"], 2, "metres"),
+        (["--marker-mm", "150"], 1, "no marker was found"),
+    ],
+)
+def test_a_wrong_measurement_is_named(tmp_path, options, status, cause):
+    done = run("inspect", "pile", save(tmp_path / "pile.jpg", pile_of(51).pixels), *options)
+    assert done.returncode == status and cause in done.stdout + done.stderr

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchmarks.accuracy import scored
-from benchmarks.node import report_sizes
+from benchmarks.sizes import board_report_sizes, pile_report_sizes
 from tests.support.processes import run
 
 
@@ -19,12 +19,26 @@ def test_full_size_boards(material):
 
 
 def test_log_ends(material):
-    assert scored(material, "pile", "logs/val")["f1"] >= 0.98
+    figures = scored(material, "pile", "logs/val")
+    assert figures["f1"] >= 0.98 and figures["count_error"] <= 0.02 and figures["crack_yard"] >= 0.9
+    assert min(figures[name] for name in ("surface_yard", "surface_forest", "stain_forest")) >= 0.85
 
 
 def test_the_median_board_report_fits_250_bytes_on_the_wire(material):
-    sizes = sorted(report_sizes(sorted((material / "data/boards/val/images").iterdir())[::4]))
+    sizes = sorted(board_report_sizes(sorted((material / "data/boards/val/images").iterdir())[::4]))
     assert sizes[len(sizes) // 2] <= 250
+
+
+def test_pile_reports_fit_their_budgets_on_the_wire():
+    full, unchanged = pile_report_sizes()
+    assert full <= 3000 and unchanged <= 200
+
+
+def test_a_simulated_season_matches_its_truth():
+    score = json.loads(run("simulate", "season", "--json", "--days", 30).stdout)
+    assert score["stock_error"] <= 0.02 and score["identity_kept"] >= 0.98 and score["states_right"] >= 0.9
+    assert (score["false_removals"], score["fast_piles_alerted"], score["incidents_alerted"]) == (0, 2, 4)
+    assert score["false_alerts"] <= 1 and score["removals_found"] >= 0.98 * score["logs_removed"] > 50
 
 
 def test_the_simulated_yard_matches_its_truth():

@@ -46,8 +46,12 @@ def test_the_demo_gives_way_to_taken_ports_is_live_and_leaves_nothing_behind(sit
         demo = start_demo(site, stderr=subprocess.PIPE, start_new_session=True)
         page.goto(first_link(demo))
     assert "token" not in page.url
-    expect(page.locator(".pile image")).to_have_count(3)
-    expect(page.locator("#nodes .good")).to_have_count(4)
+    expect(page.locator(".pile image")).to_have_count(5)
+    expect(page.locator("#nodes .good")).to_have_count(6)
+    expect(page.locator("#saw-first li").first).to_contain_text("EUR at risk")
+    expect(page.locator("#alerts")).to_contain_text("Damage is rising")
+    expect(page.locator(".pile .chart")).to_have_count(4)
+    expect(page.locator("#piles")).not_to_contain_text("Out of date")
     expect(page.locator(".board .grade").first).to_contain_text("Grade")
     expect(page.locator("#graded")).not_to_have_text(page.locator("#graded").inner_text())
     assert shows_a_picture(page, ".board") and shows_a_picture(page, ".pile")
@@ -70,7 +74,7 @@ def test_the_demo_tells_a_users_boards_from_their_piles(site, page):
     expect(page.locator("#graded")).to_have_text("11")
     expect(page.locator(".pile strong")).to_have_text("51 logs")
     page.get_by_text("Older boards").click()
-    expect(page.locator(".board")).to_have_count(2)
+    expect(page.locator(".board")).to_have_count(3)
     page.get_by_text("Sign out").click()
     expect(page.get_by_label("Token")).to_be_visible()
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.pictures import pile_of, save
+from tests.support.pictures import knotty_board, pile_of, save
 from tests.support.processes import eventually, first_link
 
 
@@ -21,11 +21,14 @@ def test_a_plain_install_of_the_wheel_runs_from_any_folder_without_a_training_li
     assert "torch" not in call(programs / "pip", "freeze").stdout
 
     save(site.folder / "pile.jpg", pile_of(51).pixels)
-    assert call(programs / "timberwatch", "inspect", "pile", "pile.jpg").stdout == "pile.jpg: 51 logs\n"
+    assert call(programs / "timberwatch", "inspect", "pile", "pile.jpg").stdout.endswith(": 51 fresh.\n")
     refused = call(programs / "timberwatch", "export", "pile", "--calibration", "pile.jpg", "--out", "mine.tflite")
     assert refused.returncode == 2 and "[train]" in refused.stderr
 
-    demo = site.start("demo", "--port", 0, "--mqtt-port", 0, command=[programs / "timberwatch"], cwd=site.folder)
+    save(site.folder / "mine/board.jpg", knotty_board().pixels)
+    demo = site.start(
+        "demo", "--images", "mine", "--port", 0, "--mqtt-port", 0, command=[programs / "timberwatch"], cwd=site.folder
+    )
     with httpx.Client(follow_redirects=True, trust_env=False) as browser:
         page = browser.get(first_link(demo)).url
         eventually(lambda: "at best" in browser.get(page).text)

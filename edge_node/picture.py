@@ -1,14 +1,11 @@
 """The one picture loader, for inspection, nodes and training alike."""
 
 import io
-import os
 import warnings
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
-from cv2.typing import MatLike
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
@@ -18,8 +15,6 @@ Pixels = NDArray[np.uint8]  # rows, columns and, unless it is grey, RGB
 
 MAX_PIXELS = 120_000_000
 MAX_FILE_BYTES = 500_000_000
-LARGE_PIXELS = 2_000_000
-JPEG_END = b"\xff\xd9"
 LONGEST_JPEG_SIDE = 65_500
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 
@@ -53,9 +48,7 @@ def decode(content: bytes) -> Pixels:
     try:
         header = Image.open(io.BytesIO(content), formats=FORMATS)
         check_size(*header.size)
-        pixels = _decoded_in_place(content, header)
-        if pixels is None:
-            pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
     except UnidentifiedImageError as error:
         raise InputError("not a picture (JPEG, PNG, TIFF, BMP or WebP)") from error
     except (OSError, ValueError, cv2.error):
@@ -64,22 +57,6 @@ def decode(content: bytes) -> Pixels:
     if pixels is None or (header.format == "JPEG" and (pixels[-1] == 128).all() and (pixels[0] != 128).any()):
         raise InputError("the picture is truncated or damaged")
     return np.asarray(pixels, np.uint8)
-
-
-def _decoded_in_place(content: bytes, header: Image.Image) -> MatLike | None:
-    """A large, complete JPEG on Linux. OpenCV makes two copies of the pixels from memory, but one from a file."""
-    width, height = header.size
-    worth_it = header.format == "JPEG" and width * height >= LARGE_PIXELS and content.endswith(JPEG_END)
-    if not worth_it or not hasattr(os, "memfd_create"):
-        return None
-    with suppress(OSError, cv2.error), os.fdopen(os.memfd_create("picture"), "wb") as file:
-        file.write(content)
-        file.flush()
-        # Where the decoder fails, it may leave these as they are; `decode` then finds the last row grey.
-        pixels = np.empty((height, width, 3), np.uint8)
-        pixels[0], pixels[-1] = 0, 128
-        return cv2.imread(f"/proc/self/fd/{file.fileno()}", pixels, cv2.IMREAD_COLOR_RGB)
-    return None
 
 
 def load(path: Path) -> Pixels:

@@ -34,7 +34,8 @@ _UNIT_HEADING = re.compile("(price|length)?(units?|uom|basis|per)|(计价|计量
 _SUMS = r"\b((grand |sub-? ?)?totals?|sum|average)\b|[合总小共] ?计"
 _TOTAL = re.compile(rf"({_SUMS})( ?[:(].*| ?\d+ ?(piles?|[堆垛]))?")
 _RANGES = {
-    "log_length_m": f"is not from {SHORTEST_LOG_M} to {LONGEST_LOG_M} m: if the unit is another, name it, as in Length (cm)",
+    "log_length_m": f"is not from {SHORTEST_LOG_M} to {LONGEST_LOG_M} m: "
+    "if the unit is another, name it, as in Length (cm)",
     "price_per_m3": "is not a price from 0 to 1,000,000,000",
 } | dict.fromkeys(("felled_on", "arrived_on"), "is not a date from 1970 to 2199")
 _Fault = tuple[int, str]  # A row's number and the message.

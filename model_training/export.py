@@ -6,13 +6,14 @@ from pathlib import Path
 import litert_torch
 import numpy as np
 import torch
+from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 from ai_edge_quantizer import quantizer, recipe
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from edge_node import picture
-from edge_node.vision.model import Description
+from edge_node.vision.model import Description, input_shape
 from model_training.metadata import described
 from model_training.network import Detector
 from protocol.errors import InputError, SetupError
@@ -58,7 +59,19 @@ def export(weights: Path, description: Description, calibration: Sequence[Path])
         measured = ranges[f"{SIGNATURE}_{name}"]
         measured.update(min=np.full_like(measured["min"], least), max=np.full_like(measured["max"], most))
     quantised = tool.quantize(ranges, enable_progress_report=False).quantized_model
-    return described(flatbuffer_utils.read_model_from_bytearray(quantised), description)
+    model = flatbuffer_utils.read_model_from_bytearray(quantised)
+    _pair_pixels(model.subgraphs[0], description)
+    return described(model, description)
+
+
+def _pair_pixels(graph: schema.SubGraphT, description: Description) -> None:
+    """The same first layer, over pairs of pixels: XNNPACK works on eight channels at a time, and RGB fills three."""
+    first = graph.operators[0]
+    weights = graph.tensors[first.inputs[1]]
+    filters, rows, columns, channels = map(int, weights.shape)
+    weights.shape = [filters, rows, columns // 2, 2 * channels]
+    first.builtinOptions.strideW, first.builtinOptions.padding = 1, schema.Padding.VALID
+    graph.tensors[graph.inputs[0]].shape = input_shape(description.height, description.width)
 
 
 def _samples(paths: Sequence[Path], description: Description) -> Iterator[NDArray[np.float32]]:

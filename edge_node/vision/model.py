@@ -66,9 +66,14 @@ class Model:
                 size = root.Buffers(graph.Tensors(operator.Inputs(1)).Buffer()).DataAsNumpy().view(np.int32)
                 size[:] = height // stride, width // stride
         interpreter = Interpreter(model_content=bytes(content), num_threads=1)
-        interpreter.resize_tensor_input(graph.Inputs(0), (1, height, width, 3))
+        interpreter.resize_tensor_input(graph.Inputs(0), input_shape(height, width))
         interpreter.allocate_tensors()
         return interpreter
+
+
+def input_shape(height: int, width: int) -> list[int]:
+    """A network takes its picture with a black border of one pixel, and two pixels side by side as one."""
+    return [1, height + 2, width // 2 + 1, 6]
 
 
 def read_described(path: Path, kind: type[Described]) -> tuple[Described, bytes]:

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from math import ceil, prod
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
-from edge_node.vision.model import SIDE_STEP, Model
+from edge_node.vision.model import SIDE_STEP, Model, input_shape
 
 PIXELS_AT_ONCE = 500_000  # the network needs about 60 bytes of working memory for each
+PIXELS_KEPT = 620_000  # an overview of a pile, and the small looks that go with it
 TILE_SIDE = 704
 TILE_MARGIN = 64  # context that a tile sees but does not answer for
 
@@ -43,7 +45,7 @@ class Network:
         if (height, width) in self._runners:
             self._runners[height, width] = self._runners.pop((height, width))
         else:
-            while self._runners and height * width + sum(map(prod, self._runners)) > PIXELS_AT_ONCE:
+            while self._runners and height * width + sum(map(prod, self._runners)) > PIXELS_KEPT:
                 del self._runners[next(iter(self._runners))]
             self._runners[height, width] = self._model.interpreter(height, width).get_signature_runner()
         return self._runners[height, width]
@@ -57,7 +59,7 @@ class Network:
             for columns, first_column in _tiles(width, longest):
                 tile = pixels[rows, columns]
                 run = self._sized(*tile.shape[:2])
-                for name, (cells,) in run(picture=(tile ^ 0x80).view(np.int8)[None]).items():
+                for name, (cells,) in run(picture=_as_input(tile)).items():
                     stride = len(tile) // len(cells)
                     if name not in maps:
                         whole = np.empty((height // stride, width // stride, cells.shape[2]), np.int8)
@@ -66,6 +68,12 @@ class Network:
                     answered = np.s_[first_row // stride :, first_column // stride :]
                     covered[answered] = cells[answered]
         return maps
+
+
+def _as_input(pixels: Pixels) -> NDArray[np.int8]:
+    framed = np.asarray(cv2.copyMakeBorder(pixels, 1, 1, 1, 1, cv2.BORDER_CONSTANT), np.uint8)
+    framed ^= 0x80
+    return framed.view(np.int8).reshape(input_shape(*pixels.shape[:2]))
 
 
 def _cells(pixels: slice, stride: int) -> slice:

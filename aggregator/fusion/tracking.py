@@ -83,8 +83,13 @@ def _sighted(sight: Sight, end: list[float], finding: Finding, pull: float | Non
     sight.flickers += sight.absent
     sight.seen_ms, sight.missed_ms, sight.absent, sight.layer = at_ms, 0, 0, finding.layer
     pull = pull or 1 / min(sight.seen, STEADYING_LOOKS)
-    x, y, width, height = (round(old + pull * (new - old), 2) for old, new in zip(sight.end, end, strict=True))
-    sight.end = x, y, width, height
+    (x, y, wide, tall), stay = sight.end, 1 - pull
+    sight.end = (
+        stay * x + pull * end[0],
+        stay * y + pull * end[1],
+        stay * wide + pull * end[2],
+        stay * tall + pull * end[3],
+    )
 
 
 def _judge(ledger: Ledger, node: int, seen: list[tuple[Log, Finding]]) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 from protocol.discs import discs_of, pair
 from protocol.vocabulary import Finding, Look
 
-SURE = 0.5  # an end below this confidence comes and goes with the noise
-WAVERING_SHARE = 0.1  # of the ends: so many lie on the border between two states
-LASTING_LOOKS = 3
+SURE = 0.6  # an end below this confidence comes and goes with the noise
+WAVERING_SHARE = 0.15  # of the ends: so many lie on the border between two states
+LASTING_LOOKS, LASTING_STATE_LOOKS = 3, 6  # wood changes more slowly than it is moved
 
 
 class Sameness:
@@ -31,10 +31,14 @@ class Sameness:
         if any(end.confidence >= SURE for end in unpaired):
             return False
         pairs = zip(own.tolist(), theirs.tolist(), strict=True)
-        altered = [old for index, old in pairs if _state(look.findings[index]) != _state(base.findings[old])]
-        differences = [*altered, *gone, *range(-len(new), 0)]
+        altered = [
+            old for index, old in pairs if _state(look.findings[index]) not in (None, _state(base.findings[old]))
+        ]
+        differences = dict.fromkeys(altered, LASTING_STATE_LOOKS) | dict.fromkeys(
+            [*gone, *range(-len(new), 0)], LASTING_LOOKS
+        )
         self._streaks = Counter({difference: self._streaks[difference] + 1 for difference in differences})
-        lasting = max(self._streaks.values(), default=0) >= LASTING_LOOKS
+        lasting = any(self._streaks[difference] >= looks for difference, looks in differences.items())
         return not lasting and len(differences) <= 1 + WAVERING_SHARE * len(base.findings)
 
 

@@ -109,7 +109,7 @@ def test_an_unchanged_pile_names_a_receipted_report_and_sends_no_picture(camera)
 def test_a_change_in_one_ends_state_is_reported_once_it_lasts(camera):
     camera.look()
     stained = [replace(LOGS[0], wear=Wear(stain=1)), *LOGS[1:]]
-    assert [camera.unchanged_since(stained) for _ in range(4)] == [1, 1, 0, 4]
+    assert [camera.unchanged_since(stained) for _ in range(7)] == [1, 1, 1, 1, 1, 0, 7]
 
 
 def test_a_full_report_goes_every_six_hours_regardless(camera):

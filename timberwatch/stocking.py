@@ -4,8 +4,8 @@ from pathlib import Path
 
 from aggregator.alerts import notify
 from aggregator.fusion.replay import Fuser
-from aggregator.stock.pile_list import read_pile_list
-from aggregator.stock.table import MAX_FILE_BYTES
+from aggregator.importing.pile_list import read_pile_list
+from aggregator.importing.table import MAX_FILE_BYTES
 from aggregator.store import piles, setups
 from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import enrolled

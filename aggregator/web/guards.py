@@ -3,7 +3,7 @@
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from aggregator.stock.table import MAX_FILE_BYTES
+from aggregator.importing.table import MAX_FILE_BYTES
 from aggregator.web.problems import problem
 
 MAX_BODY_BYTES = 16_000

@@ -6,10 +6,10 @@ from fastapi import Body, Depends, Request
 from pydantic import BaseModel, Field
 
 from aggregator.fusion.replay import Fuser
+from aggregator.importing.pile_list import read_pile_list
 from aggregator.stock.assumptions import Assumptions
 from aggregator.stock.calibration import Calibration, Polygon
 from aggregator.stock.details import Details
-from aggregator.stock.pile_list import read_pile_list
 from aggregator.store import piles as records
 from aggregator.store import setups
 from aggregator.store.assumptions import assume, assumed

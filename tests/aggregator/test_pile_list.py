@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
+from aggregator.importing.pile_list import read_pile_list
+from aggregator.importing.table import MAX_FILE_BYTES
 from aggregator.stock.details import Details
-from aggregator.stock.pile_list import read_pile_list
-from aggregator.stock.table import MAX_FILE_BYTES
 from protocol.errors import InputError
 
 MARCH_4 = date(2026, 3, 4)

@@ -1,36 +1,23 @@
 """A yard's own list of piles, read whole or not at all."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 
 from pydantic import ValidationError
 
-from aggregator.stock import cells
+from aggregator.importing import cells
+from aggregator.importing.faults import Fault, fault_at, letter, refuse
+from aggregator.importing.pile_columns import HEADINGS, Column, columns_of, recognise, squash
+from aggregator.importing.rows import Cell, Row
+from aggregator.importing.table import Table, read_table
 from aggregator.stock.details import LONGEST_LOG_M, SHORTEST_LOG_M, Details
-from aggregator.stock.table import Cell, Row, Table, read_table
 from aggregator.store.names import MAX_LENGTH, checked_name
 from protocol.errors import InputError, SetupError
 
 MAX_PILES = 10_000
-MAX_FAULTS = 10
 
-# Matched against a heading without its case, spaces and punctuation. A group named unit takes what follows.
-_DATED = "(date(of)?)?({})(date|on|at)?(y{{4}}mmdd)?|({})(日期|时间|日)?"
-_HEADINGS = {
-    "name": "(log|wood)?(piles?|stack)(name|no|nr|number|id|code)?|name(ofpile)?|名称|编号"
-    "|(原?木|材|木材)?(堆|垛|楞|堆垛|楞堆|垛堆)(名称?|编?号)?",
-    "place": "(yard|pile|storage)?(place|location|position)|where|(存放|堆放)?(位置|地点)|[库货垛]位",
-    "species": "(tree|wood|timber)?species|(wood|timber)(type)?|typeofwood|(木材)?(树种|材种|品种)|木种",
-    "log_length_m": "((logs?)?length(oflogs?)?|(原木)?长度|[材木]长|检尺长)(in(?=.)|/)?(?P<unit>.*)",
-    "felled_on": _DATED.format("felled|fell|felling|harvest(ed)?|cut", "采伐|砍伐|伐木"),
-    "arrived_on": _DATED.format(
-        "arrived|arrival|delivery|delivered|received", "到[货场厂达]|[入进][库场厂]|[交收送]货"
-    ),
-    "price_per_m3": "((unit|log|purchase)?price|(采购)?(单价|价格))(?P<unit>.*)",
-    "being_sawn": "(is)?(being(sawn|sawed)|sawing)(now)?|(是否)?(正在(锯切?|加工)|(锯切|加工)中|在锯)",
-}
-_UNIT_HEADING = re.compile("(price|length)?(units?|uom|basis|per)|(计价|计量|价格|长度)?单位")
+
 _SUMS = r"\b((grand |sub-? ?)?totals?|sum|average)\b|[合总小共] ?计"
 _TOTAL = re.compile(rf"({_SUMS})( ?[:(].*| ?\d+ ?(piles?|[堆垛]))?")
 _RANGES = {
@@ -38,7 +25,6 @@ _RANGES = {
     "if the unit is another, name it, as in Length (cm)",
     "price_per_m3": "is not a price from 0 to 1,000,000,000",
 } | dict.fromkeys(("felled_on", "arrived_on"), "is not a date from 1970 to 2199")
-_Fault = tuple[int, str]  # A row's number and the message.
 
 
 @dataclass(frozen=True)
@@ -47,18 +33,9 @@ class PileList:
     ignored_columns: list[str]
 
 
-@dataclass
-class _Column:
-    index: int
-    heading: str
-    field_name: str
-    unit: str
-    habits: set[str] = field(default_factory=set)  # The decimal marks or date orders in use.
-
-
 def read_pile_list(content: bytes) -> PileList:
-    table = read_table(content, _recognise, 'a column headed "Pile" or "Name"')
-    columns = _columns(table)
+    table = read_table(content, recognise, 'a column headed "Pile" or "Name"')
+    columns = columns_of(table)
     rows = _pile_rows(table, columns)
     _learn_habits(columns, rows)
     piles: dict[str, Details] = {}
@@ -76,77 +53,18 @@ def read_pile_list(content: bytes) -> PileList:
                     raise ValueError(f"is already in row {first.number}: list each pile once")
             except ValueError as error:
                 shown = f'"{str(cell)[:40]}"' if cell else "the cell"
-                faults.append(_fault(row.number, column.index, f'{shown} under "{column.heading}" {error}'))
+                faults.append(fault_at(row.number, column.index, f'{shown} under "{column.heading}" {error}'))
         if not faults:
             name = str(values.pop("name"))
             piles[name] = Details.model_validate(values)
-    _refuse(faults)
+    refuse(faults)
     used = {column.index for column in columns.values()}
     unused = [index for index in range(len(table.header.cells)) if index not in used]
     ignored = [index for index in unused if any(row.at(index) for row in (table.header, *rows))]
-    return PileList(piles, [str(table.header.at(index)) or f"column {_letter(index)}" for index in ignored])
+    return PileList(piles, [str(table.header.at(index)) or f"column {letter(index)}" for index in ignored])
 
 
-def _refuse(faults: list[_Fault]) -> None:
-    if faults:
-        more = f" (and {len(faults) - MAX_FAULTS} more faults)" if len(faults) > MAX_FAULTS else ""
-        raise InputError("\n".join(message for _, message in sorted(faults)[:MAX_FAULTS]) + more)
-
-
-def _letter(index: int) -> str:
-    return (_letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
-
-
-def _fault(row_number: int, index: int, cause: str) -> _Fault:
-    return row_number, f"row {row_number}, column {_letter(index)}: {cause}"
-
-
-def _squash(heading: Cell) -> str:
-    return re.sub(r"[-\s_.,:?#*()\[\]【】]", "", cells.plain(heading))
-
-
-def _field(heading: Cell) -> tuple[str, str]:
-    """The field that a heading names, if any, and its unit."""
-    for text in _squash(heading), _squash(re.sub(r"\(.*\)$", "", cells.plain(heading))):
-        for key, pattern in _HEADINGS.items():
-            if match := re.fullmatch(pattern, text):
-                return key, match.groupdict().get("unit", "")
-    return "", ""
-
-
-def _recognise(headings: list[str]) -> int:
-    keys = [key for heading in headings if (key := _field(heading)[0])]
-    return len(keys) if "name" in keys else 0
-
-
-def _columns(table: Table) -> dict[str, _Column]:
-    columns: dict[str, _Column] = {}
-    faults, unusable = [], {}
-    has_unit_column = any(_UNIT_HEADING.fullmatch(_squash(heading)) for heading in table.header.cells)
-    for index, heading in enumerate(table.header.cells):
-        key, unit = _field(heading)
-        if not key or (key != "name" and not any(row.at(index) for row in table.rows)):
-            continue
-        try:
-            if key == "log_length_m":
-                cells.metres_in(unit)
-            elif key == "price_per_m3":
-                cells.check_per_m3(unit)
-            if key in ("log_length_m", "price_per_m3") and has_unit_column and re.fullmatch(cells.MONEY, unit):
-                raise ValueError("must name its unit, as in Length (m) or Price per m3: a column of units is not read")
-        except ValueError as error:
-            unusable[key] = _fault(table.header.number, index, f'"{heading}" {error}')
-            continue
-        if key in columns:
-            cause = f'"{heading}" means the same as "{columns[key].heading}": rename or delete one of them'
-            faults.append(_fault(table.header.number, index, cause))
-        columns[key] = _Column(index, str(heading), key, unit)
-    # A price per tonne does no harm beside a price per cubic metre.
-    _refuse(faults + [fault for key, fault in unusable.items() if key not in columns])
-    return columns
-
-
-def _pile_rows(table: Table, columns: dict[str, _Column]) -> list[Row]:
+def _pile_rows(table: Table, columns: dict[str, Column]) -> list[Row]:
     def is_pile(row: Row) -> bool:
         name = cells.plain(row.at(columns["name"].index))
         # The last row may have its label further left, and a count of piles under the names.
@@ -161,7 +79,7 @@ def _pile_rows(table: Table, columns: dict[str, _Column]) -> list[Row]:
     return rows
 
 
-def _layout_faults(header: Row, rows: list[Row], names: _Column) -> list[_Fault]:
+def _layout_faults(header: Row, rows: list[Row], names: Column) -> list[Fault]:
     faults = []
     width = max(index for index, heading in enumerate(header.cells) if heading) + 1
     spacing = min(below.number - above.number for above, below in pairwise([header, *rows]))
@@ -172,32 +90,32 @@ def _layout_faults(header: Row, rows: list[Row], names: _Column) -> list[_Fault]
         split = any(type(a) is type(b) is str and a.isdigit() and b.isdigit() for a, b in pairwise(row.cells))
         if any(row.cells[width:]) or (split and len(row.cells) > usual_length):
             cause = "more cells than the header: give the column a heading, or put quotes round a value with a comma"
-            faults.append(_fault(row.number, width, cause))
+            faults.append(fault_at(row.number, width, cause))
         elif has_details and row.filled == [row.at(names.index)] and row.number - above.number > spacing:
             cause = "could be a note or a pile: delete it, or the empty row above it"
-            faults.append(_fault(row.number, names.index, f'"{row.filled[0][:40]}" {cause}'))
+            faults.append(fault_at(row.number, names.index, f'"{row.filled[0][:40]}" {cause}'))
     return faults
 
 
-def _unit_faults(columns: dict[str, _Column], rows: list[Row]) -> list[_Fault]:
+def _unit_faults(columns: dict[str, Column], rows: list[Row]) -> list[Fault]:
     faults = []
     if (column := columns.get("log_length_m")) and not column.unit:
         units = {row.number: cells.unit_of(cell) for row in rows if not cells.is_blank(cell := row.at(column.index))}
         if not all(re.fullmatch(cells.METRE, unit) for unit in units.values()):
             cause = "the length has no unit, and others in the column are not in metres: add one"
-            faults += [_fault(number, column.index, cause) for number, unit in units.items() if not unit]
+            faults += [fault_at(number, column.index, cause) for number, unit in units.items() if not unit]
     if column := columns.get("price_per_m3"):
         seen = cells.currencies(column.unit)
         for row in rows:
             if len(seen := seen | cells.currencies(cells.unit_of(row.at(column.index)))) > 1:
                 return [
                     *faults,
-                    _fault(row.number, column.index, "a second currency: give every price in the same one"),
+                    fault_at(row.number, column.index, "a second currency: give every price in the same one"),
                 ]
     return faults
 
 
-def _learn_habits(columns: dict[str, _Column], rows: list[Row]) -> None:
+def _learn_habits(columns: dict[str, Column], rows: list[Row]) -> None:
     """A column's own cells decide how it writes numbers or dates; failing that, the other such column's."""
     kinds = {("log_length_m", "price_per_m3"): cells.decimal_marks, ("felled_on", "arrived_on"): cells.date_orders}
     for keys, learn in kinds.items():
@@ -207,7 +125,7 @@ def _learn_habits(columns: dict[str, _Column], rows: list[Row]) -> None:
             column.habits = habits or set().union(*own)
 
 
-def _value(cell: Cell, column: _Column) -> object:
+def _value(cell: Cell, column: Column) -> object:
     cells.check_calculated(cell)
     key = column.field_name
     value: object
@@ -229,7 +147,7 @@ def _value(cell: Cell, column: _Column) -> object:
 
 
 def _name(cell: Cell) -> str:
-    if re.fullmatch(_HEADINGS["name"], _squash(cell)):
+    if re.fullmatch(HEADINGS["name"], squash(cell)):
         raise ValueError("looks like a second header: keep one table, with one header")
     if re.search(_SUMS, cells.plain(cell)):
         raise ValueError("could be a total or a pile: delete the row, or rename the pile")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
 
-from aggregator.stock.table import Cell, Number, Uncalculated
+from aggregator.importing.rows import Cell, Number, Uncalculated
 
 _LONGEST = 200  # No number or date is longer, and the patterns below stay quick.
 _BLANK = re.compile(r"[-\u2013\u2014/?]*|n/?a|null|nan|unknown|tb[cd]|未知|不详|待定")

@@ -1,0 +1,55 @@
+"""The cells and numbered rows of a table, whatever file they came from."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import NamedTuple
+
+from protocol.errors import InputError
+
+MAX_ROWS = 20_000
+MAX_COLUMNS = 200
+SAVE_AS = 'save it as "CSV UTF-8" or xlsx'
+_RULED = re.compile(r"|[-=_*~`]{3,}")  # Empty, or a line drawn with the keyboard.
+
+
+class Number(str):
+    """A workbook's number as text: its point is a decimal point, whatever the writer's country."""
+
+
+class Uncalculated(str):
+    """Stands for a formula that was saved without its result."""
+
+
+Cell = str | date  # Empty is "".
+
+
+class Row(NamedTuple):
+    number: int  # As a spreadsheet shows it.
+    cells: list[Cell]
+
+    @property
+    def filled(self) -> list[str]:
+        return [str(cell) for cell in self.cells if cell]
+
+    def at(self, column: int) -> Cell:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+def numbered(lines: Iterable[Sequence[Cell]]) -> list[Row]:
+    rows: list[Row] = []
+    for number, line in enumerate(lines, 1):
+        if not any(line):
+            continue
+        if any(line[MAX_COLUMNS:]):
+            raise InputError(f"row {number} has more than {MAX_COLUMNS} columns")
+        # Pasted text brings along zero-width characters, which nobody can see to remove.
+        cells = [
+            " ".join(re.sub("[\u200b\u200e\u200f\ufeff]", "", cell).split()) if type(cell) is str else cell
+            for cell in line[:MAX_COLUMNS]
+        ]
+        if not all(_RULED.fullmatch(str(cell)) for cell in cells):
+            rows.append(Row(number, cells))
+        if len(rows) > MAX_ROWS:
+            raise InputError(f"the file has more than {MAX_ROWS:,} rows")
+    return rows

@@ -11,7 +11,7 @@ from edge_node.sources.base import Frame
 from edge_node.vision.marker import find_marker
 from edge_node.vision.pipeline import Pipeline
 from edge_node.watch.sameness import Sameness
-from edge_node.watch.watch import View, Watch
+from edge_node.watch.watch import Watch
 from protocol import codec
 from protocol import wire_pb2 as wire
 from protocol.vocabulary import Face, Framing, Look, Subject, Unusable
@@ -60,7 +60,7 @@ class _PileReports:
         interval_s, view, base = config.expected_look_interval_s, outbox.recall("view"), int(outbox.recall("base") or 0)
         self._outbox = outbox
         self._looks_to_full = min(max(FULL_REPORT_S / interval_s, LEAST_LOOKS_TO_FULL), MOST_LOOKS_TO_FULL)
-        self._watch = Watch(View.from_bytes(view) if view else None, round(LONGEST_HIDDEN_S / interval_s))
+        self._watch = Watch(view, round(LONGEST_HIDDEN_S / interval_s))
         body = outbox.body(Key(Part.REPORT, base))
         self._same = Sameness(base, codec.parse_report(body)[1]) if body else None
         self._unusable: Unusable | None = None
@@ -70,7 +70,7 @@ class _PileReports:
         """And whether its picture shows anything new."""
         look = look if look.unusable else self._watch.frame(frame.pixels, look)
         before, self._unusable = self._unusable, look.unusable
-        if look.unusable or not self._watch.view:
+        if look.unusable:
             return codec.to_report(look), look.unusable != before
 
         sequence, same = self._outbox.last_sequence + 1, self._same
@@ -86,7 +86,7 @@ class _PileReports:
             report.pile.unchanged_since = same.sequence
             return report, False
         self._same = Sameness(sequence, look)
-        self._outbox.remember(view=self._watch.view.to_bytes(), base=b"%d" % sequence)
+        self._outbox.remember(view=self._watch.memory(), base=b"%d" % sequence)
         return codec.to_report(look), True
 
 

@@ -41,7 +41,7 @@ class Measuring:
             raise _explained(option, error) from error
 
     def outline(self) -> list[Point] | None:
-        if self.polygon is None:
+        if self.polygon is None or self.polygon.strip().casefold() == "none":
             return None
         try:
             return TypeAdapter(Polygon).validate_python(
@@ -65,4 +65,5 @@ def _points(option: str, text: str, form: str, count: int | None, more: int) -> 
 
 def _explained(option: str, error: ValidationError) -> SetupError:
     first = error.errors()[0]
-    return SetupError(f"{option}: {' '.join(part for part in first['loc'] if isinstance(part, str))}: {first['msg']}")
+    key = " ".join(part for part in first["loc"] if isinstance(part, str))
+    return SetupError(f"{option}: {key}: {first['msg'].removeprefix('Value error, ')}")

@@ -40,7 +40,9 @@ MarkerMm = Annotated[
 ]
 Outline = Annotated[
     str | None,
-    typer.Option(metavar='"X,Y X,Y X,Y ..."', help="Count only the ends inside.", rich_help_panel=_ON_A_PILE),
+    typer.Option(
+        metavar='"X,Y X,Y X,Y ..."', help="Count only the ends inside; `none` for all.", rich_help_panel=_ON_A_PILE
+    ),
 ]
 LogLength = Annotated[float | None, typer.Option(metavar="M", help="For volumes.", rich_help_panel=_ON_A_PILE)]
 

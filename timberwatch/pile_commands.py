@@ -23,6 +23,14 @@ def import_piles(file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV 
     stocking.import_piles(data, file)
 
 
+@piles.command("list")
+def list_piles(data: Data) -> None:
+    """Print every pile's id, stock and cameras."""
+    from timberwatch import stocking
+
+    stocking.show_piles(data)
+
+
 def calibrate(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A node that has had a usable look at its pile.")],
     data: Data,

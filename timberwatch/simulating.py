@@ -73,7 +73,7 @@ def _history(folder: Path, stop: Event) -> Play:
 
 
 def _rounds(play: Play, stop: Event) -> Iterator[list[Shot]]:
-    for shots in with_progress(play.rounds(), play.season.days * len(play.season.hours), "The season"):
+    for shots in with_progress(play.rounds(), len(play.season.times_s), "The season"):
         if stop.is_set():
             return
         yield shots

@@ -11,10 +11,10 @@ from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import enrolled
 from aggregator.store.tables import nodes
 from aggregator.yard.logs import with_logs
-from aggregator.yard.piles import get_pile
+from aggregator.yard.piles import Pile, list_piles, watched_piles
 from protocol.errors import InputError, SetupError, UserError
 from timberwatch.administering import changing
-from timberwatch.console import say
+from timberwatch.console import printable, say
 from timberwatch.measuring import Measuring
 
 BY = "command line"
@@ -37,28 +37,43 @@ def import_piles(data: Path, file: Path) -> None:
 
 def calibrate(data: Path, name: str, measuring: Measuring, left_mm: float, bottom_mm: float) -> None:
     calibration, polygon = measuring.calibration(left_mm=left_mm, bottom_mm=bottom_mm), measuring.outline()
-    if not (calibration or polygon):
+    if not calibration and measuring.polygon is None:
         raise SetupError("give --distance, --corners, --marker-mm, --mm-per-pixel or --polygon")
     with changing(data) as db:
         if not (found := enrolled(db, nodes.c.name == name)):
-            raise SetupError(f"there is no node named {name}")
+            raise SetupError(f"there is no node named {name}; `timberwatch piles list` shows each pile's cameras")
         node, signature = found[0], setups.Signature(BY, now_ms())
         if calibration:
             setups.calibrate(db, node, calibration, signature)
-        if polygon:
+        if measuring.polygon is not None:
             setups.set_polygon(db, node, polygon, signature)
     with Database.open(data) as database:
         Fuser(database).catch_up(only=node.place_id)
         with database.reading() as db:
-            pile = get_pile(db, now_ms(), node.place_id)
-            logs = with_logs(db, pile).logs if pile else []
+            (pile,) = (with_logs(db, each) for each in watched_piles(db, now_ms()) if each.id == node.place_id)
     # So that the installer can hold a tape against the result.
-    sizes = sorted(log.diameter_mm for log in logs if log.diameter_mm and name in log.boxes)
-    thick = f", {sizes[0] / 10:.0f} to {sizes[-1] / 10:.0f} cm thick" if sizes else ""
-    volume = pile and (f"{pile.volume.cylinder_m3:.1f} m3" if pile.volume else f"No volume: {pile.why_no_volume}")
-    say(f"{node.place}: {len(logs)} logs{thick}. {volume}.")
-    if pile and not any(camera.counting for camera in pile.cameras if camera.node == name):
-        say(f"note: {name} is not counted yet; calibrate all cameras of the pile, each with its --left-mm")
+    sizes = sorted(log.diameter_mm for log in pile.logs if log.diameter_mm)
+    say(_in_words(pile) + (f" The logs are {sizes[0] / 10:.0f} to {sizes[-1] / 10:.0f} cm thick." if sizes else ""))
+    for camera in pile.cameras:
+        if camera.log_ends and not camera.counting:
+            placed = sum(each.calibrated for each in pile.cameras) > 1 and camera.calibrated
+            cause = "its ends do not fall on the others'; check" if placed else "calibrate every camera, each with its"
+            say(f"note: {camera.node} is not counted: {cause} --left-mm and --bottom-mm")
+
+
+def show_piles(data: Path) -> None:
+    with changing(data) as db:
+        every = list_piles(db, now_ms()).items
+    for pile in every:
+        cameras = ", ".join(camera.node for camera in pile.cameras) or "none"
+        print(printable(f"{pile.id:<4} {_in_words(pile)} Cameras: {cameras}"))
+
+
+def _in_words(pile: Pile) -> str:
+    if pile.log_count is None:
+        return f"{pile.name}: not counted yet."
+    volume = f", {pile.volume.cylinder_m3:.1f} m3" if pile.volume else f"; no volume, as {pile.why_no_volume}"
+    return f"{pile.name}: {pile.log_count} logs{'' if pile.fresh else ' when last counted'}{volume}."
 
 
 def add_recipient(data: Path, url: str) -> None:

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aggregator.fusion.state import DAY_MS, SEVERAL, Sight, ends_in
+from aggregator.fusion.state import DAY_MS, SEVERAL, Sight, discs_in
 from aggregator.fusion.support import Mask, gaps_in
-from aggregator.stock.plane import as_discs
 from protocol.discs import Discs, Indices, inside
 from protocol.vocabulary import Box, Look
 
@@ -37,7 +36,7 @@ class Absence:
 
 
 def explain(sights: list[Sight], cut: Mask, look: Look, at_ms: int) -> Absence:
-    discs, missed_ms = as_discs(ends_in(sights)), np.array([sight.missed_ms for sight in sights], np.int64)
+    discs, missed_ms = discs_in(sights), np.array([sight.missed_ms for sight in sights], np.int64)
     missing, in_picture = missed_ms > 0, discs + np.array([*look.framing.sway, 0])
     gap, bearing = gaps_in(discs, ~missing, cut)
     hidden = missing & np.any([inside(in_picture, area) for area in look.framing.hidden], 0)

@@ -15,6 +15,7 @@ LEAST_FIT = 0.7  # of the ends that lie on a known one; by chance about a quarte
 PATCH = 16  # ends
 TURNS_DEGREES = (0, -7, 7, -14, 14)
 TRIED_SHIFTS = 2
+MANY_ENDS = 1500  # with more, trying every turn would hold up the yard for seconds
 
 
 def fit(ends: Discs, known: Discs) -> tuple[int, int]:
@@ -42,7 +43,7 @@ def register(ends: Discs, known: Discs) -> Mapping | None:
     along = ends[np.argsort(ends[:, 0], kind="stable")]
     middles = along[(np.array([0.5, 0.15, 0.85]) * len(ends)).astype(int)]
     best, most = None, LEAST_PAIRS - 1
-    for degrees, patch in product(TURNS_DEGREES, nearest(middles, ends, PATCH)[0]):
+    for degrees, patch in product(TURNS_DEGREES if len(known) <= MANY_ENDS else [0], nearest(middles, ends, PATCH)[0]):
         for guess in _guesses(ends[patch], known, rect(zoom, radians(degrees))):
             mapping = refined(guess, ends, known)
             paired, overlapping = fit(mapped(mapping, ends), known)

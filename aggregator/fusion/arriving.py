@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from aggregator.fusion.joining import same_logs
 from aggregator.fusion.ledger import Ledger
-from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, LONE_MS, SEVERAL, Cause, Log, PileState, Sight, ends_in
+from aggregator.fusion.matching import EXACT_PLACE, EXACT_SIZE
+from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, LONE_MS, SEVERAL, Cause, PileState, Sight, discs_in
 from aggregator.fusion.support import gaps_in
-from aggregator.stock.plane import as_discs, mapped
+from aggregator.stock.plane import mapped
 from protocol.discs import Discs, pair
 
-CLOSE_PLACE, CLOSE_SIZE = 0.15, 1.12  # a new log in an old hollow is seldom this much like the one before it
 RETURNED_SHARE = 0.6
 PLAIN_CONFIDENCE = 0.65
 
@@ -17,7 +18,7 @@ def let_in(ledger: Ledger, node: int, strangers: list[Sight], at_once: Cause | N
     """`at_once` is the cause under which they enter unconfirmed, where there is nothing to confirm them against."""
     pile, camera = ledger.pile, ledger.pile.cameras[node]
     waiting = camera.newcomers
-    for own, theirs in zip(*pair(_discs(strangers), _discs(waiting)), strict=True):
+    for own, theirs in zip(*pair(discs_in(strangers), discs_in(waiting)), strict=True):
         now, before = strangers[own], waiting[theirs]
         now.seen, now.first_ms = before.seen + 1, before.first_ms
         now.confidence = round(before.confidence + (now.confidence - before.confidence) / now.seen, 3)
@@ -31,46 +32,31 @@ def let_in(ledger: Ledger, node: int, strangers: list[Sight], at_once: Cause | N
         return
     # Where cameras overlap, one may confirm a log that the other has entered already.
     others = [log for log in pile.logs if node not in log.sights]
-    here = mapped(np.array(camera.to_plane), _discs(ready))
-    own, theirs = pair(here, on_plane(pile, others), reach=0.5, ratio=2.5)
+    here = mapped(np.array(camera.to_plane), discs_in(ready))
+    own, theirs = same_logs(pile, here, others)
     for index, other in zip(own.tolist(), theirs.tolist(), strict=True):
         others[other].sights[node] = ready[index]
     new = [ready[index] for index in np.setdiff1d(np.arange(len(ready)), own).tolist()]
     faint = [sight for sight in new if alone and sight.confidence < PLAIN_CONFIDENCE]
     plain = [sight for sight in new if not alone or sight.confidence >= PLAIN_CONFIDENCE]
-    ledger.enter(node, plain, at_once or _cause(pile, node, plain))
-    for log in ledger.enter(node, faint, Cause.RECOUNT):
-        log.doubtful = True
+    for sights, cause in ((plain, at_once or _cause(pile, node, plain)), (faint, Cause.RECOUNT)):
+        for log in ledger.enter(node, sights, cause):
+            log.doubtful = cause is Cause.RECOUNT and not at_once
 
 
 def take_back(ledger: Ledger, node: int, strangers: Discs) -> bool:
     """Logs that turn up again just as they lay were hidden, not removed. True if any did."""
     returned = False
     for departure in list(ledger.pile.departures):
-        lay = _discs([log.sights[node] for log in departure.logs if node in log.sights])
-        if len(pair(strangers, lay, CLOSE_PLACE, CLOSE_SIZE)[0]) > RETURNED_SHARE * len(lay):
+        lay = discs_in([log.sights[node] for log in departure.logs if node in log.sights])
+        if len(pair(strangers, lay, EXACT_PLACE, EXACT_SIZE)[0]) > RETURNED_SHARE * len(lay):
             ledger.take_back(departure)
             returned = True
     return returned
 
 
-def on_plane(pile: PileState, logs: list[Log]) -> Discs:
-    """Where they lie on the plane that the counting cameras share."""
-    discs = np.zeros((len(logs), 3))
-    for node, camera in pile.counting.items():
-        rows = np.array([index for index, log in enumerate(logs) if node in log.sights], int)
-        seen = mapped(np.array(camera.to_plane), _discs([logs[index].sights[node] for index in rows]))
-        larger = seen[:, 2] > discs[rows, 2]
-        discs[rows[larger]] = seen[larger]
-    return discs
-
-
 def _cause(pile: PileState, node: int, new: list[Sight]) -> Cause:
     """Nothing is delivered underneath a pile: those were there, and had not been seen."""
     old = [log.sights[node] for log in pile.seen_by(node) if not log.sights[node].missed_ms]
-    bearing = gaps_in(_discs(old + new), np.arange(len(old) + len(new)) < len(old)).bearing
+    bearing = gaps_in(discs_in(old + new), np.arange(len(old) + len(new)) < len(old)).bearing
     return Cause.RECOUNT if bearing.sum() > len(new) / 2 else Cause.ADDITION
-
-
-def _discs(sights: list[Sight]) -> Discs:
-    return as_discs(ends_in(sights))

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from aggregator.fusion.health import darkening
 from aggregator.fusion.ledger import measure
-from aggregator.fusion.state import DAY_MS, Camera, PileState
+from aggregator.fusion.state import DAY_MS, TREND_DAYS, Camera, Log, PileState
 from aggregator.stock.details import Details
 from aggregator.stock.volume import Volumes, diameter_class_cm, volumes
 from protocol.log_states import LogState, state_of
@@ -23,7 +23,7 @@ class CameraDigest(BaseModel):
     counted_ms: int
     ends_seen: int | None
     calibrated: bool
-    was_calibrated: bool
+    moved: bool  # since it was calibrated
 
 
 class Digest(BaseModel):
@@ -56,7 +56,7 @@ def digest(pile: PileState, details: Details) -> Digest:
     classes = Counter(diameter_class_cm(size.under_bark(details.bark_mm).mean_mm) for size in sizes if size)
     witnesses = {frozenset(log.sights) for log in pile.logs} or {frozenset(counting)}
     counted_ms, last = min(max((counting[node].counted_ms, node) for node in nodes) for nodes in witnesses)
-    hidden = sorted(filter(None, (min(sight.missed_ms for sight in log.sights.values()) for log in pile.logs)))
+    hidden = sorted(log.hidden_ms for log in pile.logs if log.hidden_ms)
     darkened = [share for log in pile.logs if (share := darkening(log)) is not None]
     oldest_ms = min((log.arrived_ms for log in pile.logs), default=None)
     return Digest(
@@ -72,11 +72,24 @@ def digest(pile: PileState, details: Details) -> Digest:
         oldest_ms=oldest_ms,
         emptied_ms=pile.emptied_ms,
         darkening=round(median(darkened), 3) if darkened else None,
-        changes={state: sum(day.get(state, 0) for _, day in sorted(pile.changes.items())) for state in LogState},
+        changes=_changes(pile.logs, counted_ms - TREND_DAYS * DAY_MS),
         watched_days=(counted_ms - oldest_ms) / DAY_MS if oldest_ms else 0,
     )
 
 
+def _changes(logs: list[Log], since_ms: int) -> dict[LogState, float]:
+    """The share of the judged logs that has come into each state, less the share that has left it."""
+    now = [state_of(log.condition) for log in logs if log.condition]
+    then = (
+        next((was for until_ms, was in log.was if until_ms > since_ms), state_of(log.condition))
+        for log in logs
+        if log.condition
+    )
+    (counts := Counter(now)).subtract(then)
+    return {state: counts[state] / max(1, len(now)) for state in LogState}
+
+
 def _camera(camera: Camera) -> CameraDigest:
     kept = {name: getattr(camera, name) for name in CameraDigest.model_fields if hasattr(camera, name)}
-    return CameraDigest(**kept, counting=bool(camera.to_plane), calibrated=bool(camera.to_face))
+    moved = camera.was_calibrated and not camera.to_face
+    return CameraDigest(**kept, counting=bool(camera.to_plane), calibrated=bool(camera.to_face), moved=moved)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, Log, Sight
+from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, TREND_DAYS, Log, Sight
 from protocol.vocabulary import Condition
 
 # What is judged, with the measurements that go with it.
@@ -20,7 +20,7 @@ RECENT_TONES = 12
 
 def weigh(log: Log, seen: Condition, at_ms: int) -> bool:
     """True if its crack, surface or breakage is now another."""
-    old, log.judged = log.condition, log.judged + 1
+    old, log.judged, log.judged_ms = log.condition, log.judged + 1, at_ms
     if old is None or (
         not log.doubts and (old.crack, old.surface, old.broken) == (seen.crack, seen.surface, seen.broken)
     ):
@@ -40,6 +40,14 @@ def weigh(log: Log, seen: Condition, at_ms: int) -> bool:
             taken |= {name: getattr(seen, name) for name in names}
     log.condition = replace(old, **taken)
     return changed
+
+
+def lapse(log: Log, at_ms: int) -> bool:
+    """For an end that is seen but cannot be judged: in time, what was known of it no longer holds."""
+    if log.condition is None or at_ms - log.judged_ms < TREND_DAYS * DAY_MS:
+        return False
+    log.condition, log.doubts = None, {}
+    return True
 
 
 def note_tone(sight: Sight, tone: int, at_ms: int) -> None:

@@ -11,6 +11,7 @@ from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, LONE_MS, SEVERAL, 
 
 TOLERATED_CHANCE = 0.001
 MOST_LOOKS = 24
+FAINT = 0.5  # confidence
 
 
 def let_go(ledger: Ledger, node: int, logs: list[Log], absence: Absence) -> None:
@@ -18,9 +19,12 @@ def let_go(ledger: Ledger, node: int, logs: list[Log], absence: Absence) -> None
     if absence.poor:
         return
     sights, absent, doubtful = [log.sights[node] for log in logs], [], set()
-    for index in np.flatnonzero(absence.missing).tolist():
+    missing = np.flatnonzero(absence.missing).tolist()
+    of_real_logs = {absence.gap[index] for index in missing if not logs[index].doubtful}
+    for index in missing:
         sight = sights[index]
-        if logs[index].doubtful or (sight.seen < CONFIRMING_LOOKS and absence.lone[index]):
+        unproven = logs[index].doubtful or sight.seen < CONFIRMING_LOOKS or sight.confidence < FAINT
+        if (unproven and absence.lone[index]) or absence.gap[index] not in of_real_logs:
             doubtful.add(index)
         exposed = not absence.screened[index] and (index in doubtful or not absence.bearing[index])
         sight.absent = sight.absent + 1 if exposed else max(0, sight.absent - 1)

@@ -1,19 +1,27 @@
 """Logs entering, leaving and changing state, and the record that this leaves."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, Cause, Departure, Log, PileState, Sight, ends_in
+from aggregator.fusion.state import (
+    CONFIRMING_LOOKS,
+    DAY_MS,
+    TREND_DAYS,
+    Cause,
+    Departure,
+    Log,
+    PileState,
+    Sight,
+    ends_in,
+)
 from aggregator.stock.plane import diameters
 from aggregator.stock.volume import Diameter
-from protocol.log_states import LogState, state_of
+from protocol.log_states import state_of
 from protocol.vocabulary import Condition
 
 RETURN_MS = 7 * DAY_MS
-TREND_DAYS = 14
 
 
 class Movement(NamedTuple):
@@ -22,6 +30,7 @@ class Movement(NamedTuple):
     change: int
     since_ms: int  # when it was first seen
     at_ms: int  # when it was confirmed
+    known_ms: int
     logs: list[int]
     diameters: list[Diameter | None]
 
@@ -38,6 +47,7 @@ class Event(NamedTuple):
 class Ledger:
     pile: PileState
     at_ms: int = 0
+    known_ms: int = 0  # when the look in hand arrived
     movements: list[Movement] = field(default_factory=list)
     withdrawn: dict[int, int] = field(default_factory=dict)  # movements, and when
     events: list[Event] = field(default_factory=list)
@@ -47,6 +57,7 @@ class Ledger:
         logs = [Log(number, sight.first_ms, {node: sight}) for number, sight in enumerate(sights, pile.last_log + 1)]
         if logs:
             pile.logs += logs
+            pile.cameras[node].entered_ms = self.at_ms
             pile.last_log += len(logs)
             self._move(logs, cause, len(logs), min(sight.first_ms for sight in sights))
         return logs
@@ -59,7 +70,7 @@ class Ledger:
         missed = [sight.missed_ms for log in logs for sight in log.sights.values() if sight.missed_ms]
         self._move(logs, cause, -len(logs), sorted(missed)[len(missed) // 2] if missed else self.at_ms)
         pile.departures.append(Departure(pile.last_movement, self.at_ms, logs))
-        if cause is Cause.REMOVAL and not pile.logs:
+        if cause is not Cause.RECOUNT and not pile.logs:
             pile.emptied_ms = self.at_ms
 
     def take_back(self, departure: Departure) -> None:
@@ -71,26 +82,21 @@ class Ledger:
         if self.pile.emptied_ms == departure.at_ms:
             self.pile.emptied_ms = 0
 
-    def judged(self, changed: list[tuple[Log, Condition | None]]) -> None:
-        """Each with its condition before."""
-        today, weight = self.at_ms // DAY_MS, 1 / max(1, sum(log.judged > 0 for log in self.pile.logs))
-        for log, before in changed:
-            self.events.append(Event(log.number, self.at_ms, "judged", None, log.condition))
-            if log.judged > CONFIRMING_LOOKS + 1:  # or it only mends a first impression
-                shares = defaultdict[LogState, float](float, self.pile.changes.get(today, {}))
-                shares[state_of(before)] -= weight
-                shares[state_of(log.condition)] += weight
-                self.pile.changes[today] = dict(shares)
+    def judged(self, log: Log, before: Condition | None) -> None:
+        self.events.append(Event(log.number, self.at_ms, "judged", None, log.condition))
+        if before and log.judged > CONFIRMING_LOOKS + 1:  # or it only mends a first impression
+            log.was = [
+                *(each for each in log.was if self.at_ms - each[0] < TREND_DAYS * DAY_MS),
+                (self.at_ms, state_of(before)),
+            ]
 
     def forget(self) -> None:
-        pile = self.pile
-        pile.departures = [each for each in pile.departures if self.at_ms - each.at_ms <= RETURN_MS]
-        pile.changes = {day: shares for day, shares in pile.changes.items() if day > self.at_ms // DAY_MS - TREND_DAYS}
+        self.pile.departures = [each for each in self.pile.departures if self.at_ms - each.at_ms <= RETURN_MS]
 
     def _move(self, logs: list[Log], cause: Cause, change: int, since_ms: int) -> None:
         number = self.pile.last_movement = self.pile.last_movement + 1
         numbers, sizes = [log.number for log in logs], measure(self.pile, logs)
-        self.movements.append(Movement(number, cause, change, since_ms, self.at_ms, numbers, sizes))
+        self.movements.append(Movement(number, cause, change, since_ms, self.at_ms, self.known_ms, numbers, sizes))
         what = "arrived" if change > 0 else "left"
         self.events += [Event(log.number, self.at_ms, what, number, log.condition) for log in logs]
 

@@ -41,7 +41,7 @@ _BASE_BODY = (
     .scalar_subquery()
 )
 _LOOKS = (
-    select(reports.c.captured_ms, reports.c.node_id, reports.c.time_uncertain, reports.c.body)
+    select(reports.c.captured_ms, reports.c.node_id, reports.c.stored_ms, reports.c.time_uncertain, reports.c.body)
     .add_columns(pile_looks.c.base_sequence, _BASE_BODY)
     .join_from(pile_looks, reports)
     .order_by(pile_looks.c.captured_ms, reports.c.node_id, reports.c.stream, reports.c.sequence)
@@ -115,7 +115,10 @@ def step(db: Connection, pile_id: int) -> None:
 def _fold(db: Connection, pile_id: int, ledger: Ledger, period: tuple[int, int]) -> None:
     deadline, setups, parsed = time.monotonic() + STEP_S, setups_of(db, pile_id), lru_cache(8)(parse_report)
 
-    def observe(node: int, time_uncertain: bool, body: bytes, base_sequence: int | None, base: bytes | None) -> None:
+    def observe(
+        node: int, stored_ms: int, time_uncertain: bool, body: bytes, base_sequence: int | None, base: bytes | None
+    ) -> None:
+        ledger.known_ms = stored_ms
         if full := base if base_sequence else body:  # without its base, an unchanged report says nothing
             fold.observe(ledger, node, parsed(full)[1], time_uncertain, setups)
 

@@ -7,13 +7,15 @@ from enum import StrEnum
 import numpy as np
 from pydantic import TypeAdapter
 
-from aggregator.stock.plane import Ends
+from aggregator.stock.plane import Ends, as_discs
+from protocol.discs import Discs
 from protocol.log_states import LogState
 from protocol.vocabulary import Condition, Point, Unusable
 
 DAY_MS = 86_400_000
 CONFIRMING_LOOKS = 3
 LONE_MS = 20 * 3_600_000  # a shadow can hide or feign one end for hours, but not round the clock
+TREND_DAYS = 14
 SEVERAL = 3  # logs: a change of fewer may be the network's whim
 
 
@@ -22,6 +24,7 @@ class Cause(StrEnum):
     ADDITION = "addition"
     REMOVAL = "removal"
     RECOUNT = "recount"  # the count changed, but no log is known to have come or gone
+    CORRECTION = "correction"  # the same, by a manager's word, a polygon, or a log found to be counted twice
 
 
 @dataclass(slots=True)
@@ -48,9 +51,17 @@ class Log:
     arrived_ms: int
     sights: dict[int, Sight]  # by node
     condition: Condition | None = None
-    doubtful: bool = False  # it came alone and faintly, as a lump of snow or a patch of bark does
+    doubtful: bool = False  # it came where none can be delivered, or alone and faintly as a lump of snow does
     judged: int = 0  # looks
+    judged_ms: int = 0
+    was: list[tuple[int, LogState]] = field(default_factory=list)  # its recent states, each with when it ended
     doubts: dict[str, tuple[int, int]] = field(default_factory=dict)  # how many looks disagree, and since when
+
+    @property
+    def hidden_ms(self) -> int:
+        """Since when no camera has had it in sight; 0 if one has."""
+        missed = [sight.missed_ms for sight in self.sights.values()]
+        return max(missed) if all(missed) else 0
 
 
 @dataclass(slots=True)
@@ -69,6 +80,9 @@ class Camera:
     to_face: list[list[float]] | None = None  # in millimetres; None unless this very view is calibrated
     was_calibrated: bool = False
     to_plane: list[list[float]] | None = None  # which all counting cameras share; None while this one is left out
+    unchecked: bool = False  # too few ends that others see too have borne that out
+    alone_ms: int = 0  # since when it has looked, left out, while no other camera has
+    entered_ms: int = 0  # when it last entered a log
     ends_seen: int | None = None
     odd_looks: int = 0  # in a row that fit nothing known
     newcomers: list[Sight] = field(default_factory=list)
@@ -91,8 +105,6 @@ class PileState:
     last_log: int = 0
     last_movement: int = 0
     emptied_ms: int = 0
-    # By day, the share of the logs that came into each state, less those that left it. Deliveries do not show here.
-    changes: dict[int, dict[LogState, float]] = field(default_factory=dict)
 
     def seen_by(self, node: int) -> list[Log]:
         return [log for log in self.logs if node in log.sights]
@@ -104,6 +116,10 @@ class PileState:
 
 def ends_in(sights: list[Sight]) -> Ends:
     return np.array([sight.end for sight in sights], float).reshape(-1, 4)
+
+
+def discs_in(sights: list[Sight]) -> Discs:
+    return as_discs(ends_in(sights))
 
 
 _JSON = TypeAdapter(PileState)

@@ -12,6 +12,7 @@ Mask = NDArray[np.bool_]
 BENEATH = 0.6  # the sine of the slope from a log down to one that bears it
 SQUARELY = 0.25  # the cosine, where one log alone can bear another
 BEARING_SHARE = 0.12  # of the visible logs round a gap
+WIDE_GAP = 8  # logs
 
 
 class Gaps(NamedTuple):
@@ -44,5 +45,6 @@ def gaps_in(discs: Discs, visible: Mask, cut: Mask | None = None) -> Gaps:
         gap_and_log = np.unique(group[lower[links]] * len(discs) + upper[links])
         return np.bincount(gap_and_log // max(1, len(discs)), minlength=len(discs))
 
-    bearing = logs_by_gap(hanging) > BEARING_SHARE * logs_by_gap(rim)
+    excused = np.bincount(group, minlength=len(discs)) >= WIDE_GAP  # one log may be held further back
+    bearing = logs_by_gap(hanging) > np.maximum(BEARING_SHARE * logs_by_gap(rim), excused)
     return Gaps(group, ~visible & bearing[group])

@@ -16,12 +16,15 @@ def steadied(booted_ms: int, implied_ms: int, elapsed_ms: int) -> int:
     return min(implied_ms, booted_ms + int(MOST_DRIFT * elapsed_ms))
 
 
-def capture_time(captured: wire.Clock, booted_ms: Mapping[int, int], received_ms: int) -> tuple[int, bool]:
+def capture_time(
+    captured: wire.Clock, booted_ms: Mapping[int, int], enrolled_ms: int, received_ms: int
+) -> tuple[int, bool]:
     """The time on our clock, and whether it is uncertain. `booted_ms` holds the start of every boot that was heard."""
     if captured.boot_id in booted_ms:
         estimate = booted_ms[captured.boot_id] + captured.monotonic_ms
         agrees = abs(captured.wall_ms - estimate) <= AGREEMENT_MS
         return max(0, min(captured.wall_ms if agrees else estimate, received_ms)), False
     # A boot that was never heard is over, so it cannot have seen anything since the latest one began.
+    # Nor before it was enrolled, though a board without a clock battery may say 1970.
     latest = min(max(booted_ms.values(), default=received_ms), received_ms)
-    return max(0, min(captured.wall_ms or latest, latest)), True
+    return max(0, min(max(captured.wall_ms or latest, enrolled_ms), latest)), True

@@ -68,7 +68,7 @@ class Filing:
             except UnreadableReport as error:
                 self._quarantine(arrival, str(error))
                 continue
-            when = capture_time(report.captured, booted[arrival.node.id], self._now_ms)
+            when = capture_time(report.captured, booted[arrival.node.id], arrival.node.created_ms, self._now_ms)
             readings.append(Reading(arrival, look, *when, 0 if look.unusable else report.pile.unchanged_since))
         self._store(readings)
 

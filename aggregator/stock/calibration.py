@@ -7,19 +7,29 @@ from typing import Annotated, Literal
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from aggregator.stock.plane import Mapping, diameters, ends_of, shift
+from aggregator.stock.volume import Diameter
 from protocol.errors import InputError
 from protocol.vocabulary import Look, Point
 
 LEAST_SPAN_PX = 20
 LEAST_MARKER_PX = 28
 MOST_MARKER_SQUASH = 0.93  # as from 20 degrees to the side
-LIKELY_DIAMETERS_MM = (20, 3000)
+THINNEST_MM, THICKEST_MM = 55, 3000  # of the usual log in a pile
+LEAST_ROUNDNESS = 0.8  # its shortest diameter over its mean one
 
 Pixel = Annotated[float, Field(ge=-1e6, le=1e6)]
-Length = Annotated[float, Field(ge=20, le=1e6)]
+
+
+def _in_millimetres(length: float) -> float:
+    if length < 20:
+        raise ValueError(f"{length:g} is too short: give lengths in millimetres")
+    return length
+
+
+Length = Annotated[float, Field(le=1e6), AfterValidator(_in_millimetres)]
 Polygon = Annotated[list[tuple[Pixel, Pixel]], Field(min_length=3, max_length=200)]
 
 
@@ -73,11 +83,20 @@ def to_face(calibration: Calibration, look: Look | None) -> Mapping:
         case ByMarker():
             mapping = _from_marker(calibration, look.framing.marker if look else ())
     mapping = shift(calibration.left_mm, -calibration.bottom_mm) @ mapping
-    if look and look.findings and not isinstance(calibration, ByScale):
-        usual = float(np.median([found.mean_mm if found else 0 for found in diameters(mapping, ends_of(look))]))
-        if not LIKELY_DIAMETERS_MM[0] <= usual <= LIKELY_DIAMETERS_MM[1]:
-            raise InputError(f"this would make the logs {usual:.0f} mm thick; give lengths in millimetres")
+    if look and look.findings:
+        _check_logs(diameters(mapping, ends_of(look)), measured=not isinstance(calibration, ByScale))
     return mapping
+
+
+def _check_logs(sizes: list[Diameter | None], measured: bool) -> None:
+    """A wrong unit, or a width taken for a height, shows in the logs that it would give."""
+    usual, shortest = np.median([size or (0, 0) for size in sizes], 0)
+    if usual > THICKEST_MM or (measured and usual < THINNEST_MM):
+        raise InputError(f"this would make the logs {usual:.0f} mm thick; give lengths in millimetres")
+    if measured and len(sizes) >= 5 and shortest < LEAST_ROUNDNESS * usual:
+        raise InputError(
+            "this would make the ends far from round: measure four corners, and give the width before the height"
+        )
 
 
 def _from_distance(given: ByDistance, look: Look | None) -> Mapping:

@@ -1,19 +1,19 @@
 """What a pile has lost, and what it stands to lose if it is left lying."""
 
-from datetime import UTC, date, datetime
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from aggregator.fusion.digest import Digest
-from aggregator.fusion.ledger import TREND_DAYS
-from aggregator.fusion.state import DAY_MS
+from aggregator.fusion.state import DAY_MS, TREND_DAYS
 from aggregator.stock.assumptions import Assumptions
 from aggregator.stock.details import Details
+from aggregator.yard.paging import to_time
 from protocol.log_states import DAMAGED, LogState
 
 LEAST_TREND_DAYS = 7  # what a pile lost in its first day or two is not carried forward as a rate
 NOTABLE_DARKENING = 0.1
+_DATES: dict[str, Literal["felling", "arrival"]] = {"felled_on": "felling", "arrived_on": "arrival"}
 
 
 class Age(BaseModel):
@@ -24,7 +24,7 @@ class Age(BaseModel):
 
 class Trend(BaseModel):
     days: float = Field(description="The time that it covers: 14 days, unless the pile has been watched for less.")
-    damaged_share_change: float = Field(description="Of the logs that lay there, those that became damaged.")
+    damaged_share_change: float = Field(description="Of the logs now there, those that became damaged.")
     loss_share: float = Field(description="Of the value, lost in that time.")
     darkening: float | None = Field(description="The median share of its tone that an end has lost since it arrived.")
 
@@ -48,7 +48,7 @@ class Advice(NamedTuple):
     reasons: list[str]
 
 
-def advise(pile: Digest, details: Details, dated_ms: int, assumed: Assumptions, now_ms: int) -> Advice:
+def advise(pile: Digest, details: Details, dated_ms: dict[str, int], assumed: Assumptions, now_ms: int) -> Advice:
     logs = sum(pile.logs.values())
     age = _age(pile, details, dated_ms, assumed, now_ms) if logs or pile.counted_ms is None else None
     if not (logs and age):
@@ -65,13 +65,12 @@ def advise(pile: Digest, details: Details, dated_ms: int, assumed: Assumptions, 
     return Advice(age, trend, risk, _reasons(pile, age, trend, risk))
 
 
-def _age(pile: Digest, details: Details, dated_ms: int, assumed: Assumptions, now_ms: int) -> Age | None:
+def _age(pile: Digest, details: Details, dated_ms: dict[str, int], assumed: Assumptions, now_ms: int) -> Age | None:
     """Dates given before the pile was emptied belong to logs that have gone."""
-    today, keeps = datetime.fromtimestamp(now_ms / 1000, UTC).date(), assumed.keeps(details.species)
-    known: date | None = details.felled_on or details.arrived_on
-    if known and dated_ms >= pile.emptied_ms:
-        since: Literal["felling", "arrival"] = "felling" if details.felled_on else "arrival"
-        return Age(days=max(0, (today - known).days), since=since, keeps_days=keeps)
+    today, keeps = to_time(now_ms).date(), assumed.keeps(details.species)
+    for name, since in _DATES.items():
+        if (day := getattr(details, name)) and dated_ms.get(name, 0) >= pile.emptied_ms:
+            return Age(days=max(0, (today - day).days), since=since, keeps_days=keeps)
     if pile.oldest_ms is None:
         return None
     return Age(days=max(0, now_ms - pile.oldest_ms) // DAY_MS, since="first sight", keeps_days=keeps)
@@ -115,6 +114,10 @@ def _reasons(pile: Digest, age: Age, trend: Trend | None, risk: Risk) -> list[st
         reasons["tone"] = f"the ends are {trend.darkening:.0%} darker than when they arrived"
     if unknown := pile.logs.get(LogState.UNKNOWN):
         reasons["unknown"] = f"{unknown} of {logs} ends could not be judged"
+    if pile.hidden:
+        reasons["hidden"] = f"{pile.hidden} of its logs are out of sight, and are taken to be there"
+    if any(camera.ends_seen and not camera.counting for camera in pile.cameras.values()):
+        reasons["camera"] = "one of its cameras is not counted, so it may hold more"
     return [reasons[name] for name in sorted(reasons, key=lambda name: name != risk.driver)]
 
 

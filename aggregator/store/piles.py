@@ -1,10 +1,14 @@
 """Piles as people record them."""
 
+from datetime import timedelta
+
 from sqlalchemy import Connection, bindparam, func, select
 
 from aggregator.stock.details import Details
 from aggregator.store.names import Conflict, checked_name
 from aggregator.store.tables import checkpoints, nodes, piles, places, recounts
+from aggregator.yard.paging import to_time
+from protocol.errors import InputError
 from protocol.vocabulary import Subject
 
 AFTER_EVERYTHING_MS = 2**62
@@ -51,9 +55,12 @@ def describe(db: Connection, pile_id: int, changes: Details, at_ms: int) -> None
     row = db.execute(select(piles).where(piles.c.id == pile_id)).one()
     old = Details(**row.details)
     new = old.model_copy(update={name: getattr(changes, name) for name in changes.model_fields_set & set(dict(old))})
+    if changes.felled_on and changes.felled_on > to_time(at_ms).date() + timedelta(1):
+        name = db.scalar(select(places.c.name).where(places.c.id == pile_id))
+        raise InputError(f"{name}: the felling date {changes.felled_on} is in the future")
     values = {
         "details": new.model_dump(mode="json", exclude_defaults=True),
-        "dated_ms": row.dated_ms if (old.felled_on, old.arrived_on) == (new.felled_on, new.arrived_on) else at_ms,
+        "dated_ms": row.dated_ms | {name: at_ms for name, value in new if value != getattr(old, name)},
         "sawn_until_ms": at_ms if old.being_sawn else row.sawn_until_ms,
     }
     db.execute(piles.update().where(piles.c.id == pile_id).values(values))

@@ -1,7 +1,7 @@
 """Each camera's calibration and polygon. They belong to a view, and hold for all of its looks, past and to come."""
 
 from collections import defaultdict
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from aggregator.stock.plane import shift
 from aggregator.store.enrolment import Enrolled, enrolled
 from aggregator.store.piles import mark_due
 from aggregator.store.tables import nodes, pile_looks, reports, setups
+from aggregator.yard.paging import to_time
 from protocol.codec import parse_report
 from protocol.errors import InputError
 from protocol.vocabulary import Look, Point, Subject
@@ -52,7 +53,7 @@ def setups_of(db: Connection, pile_id: int) -> Setups:
 
 def records_of(db: Connection, node_id: int) -> list[SetupRecord]:
     rows = db.execute(select(setups).where(setups.c.node_id == node_id).order_by(setups.c.id.desc()))
-    return [SetupRecord(**row._mapping, created_at=datetime.fromtimestamp(row.created_ms / 1000, UTC)) for row in rows]
+    return [SetupRecord(**row._mapping, created_at=to_time(row.created_ms)) for row in rows]
 
 
 def calibrate(db: Connection, node: Enrolled, calibration: Calibration | None, signature: Signature) -> None:

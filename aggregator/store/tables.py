@@ -181,7 +181,7 @@ piles = Table(
     metadata,
     Column("id", ForeignKey("places.id", ondelete="CASCADE"), primary_key=True),
     Column("details", JSON, nullable=False, default={}),
-    Column("dated_ms", BigInteger, nullable=False, default=0),  # when its felling or arrival date was last changed
+    Column("dated_ms", JSON, nullable=False, default={}),  # when each of its details was last changed
     Column("sawn_until_ms", BigInteger, nullable=False, default=0),  # when it last ceased being sawn
     Column("due_ms", BigInteger, index=True),  # from when it has to be folded; null while it is up to date
     Column("digest", Text, nullable=False, default="{}"),
@@ -233,7 +233,8 @@ movements = Table(
     Column("cause", Text, nullable=False),
     Column("change", Integer, nullable=False),
     Column("since_ms", BigInteger, nullable=False),
-    Column("at_ms", BigInteger, nullable=False, index=True),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("known_ms", BigInteger, nullable=False, index=True),  # when the look that confirmed it arrived
     Column("withdrawn_ms", BigInteger),  # when its logs turned out to have been hidden
     Column("logs", JSON, nullable=False),
     Column("diameters", JSON, nullable=False),

@@ -6,7 +6,7 @@ from fastapi import HTTPException, Query
 from pydantic import BaseModel, Field
 
 from aggregator.alerts import notify
-from aggregator.alerts.concerns import AlertKind
+from aggregator.alerts.concern import AlertKind
 from aggregator.store.database import now_ms
 from aggregator.web.access import Caller, Reading, Store
 from aggregator.web.routing import DEFAULT_LIMIT, Cursor, Id, Limit, found, routers_by_role

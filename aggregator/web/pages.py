@@ -22,7 +22,7 @@ from protocol.log_states import STATE_COLOURS
 from protocol.vocabulary import COLOURS
 
 BOARDS_SHOWN, PILES_SHOWN = 8, 8
-RANKS_SHOWN, ALERTS_SHOWN, DAYS_SHOWN, MOVEMENTS_SHOWN = 10, 10, 90, 3
+ALERTS_SHOWN, DAYS_SHOWN, MOVEMENTS_SHOWN = 10, 90, 3
 
 router = APIRouter()
 templates = Environment(
@@ -57,7 +57,10 @@ def yard_page(
     def link(**changes: object) -> str:
         return "/?" + urlencode({name: value for name, value in (chosen | changes).items() if value is not None})
 
-    watched, shown_piles = piles.watched_piles(db, now), piles.list_piles(db, now, PILES_SHOWN, more_piles)
+    watched, first = piles.watched_piles(db, now), int(more_piles or 0)
+    ranked = saw_first(watched)
+    ranks = {each.pile_id: each.rank for each in ranked}
+    shown_piles = sorted(watched, key=lambda pile: ranks.get(pile.id, len(ranks) + 1))[first : first + PILES_SHOWN]
     fresh_data, uptime = time_shares(db, (now - DAY_MS, now), now)
     return _render(
         "yard.html",
@@ -67,13 +70,14 @@ def yard_page(
         ranking=rules.ranking,
         yard=summarise(db, rules, now, watched),
         assumed=assumed(db),
-        saw_first=saw_first(watched)[:RANKS_SHOWN],
+        saw_first=ranked[:PILES_SHOWN],
         alerts=alerts.list_alerts(db, ALERTS_SHOWN, is_open=True),
         boards=boards.list_boards(db, boards.Selection(grade=grade, usable=usable), BOARDS_SHOWN, older),
-        piles=[logs.with_logs(db, pile) for pile in shown_piles.items],
-        days={pile.id: movements.list_days(db, pile.id, DAYS_SHOWN).items for pile in shown_piles.items},
-        movements={pile.id: movements.list_movements(db, pile, MOVEMENTS_SHOWN).items for pile in shown_piles.items},
-        next_piles=shown_piles.next,
+        piles=[logs.with_logs(db, pile) for pile in shown_piles],
+        days={pile.id: movements.list_days(db, pile.id, DAYS_SHOWN).items for pile in shown_piles},
+        movements={pile.id: movements.list_movements(db, pile, MOVEMENTS_SHOWN).items for pile in shown_piles},
+        next_piles=first + PILES_SHOWN if len(watched) > first + PILES_SHOWN else None,
+        watched=len(watched),
         nodes=nodes.list_nodes(db, now).items,
         uptime={node.name: node.share for node in uptime},
         fresh_data={(place.kind, place.name): place.share for place in fresh_data},

@@ -154,7 +154,7 @@ def delete_pile(database: Store, pile: ThePile) -> None:
 
 @manager.post("/piles/{pile_id}/recount")
 def recount(database: Store, pile: ThePile, caller: Caller) -> piles.Pile:
-    """Takes the hidden logs out of the stock, and those known only to a camera that has stopped counting."""
+    """Takes the hidden logs out of the stock, and those known only to a camera that has not counted for a day."""
     with database.writing() as db:
         records.ask_recount(db, pile.id, now_ms(), caller)
     return _afterwards(database, pile.id)

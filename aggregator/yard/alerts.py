@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import Connection, Row, func, select
 
-from aggregator.alerts.concerns import AlertKind
+from aggregator.alerts.concern import AlertKind
 from aggregator.store.tables import alerts
 from aggregator.yard.paging import Page, page_of, to_time
 

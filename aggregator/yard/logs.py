@@ -50,6 +50,7 @@ class View(BaseModel):
     height: int
     polygon: list[Point] | None
     preview: str | None = Field(description=PREVIEW)
+    preview_at: datetime | None
 
 
 class PileDetail(Pile):
@@ -100,7 +101,7 @@ def _log(log: fused.Log, size: Diameter | None, pile: Pile, state: fused.PileSta
         id=log.number,
         arrived_at=to_time(log.arrived_ms),
         seen_at=to_time(latest.seen_ms),
-        hidden=all(sight.missed_ms for sight in log.sights.values()),
+        hidden=bool(log.hidden_ms),
         layer=latest.layer,
         darkening=darkening(log),
         boxes=boxes,
@@ -114,5 +115,10 @@ def _view(db: Connection, node: int, name: str, camera: fused.Camera) -> View:
     polygon = [(round(x + camera.sway[0], 1), round(y + camera.sway[1], 1)) for x, y in camera.polygon or ()]
     width, height = camera.size
     return View(
-        node=name, width=width, height=height, polygon=polygon or None, preview=preview_url(preview_id, captured_ms)
+        node=name,
+        width=width,
+        height=height,
+        polygon=polygon or None,
+        preview=preview_url(preview_id, captured_ms),
+        preview_at=to_time(captured_ms) if preview_id else None,
     )

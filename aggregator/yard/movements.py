@@ -17,7 +17,9 @@ STANDING = movements.c.withdrawn_ms.is_(None)
 
 class Movement(BaseModel):
     id: int = Field(description="Within its pile.")
-    kind: Cause = Field(description="A recount changes the stock, though no log is known to have come or gone.")
+    kind: Cause = Field(
+        description="A recount or correction changes the stock, though no log is known to have come or gone."
+    )
     change: int = Field(description="In logs; negative where they left.")
     first_seen_at: datetime
     confirmed_at: datetime

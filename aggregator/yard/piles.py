@@ -57,7 +57,6 @@ class Pile(Details):
     reasons: list[str] = Field(description="For its place in the saw-first list.")
     cameras: list[Camera]
     digest: Digest = Field(exclude=True)
-    sawn_until_ms: int = Field(exclude=True)
 
 
 def list_piles(db: Connection, now_ms: int, limit: int | None = None, cursor: str | None = None) -> Page[Pile]:
@@ -111,7 +110,6 @@ def _pile(row: Row[Any], watching: list[Enrolled], assumptions: Assumptions, now
         diameter_classes_cm=digest.diameter_classes_cm,
         cameras=cameras,
         digest=digest,
-        sawn_until_ms=row.sawn_until_ms,
     )
 
 
@@ -125,7 +123,7 @@ def _camera(name: str, seen: CameraDigest | None) -> Camera:
         counting=seen.counting,
         counted_at=to_time(seen.counted_ms) if seen.counted_ms else None,
         calibrated=seen.calibrated,
-        moved=seen.was_calibrated and not seen.calibrated,
+        moved=seen.moved,
     )
 
 

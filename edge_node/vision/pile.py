@@ -36,14 +36,18 @@ class PileInspector:
             return replace(blank, unusable=unusable)
         if lookalikes.drawn(pixels, ends.at_least(sure)):
             return blank
-        return replace(blank, findings=self._findings(pixels, ends.at_least(self._threshold)))
+        return replace(
+            blank,
+            findings=self._findings(pixels, ends.at_least(self._threshold), trust.veiled(sight, ends.at_least(sure))),
+        )
 
-    def _findings(self, pixels: Pixels, ends: Ends) -> tuple[Finding, ...]:
+    def _findings(self, pixels: Pixels, ends: Ends, veiled: bool) -> tuple[Finding, ...]:
         """Layer by layer and from left to right, in hundredths of confidence: as a report carries them."""
         corners = (ends.corners + 0.5).astype(int)
         rows = np.hstack([corners[:, 0], corners[:, 1] - corners[:, 0]])
         boxes = [Box(*row) for row in rows.tolist()]
-        columns = ends.confidences.tolist(), boxes, layers(pixels, rows), self._judge(pixels, boxes)
+        conditions = [None] * len(boxes) if veiled else self._judge(pixels, boxes)
+        columns = ends.confidences.tolist(), boxes, layers(pixels, rows), conditions
         findings = (
             Finding(Kind.LOG_END, round(confidence, 2), box, layer=layer, condition=condition)
             for confidence, box, layer, condition in zip(*columns, strict=True)

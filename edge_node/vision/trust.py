@@ -29,6 +29,7 @@ SOFT, SOFT_FOR_THIN, BLURRED, BLURRED_THUMBNAIL = 0.35, 0.32, 0.305, 0.42  # cri
 CRISP_ENDS, SOFT_ENDS, BLURRED_ENDS = 0.42, 0.36, 0.305  # and of its ends, brought to one size
 THIN = 44  # pixels of the overview
 BLOCKY, IN_BLOCKS = 0.22, 0.6
+PALE_GAPS = 0.42  # of the faces' brightness; under 0.26 in every training photograph
 MANY = 6  # ends
 CLOSE_UP = 0.25  # of the picture, in one end
 SAMPLES, SAMPLE_SIDE, SAMPLE_DIAMETERS = 12, 64, 2.5
@@ -69,6 +70,16 @@ def distrust(sight: Sight, ends: Ends, sure: float) -> Unusable | None:
     # Cobbles, or a grey and ragged pile: neither a count nor "empty" would be safe.
     grey = cores[0].mean() < LEAST_WARMTH * cores[2].mean()
     return Unusable.OTHER if grey and len(typical) >= MANY and confidence < STONY else None
+
+
+def veiled(sight: Sight, ends: Ends) -> bool:
+    """Haze pales the gaps between ends. It may let them be counted, but makes damaged ones look fresh."""
+    if len(ends) < MANY:
+        return False
+    corners = ends.corners.reshape(-1, 2) * sight.grey.shape[::-1] / (sight.width, sight.height)
+    (left, top), (right, bottom) = corners.min(0).astype(int), corners.max(0).astype(int)
+    gaps, faces = levels(sight.grey[top : bottom + 1 : 2, left : right + 1], 0.01, 0.9)
+    return gaps > PALE_GAPS * faces
 
 
 def _hidden(sight: Sight) -> Unusable | None:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
+from edge_node.watch.steadiness import detail_of
 from protocol.discs import Discs
 from protocol.vocabulary import Box
 
@@ -17,6 +18,7 @@ OTHER_HUE = 0.3
 PAINT_SATURATION, PAINT_VALUE = 175, 90  # of 255: no wood, earth or sky is so vivid
 SNOW_SATURATION, SNOW_VALUE = 50, 165
 TYRE_VALUE = 40
+PLAIN = 2  # of local contrast; earth and forest have 5 and more
 FOOT_CLEARANCE = 0.4  # diameters below the lowest ends, where their own shadow lies
 MANY_ENDS = 8
 CORE = 0.38  # the area drawn for the core of an end, over the square of its diameter
@@ -33,9 +35,8 @@ def hidden_areas(before: Pixels, now: Pixels, vanished: Discs, visible: Discs) -
     ends = _drawn(visible, shape, 1.25)
     changed = _changed(before, now, ends) & ~white & ~ends
     lowest = np.s_[-shape[0] // 8 :]
-    if (
-        white[lowest].mean() < was_white[lowest].mean() / 4
-    ):  # a thaw darkens all the ground, though not to a tyre's black
+    # A thaw darkens all the ground, though not to a tyre's black.
+    if white[lowest].mean() < was_white[lowest].mean() / 4:
         changed &= ~was_white | (value < TYRE_VALUE)
     painted = changed & (saturation > PAINT_SATURATION) & (value > PAINT_VALUE)
     # A tyre does not show against the dark gaps and the shadow at a pile's foot, so such breaks are bridged.
@@ -45,6 +46,7 @@ def hidden_areas(before: Pixels, now: Pixels, vanished: Discs, visible: Discs) -
     )
     changed_or_gone = ((bridged > 0) & ~ends).view(np.uint8)
 
+    plain, plain_before = _plain(now), _plain(before)
     areas, cores, near_an_end = [], _drawn(vanished, shape, 0.7), _drawn(visible, shape, 3.5)
     _, _, stats, _ = cv2.connectedComponentsWithStats(_drawn(vanished, shape, 1.4).view(np.uint8))
     for area in (Box(*row[:4]) for row in stats[1:].tolist()):
@@ -63,9 +65,19 @@ def hidden_areas(before: Pixels, now: Pixels, vanished: Discs, visible: Discs) -
         capped = not len(visible) or near_an_end[area.slices][gone].mean() > 0.7
         lone = gone.sum() < 2.5 * CORE * diameter**2
         snowed = ground.mean() > 0.5 and capped and (lone or white[area.slices][gone].mean() > 0.25)
-        if standing or snowed or painted[area.slices][gone].mean() > 0.25:
+        # A drop on the lens, a flare or a sheet has no detail. Nor has the sky or a wall, but that was there before.
+        above = np.s_[max(0, area.top - round(diameter)) : area.top + 1, area.slices[1]]
+        backdrop = plain_before[above].mean() > 0.5 and changed[above].mean() < 0.5
+        blanked = plain[area.slices][gone].mean() > 0.6 and not backdrop and ground.mean() <= 0.5
+        if standing or snowed or blanked or painted[area.slices][gone].mean() > 0.25:
             areas.append(area)
     return sorted(areas, key=lambda area: -area.width * area.height)
+
+
+def _plain(picture: Pixels) -> NDArray[np.bool_]:
+    return np.asarray(
+        cv2.blur(cv2.absdiff(detail_of(picture), np.full(picture.shape[:2], 128, np.uint8)), (3, 3)) <= PLAIN
+    )
 
 
 def _white(picture: Pixels) -> NDArray[np.bool_]:

@@ -4,7 +4,6 @@ import io
 import secrets
 from dataclasses import dataclass, fields, replace
 from math import sqrt
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +16,7 @@ from protocol.pile_codec import MAX_HIDDEN_AREAS
 from protocol.vocabulary import Box, Framing, Look, Unusable
 
 SMALL_PIXELS = 75_000
+KEPT_VIEWS = 2  # a camera that is put back has its calibration again
 LEAST_ENDS = 3
 ENDS_IN_PLACE = 0.7
 
@@ -32,38 +32,42 @@ class View:
     hidden_looks: NDArray[np.int64]  # for how long each has been hidden
     motion: Motion
 
-    def to_bytes(self) -> bytes:
-        np.savez_compressed(
-            content := io.BytesIO(), **{field.name: getattr(self, field.name) for field in fields(self)}
-        )
-        return content.getvalue()
-
-    @classmethod
-    def from_bytes(cls, content: bytes) -> Self:
-        return cls(**np.load(io.BytesIO(content)))
-
 
 class Watch:
-    def __init__(self, view: View | None, patience_looks: int) -> None:
+    def __init__(self, memory: bytes | None, patience_looks: int) -> None:
         """What hides log ends for longer than `patience_looks` has become part of the scene."""
-        self.view, self._patience_looks = view, patience_looks
+        self._patience_looks = patience_looks
+        arrays = list(np.load(io.BytesIO(memory)).values()) if memory else []
+        size = len(fields(View))
+        self._views = [View(*arrays[first : first + size]) for first in range(0, len(arrays), size)]  # latest first
+
+    def memory(self) -> bytes:
+        np.savez_compressed(content := io.BytesIO(), *(array for view in self._views for array in vars(view).values()))
+        return content.getvalue()
 
     def frame(self, pixels: Pixels, look: Look) -> Look:
         """A usable look, with its framing."""
         small = _small(pixels)
         detail, shrink = detail_of(small), small.shape[1] / look.width
         ends = discs_of(finding.box for finding in look.findings) * shrink
-        view, found = self.view, None
-        if view and view.identity[1:].tolist() == [look.width, look.height]:
-            found = find_motion(view.key, detail) or _by_its_ends(view, detail, ends)
-        if isinstance(found, Unusable):
-            return look.refused(found)
-        if not (view and found and found.is_sway):
-            identity = np.array([1 + secrets.randbelow(2**31), look.width, look.height])
-            self.view = View(identity, detail, small, ends, np.zeros(len(ends), np.int64), np.eye(2, 3))
-            return replace(look, framing=Framing(int(identity[0])))
+        refusal = None
+        for view in self._views:
+            if view.identity[1:].tolist() == [look.width, look.height]:
+                latest = view is self._views[0]
+                found = find_motion(view.key, detail) or (_by_its_ends(view, detail, ends) if latest else None)
+                if isinstance(found, Found) and found.is_sway:
+                    self._views.sort(key=lambda each: each is not view)
+                    return replace(look, framing=self._framing(view, found.motion, small, ends, look))
+                refusal = found if isinstance(found, Unusable) else refusal
+        if refusal:
+            return look.refused(refusal)
+        identity = np.array([1 + secrets.randbelow(2**31), look.width, look.height])
+        new = View(identity, detail, small, ends, np.zeros(len(ends), np.int64), np.eye(2, 3))
+        self._views = [new, *self._views][:KEPT_VIEWS]
+        return replace(look, framing=Framing(int(identity[0])))
 
-        motion = found.motion
+    def _framing(self, view: View, motion: Motion, small: Pixels, ends: Discs, look: Look) -> Framing:
+        shrink = small.shape[1] / look.width
         areas = self._follow(view, steady(small, motion), _steadied(ends, motion))
         view.motion, middle = motion, np.array(small.shape[1::-1]) / 2
         shift = motion @ (*middle, 1) - middle
@@ -71,7 +75,7 @@ class Watch:
         bounds = (np.clip(each / shrink, 0, [look.width, look.height] * 2).astype(int).tolist() for each in corners)
         hidden = tuple(Box(left, top, right - left, bottom - top) for left, top, right, bottom in bounds)
         across, down = (shift / shrink).round().astype(int).tolist()
-        return replace(look, framing=Framing(int(view.identity[0]), (across, down), hidden))
+        return Framing(int(view.identity[0]), (across, down), hidden)
 
     def _follow(self, view: View, scene: Pixels, ends: Discs) -> list[Box]:
         vanished = ~covered(view.ends, ends) & (view.hidden_looks < self._patience_looks)

@@ -31,7 +31,7 @@ from protocol import wire_pb2 as wire
 from protocol.mqtt import Message
 from protocol.vocabulary import Subject
 from simulator.fleet import enrol_simulated
-from simulator.season.plan import DAY_S, HOUR_S
+from simulator.season.plan import DAY_S
 from simulator.season.world import Season, Shot
 
 BOOT_ID = 1
@@ -41,7 +41,7 @@ class Play:
     def __init__(self, season: Season, database: Database, rules: RuleSet, end_ms: int) -> None:
         """Sets the yard up so that the season's last look is at `end_ms`."""
         self.season, self.database, self._rules = season, database, rules
-        self.start_ms = end_ms - round(1000 * ((season.days - 1) * DAY_S + season.hours[-1] * HOUR_S))
+        self.start_ms = end_ms - round(1000 * season.times_s[-1])
         self.configs: dict[str, NodeConfig] = {}
         interval_s = DAY_S / len(season.hours)
         for pile in season.piles:

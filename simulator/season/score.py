@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from aggregator.alerts.concerns import AlertKind
+from aggregator.alerts.concern import AlertKind
 from aggregator.fusion.replay import state_of_pile
-from aggregator.fusion.state import Cause, ends_in
+from aggregator.fusion.state import Cause, discs_in
 from aggregator.stock.assumptions import Assumptions
-from aggregator.stock.plane import as_discs
 from aggregator.stock.volume import cylinder_m3
 from aggregator.store.enrolment import enrolled
 from aggregator.store.tables import movements
@@ -44,7 +43,7 @@ class Score:
     states_right: float
     logs_removed: int
     removals_found: int
-    false_removals: int  # logs; one that was taken back later counts too
+    false_removals: int  # logs that were booked out in any way while they lay there, even if they were taken back
     logs_ever: int
     identity_kept: float
     fast_piles: int
@@ -73,7 +72,7 @@ class Scorer:
                 _, pile = state_of_pile(db, node.place_id)
                 seen = [log for log in pile.seen_by(node.id) if log.sights[node.id].seen_ms == at_ms]
                 truth = discs_of(shot.boxes.values(), pile.cameras[node.id].sway)
-                ours = as_discs(ends_in([log.sights[node.id] for log in seen]))
+                ours = discs_in([log.sights[node.id] for log in seen])
                 for own, theirs in zip(*pair(ours, truth, reach=0.5, ratio=2), strict=True):
                     self._true_ids[node.place_id, seen[own].number][true_ids[theirs]] = at_ms
 
@@ -81,7 +80,7 @@ class Scorer:
         season = self._season
         with self._play.database.reading() as db:
             piles = [with_logs(db, pile) for pile in watched_piles(db, self._play.time_ms(self._at_s))]
-            removals = db.execute(select(movements).where(movements.c.cause == Cause.REMOVAL)).all()
+            removals = db.execute(select(movements).where(movements.c.change < 0)).all()
             alerts = list_alerts(db, 10_000).items[::-1]
         names, stock = (
             {pile.id: pile.name for pile in piles},
@@ -102,11 +101,14 @@ class Scorer:
             for log in pile.logs
             if (true := stock[pile.id].get(self._true_id(pile.id, log.id)))
         )
-        found = Counter(
-            self._true_id(row.pile_id, number) not in {0, *season.stock(names[row.pile_id], self._seconds(row.at_ms))}
-            for row in removals
-            for number in row.logs
-        )
+        found = Counter[bool]()
+        for row in removals:
+            there = season.stock(names[row.pile_id], self._seconds(row.at_ms))
+            true_ids = [self._true_id(row.pile_id, number) for number in row.logs]
+            if row.cause == Cause.REMOVAL:
+                found.update(true_id != 0 and true_id not in there for true_id in true_ids)
+            else:
+                found[False] += sum(true_id in there for true_id in true_ids)
         removed = {
             log for event in season.events if event.kind in (EventKind.REMOVAL, EventKind.THEFT) for log in event.logs
         }

@@ -20,6 +20,7 @@ __all__ = ["CameraPlan", "Event", "EventKind", "PilePlan", "Season", "Shot", "Tr
 
 FEWEST_DAYS = 20
 SWAY = (3, 2, 0.2)  # at most: pixels across, pixels down, degrees
+BURST_S = (240, 480, 720)
 SHADOWED = 0.2  # of the looks in sunshine
 
 
@@ -58,6 +59,13 @@ class Season:
         for spell in self._climate.spells:
             events += [Event(spell.kind, pile.name, None, spell.since_s, spell.until_s) for pile in self.piles]
         self.events = sorted(events, key=lambda event: event.since_s)
+        # A removal takes three looks, so a spell that one look covers would put nothing to the test.
+        brief = [
+            it for it in self.events if it.kind in (EventKind.FOG, EventKind.LOADER) and it.until_s - it.since_s < DAY_S
+        ]
+        usual = [day * DAY_S + hour * HOUR_S for day in range(days) for hour in self.hours]
+        extra = {at_s + later_s for at_s in usual for later_s in BURST_S if any(it.lasts(at_s) for it in brief)}
+        self.times_s = sorted({*usual, *extra})
 
     def logs(self, pile: str, at_s: float) -> dict[int, Log]:
         """As they lie in the scene."""
@@ -77,7 +85,7 @@ class Season:
     def shots(self, pile: str | None = None) -> Iterator[Shot]:
         """In order of time. A camera without power takes none."""
         histories = self._histories.values() if pile is None else [self._histories[pile]]
-        for at_s in (day * DAY_S + hour * HOUR_S for day in range(self.days) for hour in self.hours):
+        for at_s in self.times_s:
             for history in histories:
                 for camera in history.pile.cameras:
                     if not history.suffers(EventKind.OUTAGE, camera, at_s):

@@ -8,8 +8,8 @@ from aggregator.stock.calibration import ByScale
 from aggregator.store.assumptions import assume
 from aggregator.yard.paging import to_time
 from aggregator.yard.saw_first import saw_first
-from protocol.vocabulary import Crack
-from tests.support.bench import T0
+from protocol.vocabulary import Crack, Subject
+from tests.support.bench import T0, report
 from tests.support.piles import FRESH, HOUR_S, STAINED, WatchedPile, seen, stacked
 
 LOGS = stacked()
@@ -59,11 +59,16 @@ def test_the_trend_is_carried_over_the_horizon_and_follows_the_assumptions(pile)
     assert pile.now().risk.at_risk_share == 0.03
 
 
-def test_taking_the_sound_logs_away_is_no_rise_in_damage(pile):
+def test_damage_that_came_with_the_logs_or_has_left_with_them_is_no_trend(pile):
     pile.look(staining(20), 5)
     pile.describe(being_sawn=True)
     pile.look(seen(LOGS[:20], STAINED), 5)
     assert (pile.now().risk.lost_share, pile.now().trend.loss_share, pile.alerts()) == (0.3, 0, [])
+    pile.look(seen(LOGS[:20], replace(STAINED, broken=True)), 3)
+    assert pile.now().trend.loss_share == 0.1
+    pile.look(seen([]), 3)
+    pile.look(seen(stacked(40, seed=3)), 3)
+    assert pile.now().trend.loss_share == 0
 
 
 def test_age_runs_from_felling_and_starts_again_when_the_pile_has_been_emptied(pile):
@@ -75,6 +80,15 @@ def test_age_runs_from_felling_and_starts_again_when_the_pile_has_been_emptied(p
     pile.look(seen([]), 3, every_s=DAY_S)
     pile.look(seen(stacked(40, seed=3)), 3, every_s=DAY_S)
     assert (pile.now().age.days, pile.now().age.since) == (2, "first sight")
+    pile.describe(arrived_on=days_before_start(-6))
+    assert (pile.now().age.days, pile.now().age.since) == (3, "arrival")
+
+
+def test_a_clock_that_says_1970_does_not_age_a_pile(pile):
+    pile.bench.enrol("a", Subject.PILE)
+    pile.bench.reports("a", {999: report(seen(LOGS), boot=7, wall_ms=60_000)}, at_s=5)
+    pile.look(seen(LOGS))
+    assert (pile.now().age.days, pile.alerts()) == (0, [])
 
 
 def test_the_most_value_at_risk_is_sawn_first_and_then_the_oldest(bench):

@@ -4,8 +4,9 @@ from datetime import date
 from aggregator.alerts import notify
 from aggregator.alerts.review import review
 from aggregator.store.database import Database
+from aggregator.yard.alerts import list_alerts
 from protocol.vocabulary import Look, Subject, Unusable
-from tests.support.bench import T0, board_look
+from tests.support.bench import T0, board_look, report
 from tests.support.piles import HOUR_S, NIGHT, STAINED, seen, stacked
 
 LOGS = stacked()
@@ -39,6 +40,42 @@ def test_a_removal_is_unexpected_unless_the_pile_was_being_sawn(pile):
     assert pile.alerts() == [("unexpected_removal", True)]
     pile.look(seen(LOGS[:40]), 3, every_s=DAY_S)
     assert pile.alerts() == [("unexpected_removal", False)]
+
+
+def test_an_alert_for_logs_that_were_only_hidden_says_so_as_it_closes(pile):
+    for logs in (LOGS, LOGS[:45], LOGS):
+        pile.look(seen(logs), 3)
+    with pile.bench.database.reading() as db:
+        (alert,) = list_alerts(db, 9).items
+    assert not alert.open and alert.message.endswith("They have turned up again, and were only hidden.")
+
+
+def test_a_theft_is_alerted_when_its_reports_come_days_late(pile):
+    pile.look(seen(LOGS), 3)
+    late = {100 + hours: report(seen(LOGS[:30]), pile.at_s + hours * HOUR_S) for hours in (1, 2, 3)}
+    pile.bench.reports("a", late, pile.at_s + 5 * DAY_S)
+    pile.review(later_s=5 * DAY_S, listening_s=pile.at_s + 5 * DAY_S)
+    assert pile.alerts() == [("unexpected_removal", True)]
+
+
+def test_a_theft_that_knocks_the_camera_is_alerted(pile):
+    pile.look(seen(LOGS), 3)
+    pile.look(seen(LOGS[:6], view_id=2), 3)
+    assert pile.alerts() == [("unexpected_removal", True)]
+
+
+def test_a_camera_without_pictures_is_alerted_through_restarts_but_not_for_a_backlog(pile):
+    def hear(at_s, started_s, **fields):
+        pile.bench.heartbeat("a", at_s, started_s, **fields)
+        pile.review(later_s=at_s - pile.at_s)
+
+    pile.look(seen(LOGS))
+    pile.look(NIGHT)
+    hear(2 * DAY_S, 0, backlog=40)
+    assert pile.alerts() == []
+    hear(2 * DAY_S + 10, 0)
+    hear(2 * DAY_S + 60, 2 * DAY_S + 50)
+    assert pile.alerts() == [("view_unusable", True)]
 
 
 def test_a_night_is_no_alert_but_a_covered_lens_is_and_stays_one_through_the_night(pile):

@@ -61,6 +61,7 @@ def test_logs_are_not_taken_for_a_marker():
         (ByDistance(points=[(10, 10), (2000, 10)], distance_mm=1000), (), "outside the picture of 768 x 544"),
         (ByDistance(points=[(10, 10), (700, 10)], distance_mm=250), (), "give lengths in millimetres"),
         (ByCorners(corners=[(0, 0), (99, 0), (200, 0), (0, 99)], width_mm=999, height_mm=999), (), "rectangle"),
+        (ByCorners(corners=RECTANGLE, width_mm=1000, height_mm=1800), (), "width before the height"),
         (ByMarker(marker_mm=150), (), "no marker was found"),
         (ByMarker(marker_mm=150), ((0, 0), (20, 0), (20, 20), (0, 20)), "print it larger"),
         (ByMarker(marker_mm=150), ((0, 0), (40, 0), (40, 50), (0, 50)), "four corners"),

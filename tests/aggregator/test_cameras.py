@@ -36,6 +36,23 @@ def test_overlapping_cameras_count_each_log_once_through_removal_and_delivery(pi
     assert pile.now().log_count == 70 == sum(change for _, change in pile.movements())
 
 
+@pytest.mark.parametrize("error_mm", [0, 100, 150, -1750])
+@pytest.mark.parametrize("at_a_time", [12, 120])
+def test_cameras_calibrated_on_an_empty_bay_are_checked_as_it_fills(pile, error_mm, at_a_time):
+    look(pile, [])
+    calibrate(pile, error_mm=error_mm)
+    for count in range(at_a_time, 121, at_a_time):
+        look(pile, LOGS[:count], 3)
+    assert pile.now().log_count == 120
+
+
+def test_an_outage_of_both_cameras_hands_nothing_over(pile):
+    for every_s in (HOUR_S, 30 * HOUR_S):
+        pile.look(seen(stacked(60, seed=1)), node="a")
+        pile.look(seen(stacked(30, seed=2)), node="b", every_s=every_s)
+    assert pile.movements() == [("first_count", 60)]
+
+
 def test_cameras_that_share_nothing_are_added_only_once_they_are_calibrated(pile):
     look(pile, LOGS, 3, APART)
     assert sorted(camera.counting for camera in pile.now().cameras) == [False, True]
@@ -54,7 +71,7 @@ def test_a_log_hidden_from_one_camera_stays_while_the_other_sees_it(pile):
 
 def test_another_camera_takes_over_from_one_that_has_stopped(pile):
     pile.look(seen(stacked(60, seed=1)), node="a")
-    pile.look(seen(stacked(30, seed=2)), 20, node="b")
+    pile.look(seen(stacked(30, seed=2)), 24, node="b")
     assert (pile.now().log_count, pile.now().fresh) == (60, False)
-    pile.look(seen(stacked(30, seed=2)), 6, node="b")
+    pile.look(seen(stacked(30, seed=2)), 2, node="b")
     assert (pile.now().log_count, pile.now().fresh) == (30, True)

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from aggregator.stock.calibration import ByDistance
 from aggregator.store import piles, setups
-from protocol.vocabulary import Box, Crack
+from protocol.vocabulary import Box, Crack, Unusable
+from simulator.piles import BAY, Log
 from tests.support.piles import FRESH, HOUR_S, NIGHT, STAINED, STILL, seen, stacked
 
 LOGS = stacked()
@@ -92,7 +94,7 @@ def test_logs_behind_a_machine_stay_until_a_manager_asks_for_a_recount(pile):
     pile.look(seen(LOGS[:30], hidden=(Box(0, 0, 768, 544),)), 6, every_s=24 * HOUR_S)
     assert (pile.now().log_count, pile.alerts()) == (60, [("view_unusable", True)])
     pile.change(lambda db, pile_id: piles.ask_recount(db, pile_id, pile.now_ms, "manager"))
-    assert (pile.movements(), pile.alerts()) == ([FIRST, ("recount", -30)], [("view_unusable", False)])
+    assert (pile.movements(), pile.alerts()) == ([FIRST, ("correction", -30)], [("view_unusable", False)])
     pile.calibrate(FIVE_MM_A_PIXEL)  # which replays everything
     assert pile.now().log_count == 30
 
@@ -133,6 +135,52 @@ def test_other_logs_in_the_same_place_do_not_take_over_the_old_ones_history(pile
     pile.look(seen(stacked(70, seed=5)), 3)
     assert pile.movements() == [FIRST, ("recount", -60), ("recount", 70)]
     assert pile.now().by_state["fresh"].logs == 70
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_logs_stacked_overnight_in_the_place_of_others_are_new_logs(pile, seed):
+    old, rng = stacked(120, seed), np.random.default_rng(seed)
+    new = old[:80]
+    for radius in 18 * rng.lognormal(0, 0.19, 40):
+        new.append(Log(*BAY.resting_place(new, radius), radius, 0))
+    pile.look(seen(old), 3)
+    pile.look(seen(new), 8)
+    kept = sum(log.id <= 120 for log in pile.now().logs)
+    assert (pile.now().log_count, kept) == (
+        pytest.approx(120, abs=1),
+        pytest.approx(80, abs=16),
+    )  # the first row lies in the old hollows
+
+
+def test_a_lorry_load_parked_in_front_is_neither_counted_nor_a_removal(pile):
+    old = stacked(200)
+    behind = lambda log: 200 < log.x < 520 and log.y > 370  # noqa: E731
+    load = [log for log in stacked(150, seed=1) if behind(log)]
+    for logs in (old, [log for log in old if not behind(log)] + load, old):
+        pile.look(seen(logs), 6)
+    assert (pile.movements(), pile.now().logs_hidden) == ([("first_count", 200)], 0)
+
+
+def test_a_state_lapses_when_an_end_can_no_longer_be_judged(pile):
+    pile.look(seen(LOGS))
+    pile.look(seen(LOGS, None), 13, every_s=24 * HOUR_S)
+    assert pile.now().available.logs == 60
+    pile.look(seen(LOGS, None), every_s=24 * HOUR_S)
+    assert pile.now().available.logs == 0
+
+
+def test_a_recount_lets_go_of_a_pile_that_its_camera_no_longer_recognises(pile):
+    pile.look(seen(LOGS))
+    pile.look(replace(NIGHT, unusable=Unusable.COVERED), 25)
+    pile.change(lambda db, pile_id: piles.ask_recount(db, pile_id, pile.now_ms, "manager"))
+    assert (pile.now().log_count, pile.movements()) == (None, [FIRST, ("correction", -60)])
+
+
+def test_a_polygon_given_after_a_move_leaves_out_logs_known_from_before(pile):
+    pile.look(seen(LOGS), 3)
+    pile.look(seen(LOGS, pose=STILL.moved(0, -60), view_id=2), 3)
+    pile.calibrate([(0, 0), (400, 0), (400, 544), (0, 544)], how=setups.set_polygon)
+    assert (pile.now().log_count, pile.alerts()) == (sum(log.x <= 400 for log in LOGS), [])
 
 
 def test_a_state_changes_when_it_lasts_longer_than_an_evening(pile):

@@ -144,12 +144,20 @@ def test_extreme_numbers_in_a_signed_message_do_not_stop_ingest(bench):
         ({"wall_ms": T0 - 21 * DAY_MS}, T0 + 40_000, False),
         ({"wall_ms": T0 + 21 * DAY_MS}, T0 + 40_000, False),
         ({"boot": 9, "wall_ms": T0 - DAY_MS}, T0 - DAY_MS, True),
+        ({"boot": 9, "wall_ms": 60_000}, T0 - 2 * DAY_MS, True),
         ({"boot": 9, "wall_ms": T0 + DAY_MS}, T0, True),
     ],
-    ids=["right", "weeks behind", "weeks ahead", "an unheard boot", "an unheard boot in the future"],
+    ids=[
+        "right",
+        "weeks behind",
+        "weeks ahead",
+        "an unheard boot",
+        "one before enrolment",
+        "an unheard boot in the future",
+    ],
 )
 def test_a_report_is_placed_by_the_heartbeats_not_by_the_nodes_wall_clock(bench, clock, expected_ms, uncertain):
-    bench.enrol("a")
+    bench.enrol("a", at_ms=T0 - 2 * DAY_MS)
     bench.heartbeat("a", 100)
     bench.reports("a", {1: report(KNOTTY, 40, **clock)}, at_s=101)
     (board,) = bench.boards().items

@@ -57,6 +57,8 @@ def test_from_calibration_to_advice(api, pile):
     volume = call(api, "patch", "piles/1", json={"log_length_m": 4, "price_per_m3": 100})["volume"]
     call(api, "patch", "assumptions", json={"priced_by": "jas_m3"})
     assert call(api, "patch", "assumptions", json={"currency": "EUR"})["priced_by"] == "jas_m3"
+    keeps = call(api, "patch", "assumptions", json={"keeps_days_by_species": {"Oak": 300, "PINE": 20}})
+    assert keeps["keeps_days_by_species"] == {"pine": 20, "spruce": 60, "oak": 300}
     (first,) = call(api, "get", "saw-first")["items"]
     assert first["risk"]["sound_value"] == pytest.approx(100 * volume["jas_m3"], abs=0.01)
     stock = call(api, "get", "availability")["stock"]["logs"]
@@ -97,6 +99,8 @@ def test_a_recipient_is_tried_and_its_password_is_never_shown(api, webhook):
         ("patch", "piles/1", {"log_length_m": 420}, 422, "log_length_m"),
         ("patch", "piles/1", {"specis": "oak"}, 422, "specis"),
         ("patch", "piles/1", {"felled_on": "03/04/2026"}, 422, "felled_on"),
+        ("patch", "piles/1", {"felled_on": "2199-03-04"}, 422, "in the future"),
+        ("put", "nodes/a/calibration", {"method": "scale", "mm_per_pixel": [500, 500]}, 422, "mm thick"),
         ("delete", "piles/1", None, 409, "the node a is enrolled"),
         ("get", "piles/1/logs/99", None, 404, "no such log"),
         ("patch", "assumptions", {"loss_stained": 30}, 422, "loss_stained"),

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -37,8 +38,9 @@ class Camera:
         self.outbox = Outbox(self.config.outbox_path, 10**7)
         self.reporter = Reporter(self.config, self.pipeline, self.outbox)
 
-    def look(self, logs=LOGS, site=0, receipt=True, **circumstances):
-        pixels = render_pile(logs, self.rng, site, Circumstances(**circumstances)).pixels
+    def look(self, logs=LOGS, receipt=True, spoil=lambda pixels: None, **circumstances):
+        pixels = render_pile(logs, self.rng, 0, Circumstances(**circumstances)).pixels
+        spoil(pixels)
         self.reporter.put(Frame(pixels, "a.jpg", captured=clock.now()))
         self.report, look = codec.parse_report(self.outbox.body(Key(Part.REPORT, self.outbox.last_sequence)))
         self.previewed = self.outbox.body(Key(Part.PREVIEW, self.outbox.last_sequence)) is not None
@@ -77,6 +79,8 @@ def test_sway_light_fog_a_changed_pile_and_a_restart_are_one_view(camera):
 def test_a_moved_camera_has_a_new_view(camera, pose):
     before, after, again = (camera.look(pose=each).framing.view_id for each in (STILL, pose, pose))
     assert before != after == again
+    camera.restart()
+    assert camera.look().framing.view_id == before
 
 
 @pytest.mark.parametrize("loader", [Loader(150), Loader(384, (130, 130, 135)), Loader(384, (60, 90, 60), size=1.3)])
@@ -88,6 +92,21 @@ def test_the_logs_behind_a_machine_are_hidden_for_as_long_as_it_stays(camera, lo
         look = camera.look(LOGS, loader=loader, light=light, receipt=False)
         assert look.unusable or np.any([inside(behind, area) for area in look.framing.hidden], 0).mean() > 0.8
     assert camera.look().framing.hidden == ()
+
+
+@pytest.mark.parametrize("paint", [lambda part: cv2.blur(part, (71, 71)), lambda _: (55, 75, 60), lambda _: 250])
+def test_the_logs_behind_a_drop_a_sheet_or_a_flare_are_hidden(camera, paint):
+    def spoil(pixels):
+        pixels[170:350, 250:520] = paint(pixels[170:350, 250:520])
+
+    camera.look()
+    (area,) = camera.look(spoil=spoil).framing.hidden
+    assert area.left < 330 and area.right > 450
+
+
+def test_haze_lets_ends_be_counted_but_not_judged(camera):
+    look = camera.look(spoil=lambda pixels: cv2.convertScaleAbs(pixels, pixels, 0.25, 150))
+    assert look.log_count == pytest.approx(60, abs=1) and not any(end.condition for end in look.findings)
 
 
 @pytest.mark.parametrize("left", [45, 10, 0])

@@ -127,7 +127,7 @@ def test_a_camera_without_power_takes_no_pictures():
     season = Season(3, 30, hours=(12,))
     (outage,) = events(season, "outage")
     taken = [shot.at_s for shot in season.shots(outage.pile) if shot.camera == outage.camera]
-    assert len(taken) == 28
+    assert len({at_s // 86_400 for at_s in taken}) == 28
     assert not any(outage.since_s <= at_s < outage.until_s for at_s in taken)
 
 

@@ -41,9 +41,9 @@ class Bench:
     def __init__(self, folder):
         self.database, self.keys = Database.open(folder), {}
 
-    def enrol(self, name, subject=Subject.BOARD, place="North", scale=None):
+    def enrol(self, name, subject=Subject.BOARD, place="North", scale=None, at_ms=T0):
         with self.database.writing() as db:
-            self.keys[name] = enrol(db, Enrolment(name, subject, place, scale), T0)
+            self.keys[name] = enrol(db, Enrolment(name, subject, place, scale), at_ms)
 
     def deliver(self, name, payload, at_s=0):
         now = T0 + round(1000 * at_s)

@@ -38,6 +38,7 @@ def test_a_simulated_season_matches_its_truth():
     score = json.loads(run("simulate", "season", "--json", "--days", 30).stdout)
     assert score["stock_error"] <= 0.02 and score["identity_kept"] >= 0.98 and score["states_right"] >= 0.9
     assert (score["false_removals"], score["fast_piles_alerted"], score["incidents_alerted"]) == (0, 2, 4)
+    assert score["volume_error"] <= 0.06
     assert score["false_alerts"] <= 1 and score["removals_found"] >= 0.98 * score["logs_removed"] > 50
 
 

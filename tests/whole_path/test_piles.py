@@ -39,6 +39,7 @@ def test_a_pile_is_imported_calibrated_watched_and_its_theft_alerted_across_a_re
     look(LOGS[:48], 3)
     assert run("node", file, "--once").returncode == 0
     assert [each["change"] for each in site.get("piles/1/movements")["items"]] == [-12, 60]
+    assert run("piles", "list", "--data", site.data).stdout.startswith("1    north: 48 logs, ")
     (first,) = site.get("saw-first")["items"]
     under_bark_m3 = sum(np.pi * (0.005 * UNDER_BARK * log.radius) ** 2 * 4 for log in LOGS[:48])
     assert first["risk"]["sound_value"] == pytest.approx(95 * under_bark_m3, rel=0.08)

@@ -118,7 +118,7 @@ def upgrade() -> None:
         "piles",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("details", sa.JSON(), nullable=False),
-        sa.Column("dated_ms", sa.BigInteger(), nullable=False),
+        sa.Column("dated_ms", sa.JSON(), nullable=False),
         sa.Column("sawn_until_ms", sa.BigInteger(), nullable=False),
         sa.Column("due_ms", sa.BigInteger(), nullable=True),
         sa.Column("digest", sa.Text(), nullable=False),
@@ -182,13 +182,14 @@ def upgrade() -> None:
         sa.Column("change", sa.Integer(), nullable=False),
         sa.Column("since_ms", sa.BigInteger(), nullable=False),
         sa.Column("at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("known_ms", sa.BigInteger(), nullable=False),
         sa.Column("withdrawn_ms", sa.BigInteger(), nullable=True),
         sa.Column("logs", sa.JSON(), nullable=False),
         sa.Column("diameters", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_movements_pile_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("pile_id", "number", name=op.f("pk_movements")),
     )
-    op.create_index(op.f("ix_movements_at_ms"), "movements", ["at_ms"], unique=False)
+    op.create_index(op.f("ix_movements_known_ms"), "movements", ["known_ms"], unique=False)
     op.create_table(
         "pile_days",
         sa.Column("pile_id", sa.Integer(), nullable=False),

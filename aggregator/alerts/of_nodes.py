@@ -1,0 +1,82 @@
+"""What is wrong with a node or its view."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from aggregator.alerts.concern import HOUR_MS, AlertKind, Review, Verdict, duration
+from aggregator.fusion.digest import CameraDigest
+from aggregator.store.enrolment import Enrolled
+from aggregator.store.spans import State, latest_span, overlapping
+from aggregator.store.tables import boards, reports
+from aggregator.yard.intervals import covered
+from protocol.codec import parse_report
+from protocol.vocabulary import Subject, Unusable
+
+PASSING = (Unusable.TOO_DARK, Unusable.FOGGY, Unusable.BLOWN_OUT, None)
+
+
+class _View(NamedTuple):
+    reason: Unusable | None  # why its latest look was unusable
+    reason_ms: int  # since when that has held
+    usable_ms: int
+    looked_ms: int
+
+
+def of_a_node(db: Connection, node: Enrolled, seen: CameraDigest | None, review: Review) -> Iterator[Verdict]:
+    if seen and seen.moved:
+        without = f"{node.place} has no volume until it is calibrated again"
+        yield AlertKind.CAMERA_MOVED, f"The camera {node.name} has moved. {without}."
+    if node.heard_ms is None:
+        return
+    if review.now_ms >= node.online_until_ms:
+        offline_ms = review.now_ms - max(node.online_until_ms, review.listening_ms + node.heartbeat.interval_ms)
+        message = (
+            f"The node {node.name} at {node.place} has not been heard for {duration(review.now_ms - node.heard_ms)}."
+        )
+        yield AlertKind.NODE_SILENT, message if offline_ms >= review.limits.silent_minutes * 60_000 else None
+        yield AlertKind.VIEW_UNUSABLE, None
+        return
+    if node.subject is Subject.BOARD:
+        view = _line_view(db, node, review.now_ms)
+    elif seen:
+        view = _View(seen.unusable, seen.unusable_ms, seen.usable_ms, seen.looked_ms)
+    else:
+        view = _View(None, 0, *[node.first_heard_ms or 0] * 2)
+    if view:
+        # Looks that are still on their way may well be usable.
+        until_ms = view.looked_ms if node.heartbeat.backlog else max(node.heard_ms, view.looked_ms)
+        if _blind(db, node, view, until_ms, review):
+            without = f"no usable view of {node.place} for {duration(until_ms - view.usable_ms)}"
+            cause = view.reason or node.heartbeat.fault or "no picture"
+            yield AlertKind.VIEW_UNUSABLE, f"The camera {node.name} has had {without}: {cause}."
+
+
+def _blind(db: Connection, node: Enrolled, view: _View, until_ms: int, review: Review) -> bool:
+    if view.usable_ms < review.opened_ms(AlertKind.VIEW_UNUSABLE, node):
+        return True
+    if view.reason not in PASSING and view.looked_ms - view.reason_ms >= review.limits.unusable_hours * HOUR_MS:
+        return True
+    period, limit_ms = (
+        (view.usable_ms, until_ms),
+        max(review.limits.dark_hours * HOUR_MS, 0 if view.reason else node.freshness_ms),
+    )
+    if until_ms - view.usable_ms < limit_ms:
+        return False
+    return covered(overlapping(db, State.ALIVE, [node.id], period)[node.id], period) >= limit_ms  # while it was on
+
+
+def _line_view(db: Connection, node: Enrolled, now_ms: int) -> _View | None:
+    """None where all is well: an idle line is no fault."""
+    latest = select(boards.c.grade, reports.c.body, boards.c.captured_ms).join(reports)
+    row = db.execute(
+        latest.where(boards.c.place_id == node.place_id).order_by(boards.c.captured_ms.desc()).limit(1)
+    ).first()
+    reason = parse_report(row.body)[1].unusable if row and not row.grade else None
+    if not row or reason in (None, Unusable.NO_BOARD) or now_ms > row.captured_ms + node.freshness_ms:
+        return None
+    unusable_ms, _ = latest_span(db, State.UNUSABLE, node.place_id) or (now_ms, now_ms)
+    _, usable_ms = latest_span(db, State.USABLE, node.place_id) or (0, 0)
+    since_ms = min(row.captured_ms, max(unusable_ms, usable_ms))
+    return _View(reason, since_ms, since_ms, row.captured_ms)

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol.discs import Discs, Indices, groups, touching
+from protocol.discs import Discs, Indices, covered, groups, touching
 
 Mask = NDArray[np.bool_]
 
 BENEATH = 0.6  # the sine of the slope from a log down to one that bears it
 SQUARELY = 0.25  # the cosine, where one log alone can bear another
 BEARING_SHARE = 0.12  # of the visible logs round a gap
+VOID_DEPTHS = (1.7, 2.6)  # diameters
 WIDE_GAP = 8  # logs
 
 
@@ -38,6 +39,9 @@ def gaps_in(discs: Discs, visible: Mask, cut: Mask | None = None) -> Gaps:
     rim = visible[upper] & ~visible[lower]
     hanging = rim & beneath & np.where(across < 0, ~left[upper], ~right[upper])
 
+    for depth in VOID_DEPTHS:  # in a ragged pile a log may seem to rest on others, which overhang the gap themselves
+        under = discs + discs[:, 2:] * (0, depth, 0)
+        hanging |= rim & covered(under, discs[~visible])[upper]
     if cut is not None:
         hanging |= rim & cut[upper]
 

@@ -54,13 +54,11 @@ def hidden_areas(before: Pixels, now: Pixels, vanished: Discs, visible: Discs) -
         if not (gone := cores[area.slices]).any():
             continue  # swayed out of the picture
         foot = int((beneath[:, 1] + beneath[:, 2] / 2).max(initial=area.top) + FOOT_CLEARANCE * diameter)
-        if foot + diameter / 3 < shape[0]:
-            ground = white[foot : foot + round(2 * diameter)]
-            standing = _reaches_ground(changed_or_gone, area, foot, diameter)
-        else:
-            # With the ground out of sight, a wide gap that opens at once, right down to the frame, is not believed.
-            ground = white[area.slices]
-            standing = area.bottom >= shape[0] - diameter / 2 and gone.sum() > MANY_ENDS * CORE * diameter**2
+        in_sight = foot + 3 < shape[0]
+        ground = white[foot : foot + round(2 * diameter)] if in_sight else white[area.slices]
+        # With no ground to go by, a wide gap that opens at once, right down to the frame, is not believed.
+        to_the_frame = area.bottom >= shape[0] - diameter / 2 and gone.sum() > MANY_ENDS * CORE * diameter**2
+        standing = _reaches_ground(changed_or_gone, area, foot, diameter) if in_sight else to_the_frame
         # Snow caps the uppermost ends, or a gale plasters the whole face. A deep cut into the pile is neither.
         capped = not len(visible) or near_an_end[area.slices][gone].mean() > 0.7
         lone = gone.sum() < 2.5 * CORE * diameter**2

@@ -69,7 +69,7 @@ def test_logs_keep_their_numbers_through_sway(pile):
 @pytest.mark.parametrize(
     "in_sight",
     [
-        lambda log: log.x > 330,  # something stands before one flank
+        lambda log: log.x > 400,  # something stands before one flank
         lambda log: abs(log.x - 300) > 70,  # or before the middle
         lambda log: log.seed % 3,  # haze takes an end here and there
     ],

@@ -105,7 +105,9 @@ def board_seen(look: Look, grade: Grade | None, scale: Scale | None) -> BoardSee
 
 
 def pile_seen(look: Look, to_face: Mapping | None = None, length_m: float | None = None) -> PileSeen:
-    sizes: list[Diameter | None] = [None] * len(look.findings) if to_face is None else diameters(to_face, ends_of(look))
+    sizes: list[Diameter | None] = (
+        [None] * len(look.findings) if to_face is None else diameters(to_face, ends_of(look), look.frame)
+    )
     ends = [_log_end(finding, size, length_m) for finding, size in zip(look.findings, sizes, strict=True)]
     states, classes = Counter(end.state for end in ends), Counter(end.diameter_class_cm or 0 for end in ends)
     calibrated = to_face is not None and all(sizes) and not look.unusable

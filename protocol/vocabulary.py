@@ -212,6 +212,10 @@ class Look:
     model_version: int = 0
     framing: Framing = Framing()
 
+    @property
+    def frame(self) -> Box:
+        return Box(0, 0, self.width, self.height)
+
     def refused(self, reason: Unusable) -> "Look":
         return Look(self.subject, self.width, self.height, reason, model_version=self.model_version)
 

@@ -7,7 +7,7 @@ import numpy as np
 from aggregator.fusion.state import DAY_MS, SEVERAL, Sight, discs_in
 from aggregator.fusion.support import Mask, gaps_in
 from protocol.discs import Discs, Indices, inside
-from protocol.vocabulary import Box, Look
+from protocol.vocabulary import Look
 
 RECENT_MS = 7 * DAY_MS  # an older hole in a pile is neither weather nor a passing machine
 POOR_LOOK_SHARE, POOR_LOOK_GAPS = 0.08, 3
@@ -46,6 +46,6 @@ def explain(sights: list[Sight], cut: Mask, look: Look, at_ms: int) -> Absence:
     wide = np.flatnonzero(np.bincount(gap[behind]) >= MACHINE_ENDS)
     lone = np.bincount(gap)[gap] < SEVERAL
     # A machine's bucket or boom may hide a log some way off.
-    screened = hidden | ~inside(in_picture, Box(0, 0, look.width, look.height)) | (lone & bool(len(wide)))
+    screened = hidden | ~inside(in_picture, look.frame) | (lone & bool(len(wide)))
     poor = len(set(gap[holes])) >= POOR_LOOK_GAPS and holes.sum() >= POOR_LOOK_SHARE * len(sights)
     return Absence(missing, gap, lone, screened, bearing, bool(poor), [discs[behind & (gap == each)] for each in wide])

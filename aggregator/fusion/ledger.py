@@ -19,7 +19,7 @@ from aggregator.fusion.state import (
 from aggregator.stock.plane import diameters
 from aggregator.stock.volume import Diameter
 from protocol.log_states import state_of
-from protocol.vocabulary import Condition
+from protocol.vocabulary import Box, Condition
 
 RETURN_MS = 7 * DAY_MS
 
@@ -107,6 +107,7 @@ def measure(pile: PileState, logs: list[Log]) -> list[Diameter | None]:
     for node, camera in pile.cameras.items():
         if camera.to_face:
             seen = [log for log in logs if node in log.sights]
-            found = diameters(np.array(camera.to_face), ends_in([log.sights[node] for log in seen]))
+            picture = Box(-camera.sway[0], -camera.sway[1], *camera.size)
+            found = diameters(np.array(camera.to_face), ends_in([log.sights[node] for log in seen]), picture)
             best |= {log.number: max(it, best.get(log.number, it)) for log, it in zip(seen, found, strict=True) if it}
     return [best.get(log.number) for log in logs]

@@ -84,7 +84,7 @@ def to_face(calibration: Calibration, look: Look | None) -> Mapping:
             mapping = _from_marker(calibration, look.framing.marker if look else ())
     mapping = shift(calibration.left_mm, -calibration.bottom_mm) @ mapping
     if look and look.findings:
-        _check_logs(diameters(mapping, ends_of(look)), measured=not isinstance(calibration, ByScale))
+        _check_logs(diameters(mapping, ends_of(look), look.frame), measured=not isinstance(calibration, ByScale))
     return mapping
 
 

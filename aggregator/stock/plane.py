@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from aggregator.stock.volume import Diameter
 from protocol.discs import Discs
-from protocol.vocabulary import Look, Point
+from protocol.vocabulary import Box, Look, Point
 
 Mapping = NDArray[np.float64]  # 3 x 3, projective
 Ends = NDArray[np.float64]  # a row each: x and y of the centre, width and height
+
+AT_THE_FRAME = 0.1  # of an end's size
 
 
 def ends_of(look: Look) -> Ends:
@@ -46,11 +48,15 @@ def mapped(mapping: Mapping, rows: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.column_stack([centres, rows[:, 2:] * np.sqrt(abs(np.linalg.det(stretch)))[:, None]])
 
 
-def diameters(mapping: Mapping, ends: Ends) -> list[Diameter | None]:
+def diameters(mapping: Mapping, ends: Ends, picture: Box) -> list[Diameter | None]:
     """A round end's box is its diameter times the pixels a millimetre, each way."""
     _, stretch = _local(mapping, ends)
     reach = np.linalg.norm(stretch, axis=1)[:, ::-1]
     both = ends[:, 2:] * abs(np.linalg.det(stretch))[:, None] / np.maximum(reach, 1e-12)
+    # An end that the frame cuts one way is as thick as it is the other way.
+    reach = (0.5 + AT_THE_FRAME) * ends[:, 2:]
+    cut = (ends[:, :2] - reach < picture[:2]) | (ends[:, :2] + reach > (picture.right, picture.bottom))
+    both = np.where(cut, both.max(1, keepdims=True, initial=0), both)
     return [Diameter(round((a + b) / 2, 1), round(min(a, b), 1)) if a and b else None for a, b in both.tolist()]
 
 

@@ -12,7 +12,7 @@ from edge_node.vision.marker import find_marker
 from protocol.errors import InputError
 from protocol.vocabulary import Framing
 from simulator.photograph import Circumstances, Marker
-from simulator.piles import render_pile
+from simulator.piles import Log, render_pile
 from tests.support.piles import STILL, seen, stacked
 
 LOGS = stacked()
@@ -21,7 +21,7 @@ LOOK = seen(LOGS)
 
 
 def measured_over_true(calibration, look):
-    found = diameters(to_face(calibration, look), ends_of(look))
+    found = diameters(to_face(calibration, look), ends_of(look), look.frame)
     return np.array([size.mean_mm / (10 * log.radius) for size, log in zip(found, LOGS, strict=True)])
 
 
@@ -36,7 +36,7 @@ def test_four_corners_in_any_order_undo_an_oblique_view(taper, degrees, corners)
     logs = [log for log in LOGS if (box := pose.box_of(log)) and 0 < box.left < box.right < 768 and box.bottom < 544]
     look = seen(logs, pose=pose)
     mapping = to_face(ByCorners(corners=pose.to_picture(corners).tolist(), width_mm=1800, height_mm=1000), look)
-    assert [size.mean_mm for size in diameters(mapping, ends_of(look))] == pytest.approx(
+    assert [size.mean_mm for size in diameters(mapping, ends_of(look), look.frame)] == pytest.approx(
         [10 * log.radius for log in logs], rel=0.045
     )
 
@@ -48,6 +48,11 @@ def test_a_marker_on_the_pile_gives_the_scale(zoom):
     assert corners.ravel() == pytest.approx([350, 380, 406, 380, 406, 436, 350, 436], abs=0.7)
     look = replace(LOOK, framing=Framing(marker=tuple(map(tuple, corners))))
     assert measured_over_true(ByMarker(marker_mm=280), look).mean() == pytest.approx(1, abs=0.015)
+
+
+def test_an_end_that_the_frame_cuts_keeps_its_diameter():
+    look = seen([Log(5, 300, 20, 0), Log(300, 540, 20, 0)])
+    assert diameters(np.diag([5.0, 5, 1]), ends_of(look), look.frame) == [(200, 200)] * 2
 
 
 def test_logs_are_not_taken_for_a_marker():

@@ -1,5 +1,7 @@
 """The names that people give to tokens, lines and piles."""
 
+from unicodedata import normalize
+
 from protocol.errors import SetupError
 
 MAX_LENGTH = 100
@@ -10,7 +12,7 @@ class Conflict(SetupError):
 
 
 def checked_name(name: str, what: str) -> str:
-    name = " ".join(name.split())
+    name = " ".join(normalize("NFC", name).split())  # an accent can be typed in two ways
     if not 0 < len(name) <= MAX_LENGTH or not name.isprintable():
         raise SetupError(f"the name of a {what} must be 1 to {MAX_LENGTH} printable characters")
     return name

@@ -19,7 +19,7 @@ from edge_node.vision.judge import SMALLEST_PX, Judge
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
 from model_training.end_labels import OWN_LABELS, Label, by_picture, read_labels
-from model_training.judge_scores import QUESTIONS, tally
+from model_training.judge_scores import QUESTIONS, confusion, tally
 from protocol.vocabulary import Box, Condition, Crack, Subject, Surface
 from simulator.damage import Wear, paint
 
@@ -108,6 +108,11 @@ def _again(photo: Photo, answers: Sequence[Condition | None]) -> list[tuple[Cond
     return [(old, new) for old, new in zip(photo.conditions, answers, strict=True) if new]
 
 
+def _confusions(name: str, answers: Answers) -> None:
+    for states in (Surface, Crack):
+        print(f"  {name}, {confusion(answers, states)}")
+
+
 def _cross_validation(train: Path) -> None:
     from model_training.judge_training import Examples
 
@@ -116,8 +121,10 @@ def _cross_validation(train: Path) -> None:
     groups: dict[str, Answers] = defaultdict(list)
     for label, answer in answers:
         groups[f"{'given' if label in given else 'added'} labels, {label.image.split('_')[0]}"].append((label, answer))
-    for group, question in ((group, question) for group in sorted(groups) for question in QUESTIONS):
-        print(f"  {group}, {question}: {tally(groups[group], question)}")
+    for group in sorted(groups):
+        for question in QUESTIONS:
+            print(f"  {group}, {question}: {tally(groups[group], question)}")
+        _confusions(group, groups[group])
 
 
 def _milliseconds(judge: Judge, pixels: Pixels, boxes: Sequence[Box]) -> float:
@@ -142,6 +149,11 @@ def main() -> None:
         )
 
     labels = read_labels(MATERIAL / "data/logs/val/condition.csv")
+    sites: dict[str, Answers] = defaultdict(list)
+    for pixels, ends in by_picture(MATERIAL / "data/logs/val/images", labels):
+        sites[ends[0].image.split("_")[0]] += zip(ends, judge(pixels, [end.box for end in ends]), strict=True)
+    for site, at_site in sites.items():
+        _confusions(f"in the labelled boxes, {site}", at_site)
     for side in (SMALLEST_PX, 32, 40):
         answers: Answers = []
         for pixels, ends in by_picture(MATERIAL / "data/logs/val/images", labels):

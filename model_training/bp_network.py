@@ -7,7 +7,6 @@ import torch
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from edge_node.vision.faces import Values
 from edge_node.vision.judge import BROKEN, CRACK, INPUT_STEP, OUTPUTS, PROFILE_VALUES, SURFACE, VALUES, JudgeDescription
@@ -16,19 +15,18 @@ from model_training.metadata import described
 HIDDEN, CRACK_UNITS = 256, 64
 STEPS, BATCH = 6000, 256
 LEARNING_RATE, DECAY, INPUT_NOISE = 0.01, 0.1, 0.1
-# Odds for each output. A missed open crack or stain costs more than a false one; saw marks pass for fine cracks.
-LEANING = (2, 1, 3, 1, 1, 2, 1, 1)
-DROPOUT = 0.4
+# Odds for each output. Missed damage costs more than false damage, but saw marks pass for fine cracks.
+LEANING = (1.6, 1, 2, 1, 1.4, 2, 1, 1)
+DROPOUT = 0.3
 GROUPS = (CRACK, SURFACE, BROKEN)
-UNSURE = -1
 SCORE_STEP = 0.125  # so that int8 scores span chances from certain to negligible
 
 
-def fit(values: Values, states: NDArray[np.int64], weights: Values, version: int) -> bytes:
-    """A model file. `states` and `weights` have a row for each example and a column for each group of outputs."""
+def fit(values: Values, allowed: NDArray[np.bool_], weights: Values, version: int) -> bytes:
+    """A model file. `allowed` marks the outputs that may be right for each example; `weights` are for its groups."""
     centres, gains = values.mean(0).round(5), (1 / (values.std(0) + 0.01)).round(3)
     inputs = torch.tensor(np.clip((values - centres) * gains, -127 * INPUT_STEP, 127 * INPUT_STEP), dtype=torch.float32)
-    wanted, counts_for = torch.tensor(states), torch.tensor(weights, dtype=torch.float32)
+    barred, counts_for = torch.tensor(~allowed), torch.tensor(weights, dtype=torch.float32)
     torch.set_num_threads(1)  # sums in another order would give other weights
     torch.manual_seed(0)
     first, second = nn.Linear(VALUES, HIDDEN), nn.Linear(HIDDEN, OUTPUTS)
@@ -39,10 +37,8 @@ def fit(values: Values, states: NDArray[np.int64], weights: Values, version: int
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(step / 100, 1 - step / STEPS)
         batch = torch.randint(len(inputs), (BATCH,))
         scores = network(inputs[batch] + INPUT_NOISE * torch.randn(BATCH, VALUES))
-        errors = [
-            cross_entropy(scores[:, group], truth, ignore_index=UNSURE, reduction="none")
-            for group, truth in zip(GROUPS, wanted[batch].T, strict=True)
-        ]
+        right = scores.masked_fill(barred[batch], -torch.inf)
+        errors = [scores[:, group].logsumexp(1) - right[:, group].logsumexp(1) for group in GROUPS]
         optimiser.zero_grad()
         torch.autograd.backward((torch.stack(errors, 1) * counts_for[batch]).mean())
         optimiser.step()

@@ -17,6 +17,7 @@ from protocol.vocabulary import Box, Crack, Surface
 OWN_LABELS = Path(__file__).parent / "labels" / "ends.csv"  # model-labelled ends of the shipped model's photographs
 COLUMNS = ("image", "x", "y", "w", "h", "crack", "surface")
 UNSURE = ("", "unsure")
+UNSTAINED = "unstained"  # fresh or weathered: shade or a preservative often hides which
 YES_OR_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
 State = TypeVar("State")
@@ -32,6 +33,7 @@ class Label:
     surface: Surface | None
     broken: bool | None = False
     origin: str = ""  # the file and row, for messages
+    unstained: bool = False  # all that is known of an unsure surface
 
 
 def read_labels(path: Path) -> list[Label]:
@@ -77,9 +79,10 @@ def _label(row: dict[str, str], origin: str) -> Label:
         image,
         box,
         _state(row, "crack", {str(state): state for state in Crack}),
-        _state(row, "surface", {str(state): state for state in Surface}),
+        _state(row, "surface", {**{str(state): state for state in Surface}, UNSTAINED: None}),
         _state(row, "broken", YES_OR_NO) if row.get("broken") else False,
         origin,
+        row["surface"].lower() == UNSTAINED,
     )
 
 

@@ -1,5 +1,6 @@
 """How well answers agree with labels."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -43,3 +44,11 @@ def tally(answers: Iterable[tuple[Label, Condition | None]], question: str) -> T
         if (truth := is_damage.get(getattr(label, field))) is not None:
             rights[truth].append(answer is not None and is_damage.get(getattr(answer, field), False) == truth)
     return Tally(sum(rights[True]), len(rights[True]), sum(rights[False]), len(rights[False]))
+
+
+def confusion(answers: Iterable[tuple[Label, Condition | None]], states: type[Crack] | type[Surface]) -> str:
+    """For each label, how many ends were given each answer. A tally hides which of two states was taken for which."""
+    field = "crack" if states is Crack else "surface"
+    counts = Counter((getattr(label, field), getattr(answer, field)) for label, answer in answers if answer)
+    rows = (f"{truth} {'/'.join(str(counts[truth, said]) for said in states)}" for truth in states)
+    return f"{field} read as {'/'.join(states)}: {', '.join(rows)}"

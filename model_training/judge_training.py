@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
 from edge_node.vision.faces import Values, cut
-from edge_node.vision.judge import AT_ONCE, Judge, Measured, in_view
+from edge_node.vision.judge import AT_ONCE, CRACK, SURFACE, Judge, Measured, in_view
 from model_training import bp_network
 from model_training.end_examples import End, photographed, some_wear
 from model_training.end_labels import Label, by_picture
@@ -21,6 +21,7 @@ from simulator.piles import render_pile, stack
 FOLDS = 5
 LEAST_ENDS = 20
 REAL_LOOKS, PAINTED_LOOKS = 16, 24  # at each labelled end
+OXIDISED, OXIDISED_LOOKS = (Surface.WEATHERED, Surface.STAINED), 32  # only these show where the two part
 RENDERED_SHARE, RENDERED_LOOKS = 0.3, 12  # rendered ends for each labelled one, and looks at each
 PAINTED_WEIGHT = 0.8
 STATES = (tuple(Crack), tuple(Surface), (False, True))
@@ -31,7 +32,7 @@ class Examples:
     labels: list[Label]
     cuts: Pixels  # of the labelled ends, as they are
     values: Values  # this and the rest have a row for each example
-    states: NDArray[np.int64]
+    allowed: NDArray[np.bool_]  # the outputs that may be right
     images: NDArray[np.str_]
     real: NDArray[np.bool_]
 
@@ -46,31 +47,32 @@ class Examples:
         if len(kept) < LEAST_ENDS:
             raise SetupError(f"training needs {LEAST_ENDS} ends that are large enough to judge; there are {len(kept)}")
         rng = np.random.default_rng(0)
-        plans = [(end, REAL_LOOKS, PAINTED_LOOKS) for end in ends]
+        plans = [(end, OXIDISED_LOOKS if end.label.surface in OXIDISED else REAL_LOOKS, PAINTED_LOOKS) for end in ends]
         plans += [
             (end, RENDERED_LOOKS // 2, RENDERED_LOOKS) for end in _rendered(round(RENDERED_SHARE * len(ends)), rng)
         ]
         values, truths, real = [], [], []
         for end, plain, painted in plans:
-            looks = [end] * plain + [end.painted(some_wear(rng), int(rng.integers(2**32))) for _ in range(painted)]
+            looks = [end] * plain
+            looks += [end.painted(some_wear(rng, end.label), int(rng.integers(2**32))) for _ in range(painted)]
             values.append(Measured(np.stack([photographed(look, rng) for look in looks])).values)
             truths += [look.label for look in looks]
             real += [bool(end.label.image)] * plain + [False] * painted
-        states, names = np.array([_states(truth) for truth in truths]), np.array([truth.image for truth in truths])
-        return cls(kept, np.concatenate(cuts), np.concatenate(values), states, names, np.array(real))
+        allowed, names = np.array([_allowed(truth) for truth in truths]), np.array([truth.image for truth in truths])
+        return cls(kept, np.concatenate(cuts), np.concatenate(values), allowed, names, np.array(real))
 
     def fit(self, version: int = 1, without: Sequence[str] = ()) -> bytes:
         """The model file, learned from all but the pictures named in `without`."""
         used = ~np.isin(self.images, list(without))
-        states, real = self.states[used], self.real[used]
+        allowed, real = self.allowed[used], self.real[used]
         weights = np.where(real, 1, PAINTED_WEIGHT)[:, None].repeat(len(STATES), 1)
         # A rare crack or surface counts for more. Breaks are not evened out, so that a false one stays rare.
-        for group in range(2):
+        for group, outputs in enumerate((CRACK, SURFACE)):
             for source in (real, ~real):
-                rows = source & (states[:, group] >= 0)
-                counts = np.bincount(states[rows, group])
-                weights[rows, group] *= np.sqrt(rows.sum() / 3 / counts[states[rows, group]])
-        return bp_network.fit(self.values[used], states, weights, version)
+                rows = source & (allowed[:, outputs].sum(1) == 1)
+                states = allowed[rows, outputs].argmax(1)
+                weights[rows, group] *= np.sqrt(rows.sum() / 3 / np.bincount(states)[states])
+        return bp_network.fit(self.values[used], allowed, weights, version)
 
     def cross_validate(self) -> list[tuple[Label, Condition | None]]:
         """Each labelled end, as read by an int8 judge that saw nothing of its picture. Empty for a single picture."""
@@ -86,10 +88,11 @@ class Examples:
         return answers
 
 
-def _states(label: Label) -> list[int]:
+def _allowed(label: Label) -> list[bool]:
     return [
-        bp_network.UNSURE if state is None else states.index(state)
-        for states, state in zip(STATES, (label.crack, label.surface, label.broken), strict=True)
+        not (label.unstained and state is Surface.STAINED) if known is None else state == known
+        for states, known in zip(STATES, (label.crack, label.surface, label.broken), strict=True)
+        for state in states
     ]
 
 

@@ -94,11 +94,16 @@ def paint(face: Field, inside: Box, wear: Wear, seed: int) -> Field:
 
 
 def _weather(end: _Face, wear: Wear, rng: Generator) -> None:
-    """Sun and rain grey the face unevenly, and the sapwood first."""
-    lead = 0.13 * end.noise(rng, 0.5) + 0.07 * end.noise(rng, 0.15) + rng.uniform(0, 0.5) * (end.radius - 0.65)
-    mottle = 1 + 0.07 * end.noise(rng, 0.07) + 0.05 * end.noise(rng, 0.25)
-    grey = tint((1.06, 0.99, 0.93), (end.picture @ LUMA) * mottle * rng.uniform(0.55, 0.75))
-    blend(end.picture, grey, end.wood * np.clip(1.1 * wear.weathering * (1 + 1.2 * lead), 0, 0.95))
+    """Sun and rain grey the sapwood first. On some faces they leave warm blotches, or a warm heart, for long."""
+    along, across = end.turned(rng, 0.15)
+    blotches = 0.3 * end.noise(rng, 0.4) + 0.17 * end.noise(rng, 0.13)
+    heart = ramp(np.hypot(along, across) + 0.25 * blotches, 0.3, 0.75) - 0.68
+    lead = rng.uniform(0.4, 1.8) * blotches + 1.3 * rng.random() ** 1.5 * heart
+    lead *= min(1, wear.weathering / 0.4) ** 2  # at first a face dulls evenly
+    mottle = 1 + rng.uniform(0.6, 2) * (0.07 * end.noise(rng, 0.07) + 0.05 * end.noise(rng, 0.25))
+    cast = 1 + rng.uniform(0, 0.16) * np.array([1, -0.15, -1])
+    grey = tint(cast, (end.picture @ LUMA) * mottle * rng.uniform(0.42, 0.82))
+    blend(end.picture, grey, end.wood * np.clip(1.1 * wear.weathering * (1 + lead), 0, 0.95))
 
 
 def _stain(end: _Face, wear: Wear, rng: Generator) -> None:
@@ -107,16 +112,16 @@ def _stain(end: _Face, wear: Wear, rng: Generator) -> None:
     kind = rng.integers(4)
     if kind == 0:  # rot spreads from the heart
         order = np.hypot(along, rng.uniform(0.7, 1) * across) + ragged
-    elif kind == 1:  # blue stain comes in through the sapwood
-        order = 1.5 * ragged - end.radius - rng.uniform(0.3, 0.9) * along
+    elif kind == 1:  # blue stain comes in through the sapwood, from one side
+        order = 1.5 * ragged - end.radius - rng.uniform(0.6, 1.2) * along
     else:  # mould grows in specks that run together
         order = ragged + rng.uniform(0.08, 0.2) * end.noise(rng, 0.06) - 0.6 * along - 0.2 * end.radius
     front = float(np.quantile(order[end.radius <= max(0.92, end.radius.min())], wear.stained_share))
     greyed = rng.uniform(-0.1, 0.3) if kind == 0 else rng.uniform(0.35, 0.9)
     stained = end.picture + greyed * ((end.picture @ LUMA)[..., None] - end.picture)
-    stained *= ((rng.uniform(0.35, 0.65) if kind == 0 else rng.uniform(0.4, 0.92)) * (1 + 0.13 * end.noise(rng, 0.06)))[
-        ..., None
-    ]
+    # A faint stain shows only while it is small: a face that is half pale grey has weathered.
+    palest = 0.65 if kind == 0 else max(0.45, 0.97 - 0.6 * wear.stained_share - 0.4 * wear.weathering)
+    stained *= (rng.uniform(0.6 * palest - 0.05, palest) * (1 + 0.13 * end.noise(rng, 0.06)))[..., None]
     blend(end.picture, stained, end.wood * ramp(order, front + 0.08, front - 0.08) * min(1, wear.stain / STAINED_FROM))
 
 
@@ -126,11 +131,11 @@ def _wander(rng: Generator, along: Field, by: float) -> Field:
 
 
 def _crack(end: _Face, wear: Wear, rng: Generator) -> None:
-    """A drying check opens from the pith to the bark, and then on the far side of the pith."""
+    """A drying check opens from the bark inwards or from the pith outwards, and then on the far side of the pith."""
     along, across = end.turned(rng, 0.05)
     aside = 0.3 * rng.uniform(-1, 1) ** 3  # the pith is seldom in the very middle
     across -= aside
-    tip = min(0.9 - aside**2, 2 * wear.crack_length)
+    tip = min(0.9 - aside**2, 2 * wear.crack_length + float(rng.random() < 0.6))
     tail = tip - 2 * wear.crack_length
     taper = np.clip(np.minimum(along - tail, tip - along) / 0.12 + 0.4, 0, 1)
     gap = end.band(across + _wander(rng, along, 0.014), 2 * wear.crack_width * taper)

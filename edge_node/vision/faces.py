@@ -47,7 +47,7 @@ def _near(pixels: Pixels, box: Box) -> tuple[Pixels, tuple[float, float, float, 
     step = sqrt(box.width * box.height) / DIAMETER
     if step <= LONGEST_STEP and max(pixels.shape) < LONGEST_WARP:
         return pixels, box
-    around = box.widened(box.width // 10 + 2, box.height // 10 + 2, pixels.shape[1], pixels.shape[0])
+    around = box.widened(box.width // 12 + 2, box.height // 12 + 2, pixels.shape[1], pixels.shape[0])
     source, across, down = pixels[around.slices], 1.0, 1.0
     if step > 2 * 2**MOST_HALVINGS or max(source.shape) >= LONGEST_WARP:
         size = SIDE * 2**MOST_HALVINGS
@@ -66,20 +66,19 @@ def _halved(pixels: Pixels) -> Pixels:
 
 @dataclass(frozen=True)
 class Faces:
-    """Red, green and blue planes, at the size of a cut and at half of it."""
+    """The red plane at the size of a cut, since cracks show best in it; and red, green and blue at half of that."""
 
-    fine: Pixels
+    red: Pixels
     coarse: Pixels
 
     @classmethod
     def of(cls, cuts: Pixels) -> Self:
-        def planes(pixels: Pixels) -> Pixels:
-            turned = np.empty((3, pixels.size // (3 * len(cuts)), len(cuts)), np.uint8)
-            for channel, plane in zip(cv2.split(pixels.reshape(len(cuts), -1, 3)), turned, strict=True):
-                cv2.transpose(channel, plane)
-            return turned
-
-        return cls(planes(cuts), planes(_halved(cuts.reshape(-1, SIDE, 3))))
+        halves = _halved(cuts.reshape(-1, SIDE, 3)).reshape(len(cuts), -1, 3)
+        coarse = np.empty((3, COARSE_SIDE**2, len(cuts)), np.uint8)
+        for channel, plane in zip(cv2.split(halves), coarse, strict=True):
+            cv2.transpose(channel, plane)
+        red = cv2.transpose(cv2.extractChannel(cuts.reshape(len(cuts), -1, 3), 0))
+        return cls(np.asarray(red, np.uint8), coarse)
 
 
 def places(turn: Values, along: Values | float, across: Values | float = 0, side: int = SIDE) -> Places:
@@ -107,10 +106,15 @@ def spread(plane: Pixels, side: int, steps: Sequence[int], *picks: np.ufunc) -> 
 
 
 def quantiles(values: NDArray[Any], *shares: float) -> Values:
-    """Over all but the last axis. NumPy's own function costs several times as much."""
-    ranked = np.array(values.reshape(-1, values.shape[-1]).T, np.float32, order="C")
+    """Over all but the last axis."""
+    return quantiles_of_each(values[None], *shares)
+
+
+def quantiles_of_each(parts: NDArray[Any], *shares: float) -> Values:
+    """A row for each share of each part. NumPy's own function costs several times as much."""
+    ranked = parts.reshape(len(parts), -1, parts.shape[-1]).swapaxes(1, 2).astype(np.float32, order="C")
     ranked.sort()
-    return ranked.take(_ranks(ranked.shape[1], shares), 1).T
+    return ranked.swapaxes(1, 2)[:, _ranks(ranked.shape[2], shares)].reshape(-1, parts.shape[-1])
 
 
 @cache

@@ -17,17 +17,17 @@ from edge_node.vision.oxidation import Colours
 from protocol.errors import SetupError
 from protocol.vocabulary import Box, Condition, Crack, Surface
 
-SMALLEST_PX = 28  # of a box's short side; below it, most open cracks are missed
+SMALLEST_PX = 28  # of a box's short side; below it, too many open cracks are missed
 MOST_OBLONG = 2.0  # a box that meets the frame and is longer than this for its width holds under half an end
-AT_ONCE = 104  # ends, whose planes stay in the processor's cache; at a power of two, rows evict each other
-VALUES, PROFILE_VALUES = 174, 68  # of the inputs; those from grey-level profiles come first
+AT_ONCE = 72  # ends, whose planes stay in the processor's cache; at a power of two, rows evict each other
+VALUES, PROFILE_VALUES = 181, 86  # of the inputs; those from grey-level profiles come first
 CRACK, SURFACE, BROKEN = slice(0, 3), slice(3, 6), slice(6, 8)  # of the outputs, in the order of the states
 OUTPUTS = BROKEN.stop
 INPUT_STEP = 1 / 24  # of a value's spread
 
 
 class JudgeDescription(BaseModel, frozen=True):
-    format: Literal[1] = Field(default=1, description="Changes whenever the prepared values do.")
+    format: Literal[2] = Field(default=2, description="Changes whenever the prepared values do.")
     subject: Literal["condition"] = "condition"
     version: int = Field(ge=1, lt=2**32)
     centres: tuple[FiniteFloat, ...] = Field(description="Of each value among the ends that the network learned from.")

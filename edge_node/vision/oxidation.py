@@ -3,11 +3,12 @@
 Colours are logarithms, so that exposure and white balance drop out of every difference.
 """
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
-from edge_node.vision.faces import COARSE_SIDE, Faces, Values, places, quantiles, turns
+from edge_node.vision.faces import COARSE_SIDE, Faces, Values, places, quantiles, quantiles_of_each, turns
 from protocol.vocabulary import FACE_ZONES
 
 RINGS, SECTORS = 8, 24  # cells of equal area; the first two rings are the inner half-radius
@@ -17,25 +18,33 @@ USUAL_REDNESS = 0.42  # of wood: red over green, as a share of red over blue
 STAIN_DEPTH = 0.3  # below the sound part of the face
 STILL_WARM = 0.2  # above the greyer part of a weathered face
 
+_LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + BLACK)
 _RADII = 0.87 * np.sqrt((np.arange(RINGS) + 0.5) / RINGS)[:, None]
 _TURNS = turns(SECTORS) + np.resize([-0.25, 0.25], RINGS)[:, None] / SECTORS
 _CELLS = places(_TURNS, _RADII, 0, COARSE_SIDE)
-_GRAIN = places(_TURNS, _RADII) + np.array([0, 1, 2 * COARSE_SIDE, 2 * COARSE_SIDE + 1])[:, None, None]
+_GRAIN = places(_TURNS[:, ::2], _RADII) + np.array([0, 1, 2 * COARSE_SIDE, 2 * COARSE_SIDE + 1])[:, None, None]
 _RIM_RADII = np.arange(7, 15)[:, None] / 12  # a coarse pixel apart, from well inside the face to well outside
-_RIM = places(turns(40), _RIM_RADII, 0, COARSE_SIDE)
+_RIM = places(turns(2 * SECTORS), _RIM_RADII, 0, COARSE_SIDE)
+_RIM_RINGS = np.arange(len(_RIM) - 3, dtype=np.int16)[:, None, None]  # those that may be the edge of the face
+_AROUND = places(turns(40), _RIM_RADII[-4:], 0, COARSE_SIDE).ravel()
+_SAMPLES = np.concatenate([_CELLS, _RIM[: len(_RIM_RINGS)].reshape(-1, SECTORS)])
+_NEXT = np.roll(np.arange(2 * SECTORS), 1)
 
 
 class Colours:
     def __init__(self, faces: Faces) -> None:
         self._faces = faces
-        light, warmth, redness = _opponents(faces.coarse.take(_CELLS, 1))
-        self._middle = np.concatenate([quantiles(part[:, ::2], 0.5) for part in (light, warmth, redness)])
-        light, warmth, redness = light - self._middle[0], warmth - self._middle[1], redness - self._middle[2]
-        self._bare = self._is_bare(light, warmth, redness).astype(np.float32)
-        self._light, self._warmth, self._redness = light * self._bare, warmth * self._bare, redness * self._bare
-        self._rim = faces.coarse.take(_RIM, 1)
-        self._gaps, self._bark = _darker_parts(self._rim[:, -4:].reshape(3, -1, light.shape[-1]), 0.2, 0.65)
-        self._levels = quantiles(self._light, 0.02, 0.06, 0.12, 0.25, 0.75, 0.9, 0.98)
+        colours = _opponents(_logarithms(faces.coarse.take(_SAMPLES, 1)))
+        self._middle = quantiles_of_each(colours[:, :RINGS, ::2], 0.5)
+        colours -= self._middle[:, None, None]
+        bare = self._is_bare(*colours).astype(np.float32)
+        colours *= bare
+        self._bare, self._cells = bare[:RINGS], colours[:, :RINGS]
+        self._rim = colours[:2, RINGS:].reshape(2, len(_RIM_RINGS), 2 * SECTORS, -1)
+        self._light, self._warmth, _ = self._cells
+        self._gaps, self._bark = _darker_parts(faces.coarse.take(_AROUND, 1), 0.2, 0.65)
+        self._levels = quantiles_of_each(self._cells[:2], 0.02, 0.06, 0.12, 0.25, 0.75, 0.9, 0.98)
+        self._sound, self._grey = self._levels[5], self._levels[10]  # the lighter part, and the less warm part
 
     def _is_bare(self, light: Values, warmth: Values, redness: Values) -> NDArray[np.bool_]:
         """Paint is far redder or greener than the wood, or bluer than grey; chalk is paler and brighter."""
@@ -44,94 +53,100 @@ class Colours:
 
     @property
     def readable(self) -> NDArray[np.bool_]:
-        (green,) = quantiles(self._faces.coarse[1, _CELLS[::2, ::2]], 0.5)
+        green = _colour(self._middle)[1]
         return np.asarray((green >= DARKEST) & (green <= BRIGHTEST))
 
     def values(self) -> Values:
-        """The usual colour, its spread and roughness, each by ring, and what the dark parts are like."""
-        light, warmth, redness = self._light, self._warmth, self._redness
-        levels = self._levels
-        corners = np.log(self._faces.fine[0].take(_GRAIN, 0) + np.float32(BLACK))
-        grain = (abs(corners[0] - corners[3]) + abs(corners[1] - corners[2])) * self._bare
-        round_about, outward = abs(light - np.roll(light, 1, 1)), abs(np.diff(light, axis=0))
-        dark = np.clip((levels[4] - light - 0.1) * 5, 0, 1)
-        very_dark = np.clip((levels[4] - light - 0.6) * 3, 0, 1)
-        parts = np.stack([light, warmth, redness, grain, round_about])
+        """The usual colour, its spread and roughness, by ring and by sector, and what the dark parts are like."""
+        light, ends = self._light, self._light.shape[-1]
+        corners = _logarithms(self._faces.red.take(_GRAIN, 0))
+        grain = (abs(corners[0] - corners[3]) + abs(corners[1] - corners[2])) * self._bare[:, ::2]
+        round_about = abs(light[:, ::2] - light[:, 1::2])
+        dark = (5 * (self._levels[4] - 0.1 - light)).clip(0, 1)
+        very_dark = (3 * (self._levels[4] - 0.6 - light)).clip(0, 1)
+        outward = abs(light[1:, ::2] - light[:-1, ::2])
         values = [
             self._middle,
-            _opponents(self._bark) - self._middle,
-            levels,
-            quantiles(warmth, 0.03, 0.12, 0.3, 0.7, 0.88, 0.97),
-            quantiles(redness[:, ::2], 0.05, 0.25, 0.75, 0.95),
-            *(np.sqrt(quantiles(rough[:, ::2], 0.25, 0.5, 0.8, 0.95)) for rough in (grain, round_about, outward)),
-            np.stack([light, warmth, grain, dark, very_dark]).reshape(20, -1, light.shape[-1]).mean(1),
-            *(_weighted(parts, weights) for weights in (dark, very_dark, 1 - dark)),
-            quantiles(light[4:].mean(0), 0, 0.15, 0.85),
-            *self._rim_values(),
-            self._bare.mean((0, 1))[None],
+            _opponents(np.log(self._bark + BLACK)) - self._middle,
+            self._levels,
+            np.sqrt(quantiles_of_each(np.array([grain, round_about]), 0.25, 0.5, 0.8, 0.95)),
+            self._cells.reshape(3, 4, -1, ends).sum(2).reshape(-1, ends) / (2 * SECTORS),
+            *(part.reshape(4, -1, ends).sum(1) / SECTORS for part in (grain, dark)),
+            very_dark.reshape(4, -1, ends).sum(1) / SECTORS,
+            np.sqrt(quantiles(outward, 0.5, 0.8, 0.95)),
+            *(_weighted(self._cells, weights) for weights in (dark, very_dark)),
+            _weighted(grain[None], dark[:, ::2]),
+            quantiles_of_each(self._cells[:2, RINGS // 2 :].sum(1) / (RINGS / 2), 0, 0.15, 0.5, 0.85),
+            quantiles_of_each(self._rim_faults(), 1, 0.92, 0.8, 0.5),
+            self._bare.sum((0, 1))[None] / (RINGS * SECTORS),
         ]
-        return np.concatenate(values, dtype=np.float32)
+        return np.concatenate(values)
 
-    def _rim_values(self) -> list[Values]:
-        """Stain often hugs the edge of the face, and few faces are round: so the edge is sought on every bearing."""
-        light, warmth, redness = _opponents(self._rim[:, :-3]) - self._middle[:, None, None]
-        beyond = _opponents(self._rim[:, -1]) - self._middle[:, None]
-        around = [quantiles(beyond[0], 0.5, 0.9), beyond[1:].mean(1)]
-        green = self._rim[1].astype(np.int16)
-        rings = np.arange(len(green) - 3, dtype=np.int16)[:, None, None]
-        falls = green[:-3] - green[2:-1] + 4 * rings  # in doubt, the outer one is the edge
-        edge = (8 * falls + rings).max(0) % 8  # many times quicker than an argmax
-        inside, at_edge = rings <= edge, rings == edge
-        bare = self._is_bare(light, warmth, redness) & (light < 0.05)
-        dark, grey = -light * bare, -warmth * bare
-        values = [*around, quantiles(edge, 0.05, 0.25, 0.5, 0.9) / 5]
-        for part in (dark, grey, np.minimum(dark, grey)):
-            outermost = (part * at_edge).sum(0)
-            values.append(quantiles(outermost + np.roll(outermost, 1, 0), 1, 0.88, 0.7, 0.4) / 2)
-            patches = part * (inside & (dark < 0.9))
-            patches = np.minimum(patches[1:], patches[:-1]).max(0)
-            values.append(np.sqrt(abs(quantiles(np.minimum(patches, np.roll(patches, 1, 0)), 1, 0.92, 0.8, 0.5))))
-        return values
+    def _rim_faults(self) -> Values:
+        """On each bearing, how dark and how grey the very edge of the face is, and the worst patch within it.
+
+        Weathering goes all round, and stain hugs one side. Few faces are round, so the edge has to be sought.
+        """
+        green = self._faces.coarse[1].take(_RIM, 0).astype(np.int16)
+        falls = green[:-3] - green[2:-1] + 4 * _RIM_RINGS  # in doubt, the outer one is the edge
+        edge = (8 * falls + _RIM_RINGS).max(0) & 7  # many times quicker than an argmax
+        light = self._rim[0]
+        faults = self._rim * -((light < 0.05) & (edge >= _RIM_RINGS)).astype(np.float32)
+        faults = np.concatenate([faults, np.minimum(faults[:1], faults[1:])])
+        outermost = np.einsum("prsn,rsn->psn", faults, (edge == _RIM_RINGS).astype(np.float32))
+        faults *= light > -0.9  # any darker is a gap
+        patches = np.minimum(faults[:, 1:], faults[:, :-1]).max(1)
+        return np.concatenate(
+            [
+                (outermost + outermost.take(_NEXT, 1)) / 2,
+                np.sqrt(abs(np.minimum(patches, patches.take(_NEXT, 1)))),
+            ]
+        )
 
     def oxidised(self, stained: NDArray[np.bool_]) -> tuple[Values, NDArray[np.int64]]:
         """The share of each face and its zones. Stain is the dark part; weathering is all but what is still warm."""
-        sound, (grey,) = self._levels[5], quantiles(self._warmth[:, ::2], 0.25)
-        cells = np.where(stained, self._light < sound - STAIN_DEPTH, self._warmth < grey + STILL_WARM)
+        dark, grey = self._light < self._sound - STAIN_DEPTH, self._warmth < self._grey + STILL_WARM
+        cells = (dark & stained | grey & ~stained).view(np.uint8)
         inner = cells[:2].reshape(2, 4, -1, len(stained)).sum((0, 2), np.uint8)
         outer = cells[2:].reshape(RINGS - 2, 12, -1, len(stained)).sum((0, 2), np.uint8)
         counts, in_zone = np.concatenate([inner, outer]), RINGS * SECTORS // FACE_ZONES
         zones = counts > in_zone // 2
-        return counts.mean(0) / in_zone, (1 << np.arange(len(zones))) @ zones
+        return counts.sum(0) / (RINGS * SECTORS), (1 << np.arange(len(zones))) @ zones
 
     def tone(self) -> Values:
         """Warmth and lightness against the bark round the end, which shares its light but does not age.
 
         Both are counted up from the darkest gaps, since haze adds as much to those. Dark blotches take more off.
         """
-        light, warmth = self._light.mean((0, 1)), self._warmth.mean((0, 1))
-        face = np.maximum(_colour(self._middle + np.stack([light, warmth, 0 * light])) - self._gaps, 1)
+        mean = self._cells.sum((1, 2)) / (RINGS * SECTORS)
+        face = np.maximum(_colour(self._middle + mean) - self._gaps, 1)
         red, green, blue = np.log(face / (np.maximum(self._bark - self._gaps, 0) + 0.05 * face))
-        blotches = self._levels[5] - light
+        blotches = self._sound - mean[0]
         return np.asarray(np.clip(100 + 100 * (red - blue) + 25 * green - 50 * blotches, 1, 255))
 
 
-def _opponents(planes: Pixels | Values) -> Values:
+def _logarithms(levels: Pixels) -> Values:
+    return np.asarray(cv2.LUT(levels.reshape(len(levels), -1), _LOGARITHMS), np.float32).reshape(levels.shape)
+
+
+def _opponents(logarithms: Values) -> Values:
     """Lightness, warmth (red over blue) and redness (what the usual colours of wood do not explain)."""
-    red, green, blue = np.log(planes + np.float32(BLACK))
+    red, green, blue = logarithms
     warmth = red - blue
-    return np.stack([(red + green) / 2, warmth, red - green - USUAL_REDNESS * warmth])
+    return np.array([(red + green) / 2, warmth, red - green - USUAL_REDNESS * warmth])
 
 
 def _colour(opponents: Values) -> Values:
     light, warmth, redness = opponents
     red = light + (redness + USUAL_REDNESS * warmth) / 2
-    return np.asarray(np.exp(np.stack([red, 2 * light - red, red - warmth])) - BLACK)
+    return np.asarray(np.exp([red, 2 * light - red, red - warmth]) - BLACK)
 
 
-def _darker_parts(planes: Pixels, *shares: float) -> list[Values]:
+def _darker_parts(planes: Pixels, *shares: float) -> Values:
     """The mean colour of each darkest share. The brighter part of what lies round an end is other ends, or sky."""
-    parts = (planes[1] <= limit for limit in quantiles(planes[1], *shares).astype(np.uint8))
-    return [(planes * part).sum(1, np.uint16) / part.sum(0, np.uint16).astype(np.float32) for part in parts]
+    colours = planes.astype(np.float32)
+    parts = (colours[1] <= quantiles(colours[1], *shares)[:, None]).astype(np.float32)
+    return np.asarray(np.einsum("csn,psn->pcn", colours, parts) / parts.sum(1)[:, None])
 
 
 def _weighted(parts: Values, weights: Values) -> Values:

@@ -171,7 +171,7 @@ def test_a_wrong_or_damaged_file_is_refused(tmp_path):
     content = (SHIPPED / "judge.tflite").read_bytes()
     files = {
         "damaged": content[: len(content) // 2],
-        "no description that this version": content.replace(b'"format":1', b'"format":9'),
+        "no description that this version": content.replace(b'"format":2', b'"format":9'),
         "another task": (SHIPPED / "pile.tflite").read_bytes(),
     }
     for message, wrong in files.items():
@@ -184,14 +184,19 @@ def test_a_wrong_or_damaged_file_is_refused(tmp_path):
         Model.load(Subject.PILE, SHIPPED / "judge.tflite")
 
 
-def test_real_damage_is_found(judge, material):
+def test_real_damage_is_found(judge, material, inspect_pile):
+    """In the finder's boxes, as the product reads it."""
     folder = material / "data/logs/val"
     answers = []
     for pixels, ends in by_picture(folder / "images", read_labels(folder / "condition.csv")):
-        answers += zip(ends, judge(pixels, [end.box for end in ends]), strict=True)
+        found = [end.box for end in inspect_pile(pixels).findings]
+        boxes = [found[np.abs(np.subtract(found, end.box)).sum(1).argmin()] for end in ends]
+        answers += zip(ends, judge(pixels, boxes), strict=True)
     for question, site in (("open crack", "yard"), ("oxidised", "yard"), ("oxidised", "forest"), ("stained", "forest")):
         at_site = [(label, answer) for label, answer in answers if label.image.startswith(site)]
-        assert tally(at_site, question).balanced_accuracy >= 0.8, (question, site)
+        assert tally(at_site, question).balanced_accuracy >= 0.85, (question, site)
+    weathered = [answer.surface for label, answer in answers if label.surface is Surface.WEATHERED]
+    assert weathered.count(Surface.WEATHERED) > 1.5 * weathered.count(Surface.STAINED)
 
 
 def test_breaks_painted_on_real_ends_are_found_and_whole_ends_pass(set_aside, inspect_pile):
@@ -210,5 +215,5 @@ def test_breaks_painted_on_real_ends_are_found_and_whole_ends_pass(set_aside, in
 )
 def test_real_ends_keep_their_states_in_another_look(judge, set_aside, change):
     pairs = [pair for photo in set_aside[::2] for pair in zip(photo.conditions, judge(*change(photo)), strict=True)]
-    for state in ("crack", "surface", "broken"):
-        assert np.mean([getattr(old, state) == getattr(new, state, None) for old, new in pairs]) >= 0.88, state
+    for state, least in (("crack", 0.9), ("surface", 0.85), ("broken", 0.99)):
+        assert np.mean([getattr(old, state) == getattr(new, state, None) for old, new in pairs]) >= least, state

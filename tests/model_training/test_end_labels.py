@@ -29,6 +29,11 @@ def test_a_spreadsheets_habits_are_tolerated(tmp_path, encoding):
     ]
 
 
+def test_an_end_may_be_known_only_to_be_unstained(tmp_path):
+    ends = read(tmp_path, HEADING + "a.jpg,1,2,30,40,none,Unstained\na.jpg,1,2,30,40,none,unsure")
+    assert [(end.surface, end.unstained) for end in ends] == [(None, True), (None, False)]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, TREND_DAYS, Log, Sight
-from protocol.vocabulary import Condition
+from protocol.vocabulary import Condition, Crack, Surface
 
 # What is judged, with the measurements that go with it.
 ASPECTS = {
@@ -13,6 +13,8 @@ ASPECTS = {
     "broken": ("broken",),
 }
 LASTING_MS = DAY_MS // 2  # longer than any one light lasts
+HEALING_MS = 7 * DAY_MS
+RANKS = {answer: rank for answers in (list(Crack), list(Surface), [False, True]) for rank, answer in enumerate(answers)}
 MOST_DOUBTS = 12
 FIRST_TONES = 9
 RECENT_TONES = 12
@@ -31,7 +33,11 @@ def weigh(log: Log, seen: Condition, at_ms: int) -> bool:
         doubts, since_ms = log.doubts.pop(aspect, (0, at_ms))
         agrees = getattr(old, aspect) == getattr(seen, aspect)
         doubts = doubts - 1 if agrees else min(doubts + 1, MOST_DOUBTS)
-        lasted = at_ms - since_ms >= LASTING_MS or since_ms - log.arrived_ms < DAY_MS
+        # Wood does not heal, so a better answer only mends a mistake: the longer the worse one stood, the less likely.
+        better = RANKS[getattr(seen, aspect)] < RANKS[getattr(old, aspect)]
+        stood_ms = since_ms - (log.was[-1][0] if log.was else log.arrived_ms)
+        needed_ms = max(LASTING_MS, min(stood_ms, HEALING_MS)) if better else LASTING_MS
+        lasted = at_ms - since_ms >= needed_ms or since_ms - log.arrived_ms < DAY_MS
         if convinced := not agrees and doubts >= CONFIRMING_LOOKS and lasted:
             changed = True
         elif doubts > 0:

@@ -27,7 +27,7 @@ INPUT_STEP = 1 / 24  # of a value's spread
 
 
 class JudgeDescription(BaseModel, frozen=True):
-    format: Literal[2] = Field(default=2, description="Changes whenever the prepared values do.")
+    format: Literal[1] = Field(default=1, description="Changes whenever the prepared values do.")
     subject: Literal["condition"] = "condition"
     version: int = Field(ge=1, lt=2**32)
     centres: tuple[FiniteFloat, ...] = Field(description="Of each value among the ends that the network learned from.")

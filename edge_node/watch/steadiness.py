@@ -19,6 +19,7 @@ SLACK = 0.8
 ALIKE = 0.6  # correlation
 LEAST_TILES = 4  # a time stamp or a piece of the housing stays put however the camera moves
 VEILED = 0.4
+MOST_CREDIT = 300  # looks
 MOST_ZOOM = 0.012
 MOST_TURN_DEGREES = 1.0
 
@@ -35,11 +36,9 @@ class Found(NamedTuple):
 
 
 def find_motion(key: Pixels, detail: Pixels) -> Found | None:
-    """None if too little of `key` is in sight. Otherwise its tiles that are gone are renewed, as seasons pass."""
-    height, width = key.shape
-    corners = list(product(range(REACH, width - TILE - REACH, TILE), range(REACH, height - TILE - REACH, TILE)))
-    shifts = {corner: _shift(key, detail, *corner) for corner in corners}
-    found = np.array([(*corner, *shift) for corner, shift in shifts.items() if shift], np.float32)
+    """None if too little of `key` is in sight."""
+    shifts = ((corner, _shift(key, detail, *corner)) for corner in tiles_of(key))
+    found = np.array([(*corner, *shift) for corner, shift in shifts if shift], np.float32)
     if len(found) < LEAST_TILES:
         return None
     then, now = found[:, :2] + TILE / 2, found[:, :2] + TILE / 2 + found[:, 2:]
@@ -53,13 +52,27 @@ def find_motion(key: Pixels, detail: Pixels) -> Found | None:
             return Found(motion, is_sway=False)
     if agreed < max(LEAST_TILES, len(found) / 2):
         return None
-    steadied = steady(detail, motion)
-    for (x, y), shift in shifts.items():
-        if shift is None:
-            key[y : y + TILE, x : x + TILE] = steadied[y : y + TILE, x : x + TILE]
     along, across = motion[:, 0].tolist()
     zoom, turn = hypot(along, across), degrees(atan2(across, along))
     return Found(motion, abs(zoom - 1) <= MOST_ZOOM and abs(turn) <= MOST_TURN_DEGREES)
+
+
+def renew(key: Pixels, credit: NDArray[np.int64], steadied: Pixels) -> None:
+    """As seasons pass. A tile earns credit while it is seen, so that it outlasts a night, a fog or a machine."""
+    for index, (x, y) in enumerate(tiles_of(key)):
+        old, new = key[y : y + TILE, x : x + TILE], steadied[y : y + TILE, x : x + TILE]
+        if cv2.matchTemplate(new, old, cv2.TM_CCOEFF_NORMED)[0, 0] >= ALIKE:
+            credit[index] = min(credit[index] + 2, MOST_CREDIT)
+        elif new.std() >= VEILED * old.std():
+            if credit[index]:
+                credit[index] -= 1
+            else:
+                old[:] = new
+
+
+def tiles_of(key: Pixels) -> list[tuple[int, int]]:
+    height, width = key.shape
+    return list(product(range(REACH, width - TILE - REACH, TILE), range(REACH, height - TILE - REACH, TILE)))
 
 
 def is_veiled(key: Pixels, detail: Pixels) -> bool:

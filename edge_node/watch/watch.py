@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 
 from edge_node.picture import Pixels, sample
 from edge_node.watch.obstruction import hidden_areas
-from edge_node.watch.steadiness import Found, Motion, detail_of, find_motion, is_veiled, steady
+from edge_node.watch.steadiness import Found, Motion, detail_of, find_motion, is_veiled, renew, steady, tiles_of
 from protocol.discs import Discs, covered, discs_of, inside, pair
 from protocol.pile_codec import MAX_HIDDEN_AREAS
 from protocol.vocabulary import Box, Framing, Look, Unusable
 
 SMALL_PIXELS = 75_000
 KEPT_VIEWS = 2  # a camera that is put back has its calibration again
+FORGETTING_LOOKS = 3  # snow does not look white at dusk
 LEAST_ENDS = 3
-ENDS_IN_PLACE = 0.7
+ENDS_IN_PLACE = 0.6
 
 
 @dataclass
@@ -27,9 +28,10 @@ class View:
 
     identity: NDArray[np.int64]  # the view's id, and the width and height of its pictures
     key: Pixels  # the detail by which it is recognised
+    credit: NDArray[np.int64]  # of each of its tiles
     scene: Pixels  # its latest small picture, but for what is hidden
     ends: Discs  # in sight or hidden, in pixels of the small picture
-    hidden_looks: NDArray[np.int64]  # for how long each has been hidden
+    looks: NDArray[np.int64]  # for each: how long it has been out of sight, and how long without anything to hide it
     motion: Motion
 
 
@@ -56,13 +58,22 @@ class Watch:
                 latest = view is self._views[0]
                 found = find_motion(view.key, detail) or (_by_its_ends(view, detail, ends) if latest else None)
                 if isinstance(found, Found) and found.is_sway:
+                    renew(view.key, view.credit, steady(detail, found.motion))
                     self._views.sort(key=lambda each: each is not view)
                     return replace(look, framing=self._framing(view, found.motion, small, ends, look))
                 refusal = found if isinstance(found, Unusable) else refusal
         if refusal:
             return look.refused(refusal)
         identity = np.array([1 + secrets.randbelow(2**31), look.width, look.height])
-        new = View(identity, detail, small, ends, np.zeros(len(ends), np.int64), np.eye(2, 3))
+        new = View(
+            identity,
+            detail,
+            np.zeros(len(tiles_of(detail)), np.int64),
+            small,
+            ends,
+            np.zeros((len(ends), 2), np.int64),
+            np.eye(2, 3),
+        )
         self._views = [new, *self._views][:KEPT_VIEWS]
         return replace(look, framing=Framing(int(identity[0])))
 
@@ -78,7 +89,7 @@ class Watch:
         return Framing(int(view.identity[0]), (across, down), hidden)
 
     def _follow(self, view: View, scene: Pixels, ends: Discs) -> list[Box]:
-        vanished = ~covered(view.ends, ends) & (view.hidden_looks < self._patience_looks)
+        vanished = ~covered(view.ends, ends) & (view.looks[:, 0] < self._patience_looks)
         areas = hidden_areas(view.scene, scene, view.ends[vanished], ends)[:MAX_HIDDEN_AREAS]
         hidden = np.zeros(len(view.ends), bool)
         for area in areas:
@@ -86,8 +97,11 @@ class Watch:
             # The ground in front is remembered too, as it was before the machine came.
             rows, columns = area.widened(area.width // 2, 0, *scene.shape[1::-1]).slices
             scene[rows.start :, columns] = view.scene[rows.start :, columns]
-        view.scene, view.ends = scene, np.vstack([ends, view.ends[hidden]])
-        view.hidden_looks = np.concatenate([np.zeros(len(ends), np.int64), view.hidden_looks[hidden] + 1])
+        looks = view.looks + 1
+        looks[hidden, 1] = 0
+        kept = vanished & (looks[:, 1] < FORGETTING_LOOKS)
+        view.scene, view.ends = scene, np.vstack([ends, view.ends[kept]])
+        view.looks = np.vstack([np.zeros((len(ends), 2), np.int64), looks[kept]])
         return areas
 
 

@@ -162,5 +162,10 @@ class Scorer:
         theirs = (
             event for event in self._season.events if event.pile == pile.name and event.camera in (None, alert.node)
         )
-        timely = (event for event in theirs if 0 <= at_s - event.since_s <= IN_TIME_S)
+        # Logs that go as snow falls are taken to lie under it, so the time runs from the thaw.
+        snow = [
+            it for it in self._season.events if it.kind is EventKind.SNOW and it.since_s < at_s < it.until_s + IN_TIME_S
+        ]
+        earliest_s = min([at_s, *(spell.since_s for spell in snow)]) - IN_TIME_S
+        timely = (event for event in theirs if earliest_s <= event.since_s <= at_s)
         return next((event for event in timely if ALERTED_BY.get(event.kind) is alert.kind), None)

@@ -161,6 +161,14 @@ def test_a_lorry_load_parked_in_front_is_neither_counted_nor_a_removal(pile):
     assert (pile.movements(), pile.now().logs_hidden) == ([("first_count", 200)], 0)
 
 
+def test_a_state_that_has_stood_is_slow_to_heal(pile):
+    pile.look(seen(LOGS, STAINED), 10, every_s=24 * HOUR_S)
+    pile.look(seen(LOGS), 7, every_s=24 * HOUR_S)
+    assert pile.now().available.logs == 0
+    pile.look(seen(LOGS), every_s=24 * HOUR_S)
+    assert pile.now().available.logs == 60
+
+
 def test_a_state_lapses_when_an_end_can_no_longer_be_judged(pile):
     pile.look(seen(LOGS))
     pile.look(seen(LOGS, None), 13, every_s=24 * HOUR_S)

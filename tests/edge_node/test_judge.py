@@ -171,7 +171,7 @@ def test_a_wrong_or_damaged_file_is_refused(tmp_path):
     content = (SHIPPED / "judge.tflite").read_bytes()
     files = {
         "damaged": content[: len(content) // 2],
-        "no description that this version": content.replace(b'"format":2', b'"format":9'),
+        "no description that this version": content.replace(b'"format":1', b'"format":9'),
         "another task": (SHIPPED / "pile.tflite").read_bytes(),
     }
     for message, wrong in files.items():

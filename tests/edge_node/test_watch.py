@@ -13,7 +13,7 @@ from edge_node.reporter import Reporter
 from edge_node.sources.base import Frame
 from protocol import codec
 from protocol.discs import discs_of, inside
-from protocol.vocabulary import Unusable
+from protocol.vocabulary import Framing, Unusable
 from simulator.damage import Wear
 from simulator.loader import Loader
 from simulator.photograph import Circumstances, Marker
@@ -102,6 +102,13 @@ def test_the_logs_behind_a_drop_a_sheet_or_a_flare_are_hidden(camera, paint):
     camera.look()
     (area,) = camera.look(spoil=spoil).framing.hidden
     assert area.left < 330 and area.right > 450
+
+
+def test_a_pile_that_goes_in_the_fog_is_seen_to_have_gone(camera):
+    view_id = camera.look().framing.view_id
+    for _ in range(4):
+        assert camera.look(fog=0.5).framing.view_id == view_id
+    assert camera.look([]).framing == Framing(view_id, pytest.approx((0, 0), abs=1))
 
 
 def test_haze_lets_ends_be_counted_but_not_judged(camera):

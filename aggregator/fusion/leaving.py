@@ -41,7 +41,7 @@ def let_go(ledger: Ledger, node: int, logs: list[Log], absence: Absence) -> None
         if any(other.seen_ms > missed_ms and not other.missed_ms for other in log.sights.values()):
             del log.sights[node]  # another camera still sees it
         else:
-            (mistaken if index in doubtful else removed).append(log)
+            (mistaken if index in doubtful or log.doubtful else removed).append(log)
     ledger.leave(removed, Cause.REMOVAL)
     ledger.leave(mistaken, Cause.RECOUNT)
 

@@ -23,16 +23,17 @@ class Matches(NamedTuple):
     cut: Mask  # the sights of which only a part shows
 
 
-def match(ends: Ends, sights: list[Sight]) -> Matches:
+def match(ends: Ends, sights: list[Sight], obstructed: bool) -> Matches:
     discs, before = as_discs(ends), ends_in(sights)
     known, replaced = as_discs(before), _replaced(ends, before)
     own, theirs, cut = np.arange(len(discs)), np.flatnonzero(~replaced), np.zeros(len(sights), bool)
     by_end: dict[int, tuple[int, float | None]] = {}
+    unsettled = obstructed or replaced.any()
     for reach, ratio, pull in MATCHES:
         if not (len(own) and len(theirs)):
             break
-        # Only a log that was there a look ago can have rolled, and not among new ones.
-        able = theirs[[pull != 1 or not (sights[index].missed_ms or replaced.any()) for index in theirs.tolist()]]
+        # Only a log that was there a look ago can have rolled, and not among new ones or onto a machine.
+        able = theirs[[pull != 1 or not (sights[index].missed_ms or unsettled) for index in theirs.tolist()]]
         these, those = pair(discs[own], known[able], reach, ratio)
         cut[able[those]] = (ends[own[these], 2:] < CUT * before[able[those], 2:]).any(1)
         for end, sight in zip(own[these].tolist(), able[those].tolist(), strict=True):

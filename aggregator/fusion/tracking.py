@@ -19,10 +19,10 @@ def track(ledger: Ledger, node: int, look: Look, ends: Ends, at_once: Cause | No
     """`ends` are the look's, laid over the camera's view."""
     pile, at_ms, discs = ledger.pile, ledger.at_ms, as_discs(ends)
     logs = pile.seen_by(node)
-    matches, cut = match(ends, [log.sights[node] for log in logs])
+    matches, cut = match(ends, [log.sights[node] for log in logs], bool(look.framing.hidden))
     if pile.departures and arriving.take_back(ledger, node, np.delete(discs, list(matches), 0)):
         logs = pile.seen_by(node)
-        matches, cut = match(ends, [log.sights[node] for log in logs])
+        matches, cut = match(ends, [log.sights[node] for log in logs], bool(look.framing.hidden))
 
     sights, rows = [log.sights[node] for log in logs], ends.tolist()
     for sight in sights:

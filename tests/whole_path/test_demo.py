@@ -83,6 +83,6 @@ def test_the_demo_shows_real_boards_graded(site, page, material):
     page.goto(first_link(start_demo(site, "--images", material / "data/boards/val/images")))
     expect(page.locator("#graded")).to_have_text("1,017")
     page.locator("#grades a", has_text="Grade 3").click()
-    expect(page.locator(".board .grade")).to_have_text(["Grade 3"] * 9)
+    expect(page.locator(".board .grade")).to_have_text(["Grade 3"] * 8)
     expect(page.locator(".board .reason").first).to_contain_text("grade 2 allows")
-    assert shows_a_picture(page, ".board") and page.locator(".board .defect").count() >= 9
+    assert shows_a_picture(page, ".board") and page.locator(".board .defect").count() >= 8

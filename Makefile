@@ -13,7 +13,7 @@ demo: .venv/installed
 	$(BIN)/timberwatch demo
 
 test: $(TOOLS)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 # mypy reads the training libraries' types, so this takes EXTRAS=dev,train.
 lint: $(TOOLS)

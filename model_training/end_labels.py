@@ -1,7 +1,5 @@
 """Reads the states of log ends from label files, as spreadsheets write them."""
 
-import csv
-import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -9,6 +7,7 @@ from math import isfinite
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
+from aggregator.importing.table import read_table
 from edge_node import picture
 from edge_node.picture import Pixels
 from protocol.errors import InputError, SetupError
@@ -37,21 +36,18 @@ class Label:
 
 
 def read_labels(path: Path) -> list[Label]:
-    text = _text(path)
-    heading = next((line for line in text.splitlines() if line.strip()), "")
     try:
-        table = list(csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=heading.count)))
-    except csv.Error as error:
-        raise SetupError(f"{path}: not a CSV file: {error}") from error
-    rows = [(number, [cell.strip() for cell in row]) for number, row in enumerate(table, 1) if "".join(row).strip()]
-    names = [name.lower() for name in rows[0][1]] if rows else []
+        table = read_table(picture.read_file(path), _recognise, f"the columns {', '.join(COLUMNS)}")
+    except InputError as error:
+        raise SetupError(f"{path}: {error}") from error
+    names = [str(name).lower() for name in table.header.cells]
     if missing := [name for name in COLUMNS if name not in names]:
-        raise SetupError(f"{path}: the first row must name the columns; missing: {', '.join(missing)}")
+        raise SetupError(f"{path}: the header must name the columns; missing: {', '.join(missing)}")
     labels = []
-    for number, cells in rows[1:]:
+    for number, cells in table.rows:
         origin = f"{path}, row {number}"
         try:
-            labels.append(_label(dict(zip(names, cells + [""] * len(names), strict=False)), origin))
+            labels.append(_label(dict(zip(names, [*map(str, cells), *[""] * len(names)], strict=False)), origin))
         except ValueError as error:
             raise SetupError(f"{origin}: {error}") from error
     if not labels:
@@ -59,14 +55,8 @@ def read_labels(path: Path) -> list[Label]:
     return labels
 
 
-def _text(path: Path) -> str:
-    try:
-        content = picture.read_file(path)
-        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except InputError as error:
-        raise SetupError(f"{path}: {error}") from error
-    except UnicodeDecodeError as error:
-        raise SetupError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
+def _recognise(headings: list[str]) -> int:
+    return sum(heading.lower() in COLUMNS for heading in headings)
 
 
 def _label(row: dict[str, str], origin: str) -> Label:

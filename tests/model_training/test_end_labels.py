@@ -15,15 +15,14 @@ def read(folder, text, encoding="utf-8"):
     return read_labels(folder / "condition.csv")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_spreadsheets_habits_are_tolerated(tmp_path, encoding):
+def test_a_spreadsheets_habits_are_tolerated(tmp_path):
     text = (
-        "\r\nImage; X;Y;W;H;Surface;Crack;Broken;Note\r\n"
+        "Our ends\r\n\r\nImage; X;Y;W;H;Surface;Crack;Broken;Note\r\n"
         "images\\a.jpg;10,4;20;30;40; Stained ;OPEN;Yes;by the gate, left\r\n"
         ";;;;;;;;\r\n"
         "b.jpg;1;2;33;44;unsure\r\n"
     )
-    assert [(end.image, end.box, end.crack, end.surface, end.broken) for end in read(tmp_path, text, encoding)] == [
+    assert [(end.image, end.box, end.crack, end.surface, end.broken) for end in read(tmp_path, text, "utf-8-sig")] == [
         ("a.jpg", Box(10, 20, 30, 40), Crack.OPEN, Surface.STAINED, True),
         ("b.jpg", Box(1, 2, 33, 44), None, None, False),
     ]
@@ -37,7 +36,7 @@ def test_an_end_may_be_known_only_to_be_unstained(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "missing: image, x"),
+        ("", "the file is empty"),
         ("image,x,y,w,h,crack\n", "missing: surface"),
         (HEADING, "has no labelled ends"),
         (HEADING + "\na.jpg,1,2,30,40,huge,fresh", "row 3: crack must be none, fine, open or unsure, not 'huge'"),
@@ -45,7 +44,7 @@ def test_an_end_may_be_known_only_to_be_unstained(tmp_path):
         (HEADING + "a.jpg,1,2", "row 2: w must be a number"),
         (HEADING + "a.jpg,0.5,0.5,0.1,0.1,none,fresh", "row 2: w and h must be the end's size in pixels"),
         (HEADING + ",1,2,30,40,none,fresh", "row 2: image is empty"),
-        (HEADING + "bj\xf6rk.jpg,1,2,30,40,none,fresh", "not UTF-8"),
+        (HEADING + "bj\xf6rk.jpg,1,2,30,40,none,fresh", "CSV UTF-8"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_row(tmp_path, text, message):

@@ -11,7 +11,7 @@ from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import enrolled
 from aggregator.store.tables import nodes
 from aggregator.yard.logs import with_logs
-from aggregator.yard.piles import Pile, list_piles, watched_piles
+from aggregator.yard.piles import Pile, get_pile, list_piles
 from protocol.errors import InputError, SetupError, UserError
 from timberwatch.administering import changing
 from timberwatch.console import printable, say
@@ -50,7 +50,9 @@ def calibrate(data: Path, name: str, measuring: Measuring, left_mm: float, botto
     with Database.open(data) as database:
         Fuser(database).catch_up(only=node.place_id)
         with database.reading() as db:
-            (pile,) = (with_logs(db, each) for each in watched_piles(db, now_ms()) if each.id == node.place_id)
+            counted = get_pile(db, now_ms(), node.place_id)
+            assert counted  # a pile with a camera cannot be deleted
+            pile = with_logs(db, counted)
     # So that the installer can hold a tape against the result.
     sizes = sorted(log.diameter_mm for log in pile.logs if log.diameter_mm)
     say(_in_words(pile) + (f" The logs are {sizes[0] / 10:.0f} to {sizes[-1] / 10:.0f} cm thick." if sizes else ""))

@@ -57,10 +57,8 @@ def take_back(ledger: Ledger, node: int, strangers: Discs) -> bool:
 
 def _cause(pile: PileState, node: int, new: list[Sight]) -> Cause:
     """Nothing is delivered underneath a pile: those were there, and had not been seen."""
-    first_ms, known = (
-        min((sight.first_ms for sight in new), default=0),
-        (log.sights[node] for log in pile.seen_by(node) if not log.doubtful),
-    )
+    first_ms = min((sight.first_ms for sight in new), default=0)
+    known = (log.sights[node] for log in pile.seen_by(node) if not log.doubtful)
     old = [sight for sight in known if sight.first_ms < first_ms and not sight.missed_ms]
     bearing = gaps_in(discs_in(old + new), np.arange(len(old) + len(new)) < len(old)).bearing
     return Cause.RECOUNT if bearing.sum() > len(new) / 2 else Cause.ADDITION

@@ -60,17 +60,14 @@ class PileDetail(Pile):
 
 def with_logs(db: Connection, pile: Pile) -> PileDetail:
     _, state = state_of_pile(db, pile.id)
-    names = {node.id: node.name for node in enrolled(db, nodes.c.place_id == pile.id)}
+    names = _camera_names(db, pile)
     views = [
         _view(db, node, names[node], camera) for node, camera in state.cameras.items() if camera.view_id is not None
-    ]
-    logs = [
-        _log(log, size, pile, state, names) for log, size in zip(state.logs, measure(state, state.logs), strict=True)
     ]
     return PileDetail(
         **{name: getattr(pile, name) for name in Pile.model_fields},
         views=sorted(views, key=lambda view: view.node),
-        logs=logs,
+        logs=_logs(state.logs, pile, state, names),
     )
 
 
@@ -85,8 +82,19 @@ def get_log(db: Connection, pile: Pile, number: int) -> LogHistory | None:
         )
         for row in db.execute(its.order_by(log_events.c.id))
     ]
-    now = next((log for log in with_logs(db, pile).logs if log.id == number), None)
-    return LogHistory(id=number, now=now, history=history) if history else None
+    if not history:
+        return None
+    _, state = state_of_pile(db, pile.id)
+    now = _logs([log for log in state.logs if log.number == number], pile, state, _camera_names(db, pile))
+    return LogHistory(id=number, now=now[0] if now else None, history=history)
+
+
+def _camera_names(db: Connection, pile: Pile) -> dict[int, str]:
+    return {node.id: node.name for node in enrolled(db, nodes.c.place_id == pile.id)}
+
+
+def _logs(logs: list[fused.Log], pile: Pile, state: fused.PileState, names: dict[int, str]) -> list[Log]:
+    return [_log(log, size, pile, state, names) for log, size in zip(logs, measure(state, logs), strict=True)]
 
 
 def _log(log: fused.Log, size: Diameter | None, pile: Pile, state: fused.PileState, names: dict[int, str]) -> Log:

@@ -37,7 +37,7 @@ class BoardInspector:
     def _lying(self, board: Board, surveyed: Survey, blank: Look) -> Look:
         pixels = surveyed.pixels
         if unusable := view.judge_board(surveyed, board):
-            return replace(blank, unusable=unusable)
+            return blank.refused(unusable)
         scale = self._model.timber_px / board.width_px
         margin = int(BOARD_MARGIN * board.width_px)
         region = board.box.widened(*((margin, 0) if board.upright else (0, margin)), blank.width, blank.height)

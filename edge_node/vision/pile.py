@@ -23,17 +23,17 @@ class PileInspector:
 
     def __call__(self, pixels: Pixels, blank: Look) -> Look:
         if min(pixels.shape[:2]) < trust.LEAST_SIDE_PX:
-            return replace(blank, unusable=Unusable.TOO_SMALL)
+            return blank.refused(Unusable.TOO_SMALL)
         sure = self._model.threshold
         sight = Sight(pixels, self._network, self._model, min(HINT, sure, self._threshold))
         if trust.too_dark_to_search(sight):
-            return replace(blank, unusable=Unusable.TOO_DARK)
+            return blank.refused(Unusable.TOO_DARK)
         try:
             ends = lookalikes.without_strays(pixels, search(sight, sure))
         except TooManyEnds:
-            return replace(blank, unusable=Unusable.OTHER)
+            return blank.refused(Unusable.OTHER)
         if unusable := trust.distrust(sight, ends.at_least(min(HINT, sure)), sure):
-            return replace(blank, unusable=unusable)
+            return blank.refused(unusable)
         if lookalikes.drawn(pixels, ends.at_least(sure)):
             return blank
         return replace(

@@ -31,5 +31,5 @@ class Pipeline:
         blank = Look(model.subject, pixels.shape[1], pixels.shape[0], model_version=model.version)
         look = self._inspect(pixels, blank)
         if len(look.findings) > MAX_FINDINGS[model.subject]:
-            return replace(blank, unusable=Unusable.OTHER)
+            return blank.refused(Unusable.OTHER)
         return look if look.unusable else replace(look, looked_for=frozenset(model.kinds))

@@ -14,9 +14,8 @@ import numpy as np
 from benchmarks import MATERIAL
 from edge_node import picture
 from edge_node.picture import Pixels
-from edge_node.vision.findings import read_findings
+from edge_node.vision.defects import DefectFinder
 from edge_node.vision.model import Model
-from edge_node.vision.network import Network
 from edge_node.vision.pipeline import Pipeline
 from edge_node.vision.window import Window
 from protocol.vocabulary import Box, Finding, Subject
@@ -42,11 +41,11 @@ CHANGES: dict[str, Callable[[Pixels, int], Pixels]] = {
 
 def main() -> None:
     model = Model.load(Subject.BOARD)
-    pipeline, network, trained = Pipeline(model), Network(model), model.description
+    pipeline, find, trained = Pipeline(model), DefectFinder(model, model.description.threshold), model.description
 
     def whole_frame(pixels: Pixels) -> list[Finding]:
         window = Window(Box(0, 0, pixels.shape[1], pixels.shape[0]), trained.width, trained.height, turned=False)
-        return read_findings(network(window.cut(pixels)), trained.kinds, trained.threshold, window)
+        return window.placed(find(window.cut(pixels)))
 
     ways = {"pipeline": lambda pixels: pipeline(pixels).findings, "whole frame": whole_frame}
     for name, change in CHANGES.items():

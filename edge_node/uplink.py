@@ -35,6 +35,8 @@ class Mismatch(SetupError):
 class Health:
     failed_pictures: int = 0
     fault: str = ""
+    seen_frames: int = 0
+    missed_frames: int = 0
 
 
 class Uplink:
@@ -130,6 +132,8 @@ class Uplink:
             failed_pictures=self._health.failed_pictures,
             rejected_messages=self._rejected,
             fault=self._health.fault,
+            seen_frames=self._health.seen_frames,
+            missed_frames=self._health.missed_frames,
         )
         message = wire.Uplink(heartbeat=heartbeat, goodbye=self._run_id if goodbye else 0)
         self.connection.publish(self._up, self._signed(message))

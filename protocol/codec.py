@@ -46,10 +46,12 @@ def to_report(look: Look) -> wire.Report:
         report.pile.CopyFrom(pile_codec.to_pile(look))
     else:
         report.findings.extend(map(_to_finding, look.findings))
-        report.board.CopyFrom(
-            wire.Board(box=look.board.box, upright=look.board.upright) if look.board else wire.Board()
-        )
+        report.board.CopyFrom(_to_board(look.board) if look.board else wire.Board())
     return report
+
+
+def _to_board(board: Board) -> wire.Board:
+    return wire.Board(box=board.box, upright=board.upright, lean=board.lean, tilt=board.tilt, unseen=board.unseen_px)
 
 
 def _to_finding(finding: Finding) -> wire.Finding:
@@ -99,9 +101,19 @@ def _look(report: wire.Report, subject: Subject) -> Look:
     if subject is Subject.PILE:
         ends, framing = pile_codec.read_pile(report)
         return Look(subject, width, height, None, ends, None, looked_for, report.model_version, framing)
-    board = Board(_box(report.board, width, height), report.board.upright)
+    board = _board(report.board, width, height)
     findings = tuple(_finding(finding, width, height) for finding in report.findings)
     return Look(subject, width, height, None, findings, board, looked_for, report.model_version)
+
+
+def _board(message: wire.Board, width: int, height: int) -> Board:
+    box = _box(message, width, height)
+    board = Board(box, message.upright, message.lean, message.tilt, message.unseen)
+    if abs(board.lean * board.tilt) > box.width * box.height / 2 or max(abs(board.lean), abs(board.tilt)) > MAX_SIDE_PX:
+        raise UnreadableReport("a board that lies too far askew")
+    if board.unseen_px > board.length_px:
+        raise UnreadableReport("a board with more unseen than its length")
+    return board
 
 
 def _box(message: wire.Board | wire.Finding, width: int, height: int) -> Box:

@@ -161,12 +161,34 @@ class Finding:
     condition: Condition | None = None  # of a log end, unless it is too small to judge
 
 
+Point = tuple[float, float]
+
+
 @dataclass(frozen=True, slots=True)
 class Board:
-    """Where a board lies in the picture, and which way its length runs."""
+    """Where a board lies in the picture, and which way its length runs.
+
+    One that lies askew is a parallelogram, whatever the shape of the pixels. `box` is then the board straightened
+    about its centre: `lean` is how far its lower side lies to the right of its upper one, and `tilt` how far its
+    right side lies below its left one.
+    """
 
     box: Box
     upright: bool
+    lean: int = 0
+    tilt: int = 0
+    unseen_px: int = 0  # of its length, in a board joined from a stream: frames were missed, or could not be judged
+
+    @property
+    def corners(self) -> tuple[Point, ...]:
+        """Clockwise from the top left. They may lie outside the picture."""
+        box = self.box
+        x, y = box.left + box.width / 2, box.top + box.height / 2
+        signs = (-1, -1), (1, -1), (1, 1), (-1, 1)
+        return tuple(
+            (x + (right * box.width + down * self.lean) / 2, y + (down * box.height + right * self.tilt) / 2)
+            for right, down in signs
+        )
 
     @property
     def width_px(self) -> int:
@@ -185,9 +207,6 @@ class Board:
         return Board(self.box, not self.upright).edges_in_view(width, height)
 
 
-Point = tuple[float, float]
-
-
 @dataclass(frozen=True, slots=True)
 class Framing:
     """What a fixed camera knows of a picture of its pile from the pictures before it."""
@@ -200,7 +219,7 @@ class Framing:
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    """Everything found in one picture. Kinds outside `looked_for` were not checked."""
+    """Everything found on one board, or in one picture of a pile. Kinds outside `looked_for` were not checked."""
 
     subject: Subject
     width: int

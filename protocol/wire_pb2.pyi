@@ -101,7 +101,7 @@ class Clock(_message.Message):
     def __init__(self, boot_id: _Optional[int] = ..., monotonic_ms: _Optional[int] = ..., wall_ms: _Optional[int] = ...) -> None: ...
 
 class Heartbeat(_message.Message):
-    __slots__ = ("now", "run_id", "running_ms", "interval_ms", "look_interval_ms", "backlog", "dropped_through", "failed_pictures", "rejected_messages", "fault")
+    __slots__ = ("now", "run_id", "running_ms", "interval_ms", "look_interval_ms", "backlog", "dropped_through", "failed_pictures", "rejected_messages", "fault", "seen_frames", "missed_frames")
     NOW_FIELD_NUMBER: _ClassVar[int]
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     RUNNING_MS_FIELD_NUMBER: _ClassVar[int]
@@ -112,6 +112,8 @@ class Heartbeat(_message.Message):
     FAILED_PICTURES_FIELD_NUMBER: _ClassVar[int]
     REJECTED_MESSAGES_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
+    SEEN_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    MISSED_FRAMES_FIELD_NUMBER: _ClassVar[int]
     now: Clock
     run_id: int
     running_ms: int
@@ -122,7 +124,9 @@ class Heartbeat(_message.Message):
     failed_pictures: int
     rejected_messages: int
     fault: str
-    def __init__(self, now: _Optional[_Union[Clock, _Mapping]] = ..., run_id: _Optional[int] = ..., running_ms: _Optional[int] = ..., interval_ms: _Optional[int] = ..., look_interval_ms: _Optional[int] = ..., backlog: _Optional[int] = ..., dropped_through: _Optional[int] = ..., failed_pictures: _Optional[int] = ..., rejected_messages: _Optional[int] = ..., fault: _Optional[str] = ...) -> None: ...
+    seen_frames: int
+    missed_frames: int
+    def __init__(self, now: _Optional[_Union[Clock, _Mapping]] = ..., run_id: _Optional[int] = ..., running_ms: _Optional[int] = ..., interval_ms: _Optional[int] = ..., look_interval_ms: _Optional[int] = ..., backlog: _Optional[int] = ..., dropped_through: _Optional[int] = ..., failed_pictures: _Optional[int] = ..., rejected_messages: _Optional[int] = ..., fault: _Optional[str] = ..., seen_frames: _Optional[int] = ..., missed_frames: _Optional[int] = ...) -> None: ...
 
 class Report(_message.Message):
     __slots__ = ("captured", "width", "height", "view_id", "picture", "model_version", "looked_for", "unusable", "findings", "board", "pile")
@@ -151,18 +155,32 @@ class Report(_message.Message):
     def __init__(self, captured: _Optional[_Union[Clock, _Mapping]] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., view_id: _Optional[int] = ..., picture: _Optional[str] = ..., model_version: _Optional[int] = ..., looked_for: _Optional[int] = ..., unusable: _Optional[_Union[Unusable, str]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., board: _Optional[_Union[Board, _Mapping]] = ..., pile: _Optional[_Union[Pile, _Mapping]] = ...) -> None: ...
 
 class Board(_message.Message):
-    __slots__ = ("box", "upright", "face", "trigger", "encoder")
+    __slots__ = ("box", "upright", "face", "trigger", "encoder", "encoder_span", "passing_ms", "lean", "tilt", "unseen", "abreast", "position")
     BOX_FIELD_NUMBER: _ClassVar[int]
     UPRIGHT_FIELD_NUMBER: _ClassVar[int]
     FACE_FIELD_NUMBER: _ClassVar[int]
     TRIGGER_FIELD_NUMBER: _ClassVar[int]
     ENCODER_FIELD_NUMBER: _ClassVar[int]
+    ENCODER_SPAN_FIELD_NUMBER: _ClassVar[int]
+    PASSING_MS_FIELD_NUMBER: _ClassVar[int]
+    LEAN_FIELD_NUMBER: _ClassVar[int]
+    TILT_FIELD_NUMBER: _ClassVar[int]
+    UNSEEN_FIELD_NUMBER: _ClassVar[int]
+    ABREAST_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
     box: _containers.RepeatedScalarFieldContainer[int]
     upright: bool
     face: Face
     trigger: int
     encoder: int
-    def __init__(self, box: _Optional[_Iterable[int]] = ..., upright: _Optional[bool] = ..., face: _Optional[_Union[Face, str]] = ..., trigger: _Optional[int] = ..., encoder: _Optional[int] = ...) -> None: ...
+    encoder_span: int
+    passing_ms: int
+    lean: int
+    tilt: int
+    unseen: int
+    abreast: int
+    position: int
+    def __init__(self, box: _Optional[_Iterable[int]] = ..., upright: _Optional[bool] = ..., face: _Optional[_Union[Face, str]] = ..., trigger: _Optional[int] = ..., encoder: _Optional[int] = ..., encoder_span: _Optional[int] = ..., passing_ms: _Optional[int] = ..., lean: _Optional[int] = ..., tilt: _Optional[int] = ..., unseen: _Optional[int] = ..., abreast: _Optional[int] = ..., position: _Optional[int] = ...) -> None: ...
 
 class Pile(_message.Message):
     __slots__ = ("unchanged_since", "ends", "sway", "hidden", "marker")

@@ -7,9 +7,9 @@ import numpy as np
 
 from edge_node.picture import Pixels
 from edge_node.vision import view
-from edge_node.vision.findings import read_findings
+from edge_node.vision.defects import DefectFinder
+from edge_node.vision.known import Known
 from edge_node.vision.model import Model
-from edge_node.vision.network import Network
 from edge_node.vision.segment import BELT_MAX_GREY, find_board
 from edge_node.vision.survey import Survey, survey
 from edge_node.vision.window import Window
@@ -23,12 +23,12 @@ BELT_GREY = 20
 
 class BoardInspector:
     def __init__(self, model: Model, threshold: float) -> None:
-        self._model, self._network, self._threshold = model.description, Network(model), threshold
+        self._model, self._find = model.description, DefectFinder(model, threshold)
 
-    def __call__(self, pixels: Pixels, blank: Look) -> Look:
+    def __call__(self, pixels: Pixels, blank: Look, known: Known) -> tuple[Look, ...]:
         surveyed = survey(pixels)
         # The network is surest of defects that lie as it learned them.
-        return max((self._lying(board, surveyed, blank) for board in find_board(surveyed)), key=self._surest)
+        return (max((self._lying(board, surveyed, blank) for board in find_board(surveyed)), key=self._surest),)
 
     def _surest(self, look: Look) -> float:
         confidences = (finding.confidence for finding in look.findings)
@@ -45,8 +45,7 @@ class BoardInspector:
         seen = window.cut(pixels)
         if (brightness := view.level(surveyed.thumbnail[surveyed.in_thumbnail(board.box)], 0.99)) < DIM:
             seen = np.asarray(cv2.convertScaleAbs(seen, alpha=WELL_LIT / brightness), np.uint8)
-        maps = self._network(_on_belt(seen, window.to_network(board.box)))
-        findings = read_findings(maps, self._model.kinds, self._threshold, window)
+        findings = window.placed(self._find(_on_belt(seen, window.to_network(board.box))))
         return replace(blank, board=board, findings=tuple(found for found in findings if found.box.meets(board.box)))
 
 

@@ -20,6 +20,7 @@ METADATA_NAME = b"timberwatch"
 MAX_FILE_BYTES = 100_000_000
 SIDE_STEP = 32  # the sides of an input are multiples of the network's deepest stride
 
+Cut = Literal["fixed", "otsu"]
 Described = TypeVar("Described", bound=BaseModel)
 
 
@@ -32,6 +33,7 @@ class Description(BaseModel, frozen=True):
     width: int = Field(gt=0, multiple_of=SIDE_STEP, description="Of the frames that the network learned from.")
     height: int = Field(gt=0, multiple_of=SIDE_STEP)
     timber_px: int = Field(gt=0, description="The board width, or log diameter, that the network reads best.")
+    outline_cut: Cut = Field("fixed", description="How the mask is cut into outlines: at a half, or by Otsu's method.")
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
-"""One picture in, one look out. `inspect` and a running node both come through here."""
+"""One picture in; one look out for its pile, or for each of its boards."""
 
 from dataclasses import replace
 
 from edge_node.picture import Pixels
 from edge_node.vision.board import BoardInspector
 from edge_node.vision.judge import Judge
+from edge_node.vision.known import Known
 from edge_node.vision.model import Model
 from edge_node.vision.pile import PileInspector
 from protocol.vocabulary import MAX_FINDINGS, Look, Subject, Unusable
@@ -26,10 +27,26 @@ class Pipeline:
             else PileInspector(model, threshold, judge or Judge.load())
         )
 
-    def __call__(self, pixels: Pixels) -> Look:
-        model = self._model
+    def looks(self, pixels: Pixels, known: Known | None = None) -> tuple[Look, ...]:
+        """At least one. Boards that lie side by side come from left to right, or from top to bottom."""
+        model, inspect = self._model, self._inspect
         blank = Look(model.subject, pixels.shape[1], pixels.shape[0], model_version=model.version)
-        look = self._inspect(pixels, blank)
-        if len(look.findings) > MAX_FINDINGS[model.subject]:
-            return blank.refused(Unusable.OTHER)
-        return look if look.unusable else replace(look, looked_for=frozenset(model.kinds))
+        if isinstance(inspect, PileInspector):
+            return (self._finished(inspect(pixels, blank)),)
+        return tuple(map(self._finished, inspect(pixels, blank, known or Known())))
+
+    def __call__(self, pixels: Pixels) -> Look:
+        return together(self.looks(pixels))
+
+    def _finished(self, look: Look) -> Look:
+        if len(look.findings) > MAX_FINDINGS[look.subject]:
+            return look.refused(Unusable.OTHER)
+        return look if look.unusable else replace(look, looked_for=frozenset(self._model.kinds))
+
+
+def together(looks: tuple[Look, ...]) -> Look:
+    """A picture's findings, whichever board they are on. It is unusable if any of its boards is."""
+    if len(looks) == 1:
+        return looks[0]
+    whole = replace(looks[0], board=None, findings=tuple(found for look in looks for found in look.findings))
+    return next((look for look in looks if look.unusable), whole)

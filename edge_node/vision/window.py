@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_node.picture import Pixels, resize
+from edge_node.vision.defects import Spot
 from edge_node.vision.model import SIDE_STEP
-from protocol.vocabulary import Box
+from protocol.vocabulary import Box, Finding
 
 MAX_NETWORK_PIXELS = 16_000_000  # bounds one look's time and memory, whatever the picture's shape
 
@@ -47,6 +48,17 @@ class Window:
         """For x, y along the last axis, measured from pixel corners."""
         stretch = np.array([self.source.width / self.width, self.source.height / self.height])
         return np.asarray((points[..., ::-1] if self.turned else points) * stretch + self.source[:2])
+
+    def placed(self, spots: list[Spot]) -> list[Finding]:
+        """In the pixels of the picture."""
+        findings = []
+        for spot in spots:
+            left, top, right, bottom = self.to_picture(spot.corners).round().astype(int).ravel().tolist()
+            if right > left and bottom > top:
+                points = self.to_picture(spot.outline).astype(int).clip((left, top), (right - 1, bottom - 1))
+                box, outline = Box(left, top, right - left, bottom - top), tuple(map(tuple, points.tolist()))
+                findings.append(Finding(spot.kind, spot.confidence, box, outline, spot.alternatives))
+        return findings
 
 
 def _widen(start: int, length: int, limit: int, scale: float) -> tuple[int, int, int]:

@@ -1,0 +1,44 @@
+"""Finds the defects on wood that is turned and scaled as the network learned it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_node.picture import Pixels
+from edge_node.vision.findings import read_boxes
+from edge_node.vision.model import Model
+from edge_node.vision.network import Network
+from edge_node.vision.outlines import outline
+from protocol.vocabulary import Kind
+
+LEAST_ALTERNATIVE = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Spot:
+    """A defect, in the network's pixels: x and y along the last axis, measured from pixel corners."""
+
+    kind: Kind
+    confidence: float
+    alternatives: dict[Kind, float]
+    corners: NDArray[np.floating]  # top left and bottom right
+    outline: NDArray[np.floating]  # may be empty
+
+
+class DefectFinder:
+    """Not for sharing between threads."""
+
+    def __init__(self, model: Model, threshold: float) -> None:
+        self._model, self._network, self._threshold = model.description, Network(model), threshold
+
+    def __call__(self, seen: Pixels) -> list[Spot]:
+        """Most confident first. The sides of `seen` are multiples of SIDE_STEP."""
+        maps = self._network(seen)
+        least, spots = min(self._threshold, LEAST_ALTERNATIVE), []
+        for corners, by_kind in zip(*read_boxes(maps, self._threshold), strict=True):
+            (confidence, kind), *others = sorted(zip(by_kind.tolist(), self._model.kinds, strict=True), reverse=True)
+            alternatives = {other: round(chance, 3) for chance, other in others[:2] if chance >= least}
+            points = outline(maps["mask"], corners, self._model.outline_cut)
+            spots.append(Spot(kind, round(confidence, 3), alternatives, corners, points))
+        return spots

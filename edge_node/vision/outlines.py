@@ -1,0 +1,36 @@
+"""Cuts a defect's outline out of the network's mask."""
+
+from math import ceil, floor
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_node.vision.model import Cut
+from edge_node.vision.network import Map
+
+MAX_OUTLINE_POINTS = 32
+OUTLINE_TOLERANCE = 0.8  # network pixels
+
+
+def outline(mask: Map, corners: NDArray[np.floating], cut: Cut) -> NDArray[np.floating]:
+    """The largest contour, inside the box, of where the mask shows a defect. Empty if there is none."""
+    (left, top), (right, bottom) = corners.tolist()
+    left, top, right, bottom = floor(left), floor(top), ceil(right), ceil(bottom)
+    stride = mask.stride
+    column, row = max(0, left // stride - 1), max(0, top // stride - 1)
+    odds = np.exp(mask.real(mask.cells[row : bottom // stride + 2, column : right // stride + 2]))
+    clear = cv2.resize(odds[..., 0] / odds.sum(2), None, fx=stride, fy=stride)
+    level = (
+        0.5 if cut == "fixed" else cv2.threshold(cv2.convertScaleAbs(clear, alpha=255), 0, 1, cv2.THRESH_OTSU)[0] / 255
+    )
+    inside = clear[top - row * stride : bottom - row * stride, left - column * stride : right - column * stride]
+    contours, _ = cv2.findContours((inside < level).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not contours:
+        return np.empty((0, 2))
+    contour, tolerance = max(contours, key=cv2.contourArea), OUTLINE_TOLERANCE
+    while len(corner_points := cv2.approxPolyDP(contour, tolerance, closed=True)) > MAX_OUTLINE_POINTS:
+        tolerance *= 1.5
+    if len(corner_points) < 3:
+        return np.empty((0, 2))
+    return np.asarray(corner_points[:, 0] + np.array([left + 0.5, top + 0.5]))

@@ -6,7 +6,7 @@ Nothing is handed out for sending before it is on disk, so a sequence number is 
 
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
@@ -59,6 +59,7 @@ class Outbox:
 
     def __init__(self, path: Path, capacity_bytes: int) -> None:
         self._path, self._capacity = path, capacity_bytes
+        self.on_put: Callable[[], None] = lambda: None  # called after each put, on the thread that put
         self._lock = threading.RLock()
         self._failure: UserError | None = None
         try:
@@ -101,6 +102,7 @@ class Outbox:
                 db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", bookmark)
             if not self.make_room() and not bookmark:
                 self._drop(Part.REPORT, receipted=False, before=sequence)
+        self.on_put()
 
     def due(self, most: int) -> list[Key]:
         """What has no receipt yet, most urgent first: reports before previews, old before new."""

@@ -2,23 +2,15 @@
 
 from dataclasses import replace
 
-import cv2
-import numpy as np
-
 from edge_node.picture import Pixels
 from edge_node.vision import view
 from edge_node.vision.defects import DefectFinder
 from edge_node.vision.known import Known
 from edge_node.vision.model import Model
-from edge_node.vision.segment import BELT_MAX_GREY, find_board
+from edge_node.vision.presenting import present
+from edge_node.vision.segment import find_board
 from edge_node.vision.survey import Survey, survey
-from edge_node.vision.window import Window
-from protocol.vocabulary import Board, Box, Look
-
-BOARD_MARGIN = 0.08  # of its width: the network reads an edge knot best with some belt beside it
-NEAR_ENOUGH = 1.15  # a board within this factor of the trained width is not resampled
-DIM, WELL_LIT = 140, 200  # grey levels of a board's brightest hundredth
-BELT_GREY = 20
+from protocol.vocabulary import Board, Look
 
 
 class BoardInspector:
@@ -35,26 +27,8 @@ class BoardInspector:
         return max((confidence for confidence in confidences if confidence >= self._model.threshold), default=0)
 
     def _lying(self, board: Board, surveyed: Survey, blank: Look) -> Look:
-        pixels = surveyed.pixels
         if unusable := view.judge_board(surveyed, board):
             return blank.refused(unusable)
-        scale = self._model.timber_px / board.width_px
-        margin = int(BOARD_MARGIN * board.width_px)
-        region = board.box.widened(*((margin, 0) if board.upright else (0, margin)), blank.width, blank.height)
-        window = Window.around(region, pixels, 1 if 1 / NEAR_ENOUGH < scale < NEAR_ENOUGH else scale, not board.upright)
-        seen = window.cut(pixels)
-        if (brightness := view.level(surveyed.thumbnail[surveyed.in_thumbnail(board.box)], 0.99)) < DIM:
-            seen = np.asarray(cv2.convertScaleAbs(seen, alpha=WELL_LIT / brightness), np.uint8)
-        findings = window.placed(self._find(_on_belt(seen, window.to_network(board.box))))
+        shown = present(surveyed, board, self._model)
+        findings = shown.window.placed(self._find(shown.pixels))
         return replace(blank, board=board, findings=tuple(found for found in findings if found.box.meets(board.box)))
-
-
-def _on_belt(seen: Pixels, board: Box) -> Pixels:
-    """The network only ever saw a dark belt beside the wood, and takes the edge of a pale table for a defect."""
-    face = board.slices
-    beside = seen.size - seen[face].size
-    if sum(cv2.sumElems(seen)) - sum(cv2.sumElems(seen[face])) <= BELT_MAX_GREY * beside:
-        return seen
-    darkened = np.full_like(seen, BELT_GREY)
-    darkened[face] = seen[face]
-    return darkened

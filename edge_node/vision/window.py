@@ -38,11 +38,13 @@ class Window:
         scaled = resize(pixels[self.source.slices], self.width, self.height)
         return np.asarray(cv2.transpose(scaled), np.uint8) if self.turned else scaled
 
-    def to_network(self, box: Box) -> Box:
-        across, down = self.width / self.source.width, self.height / self.source.height
-        left, width = round((box.left - self.source.left) * across), round(box.width * across)
-        top, height = round((box.top - self.source.top) * down), round(box.height * down)
-        return Box(top, left, height, width) if self.turned else Box(left, top, width, height)
+    def to_network(self, points: NDArray[np.floating]) -> NDArray[np.float64]:
+        """For x, y along the last axis, measured from pixel corners."""
+        scaled = (points - np.array(self.source[:2])) * (
+            self.width / self.source.width,
+            self.height / self.source.height,
+        )
+        return np.asarray(scaled[..., ::-1] if self.turned else scaled)
 
     def to_picture(self, points: NDArray[np.floating]) -> NDArray[np.float64]:
         """For x, y along the last axis, measured from pixel corners."""

@@ -15,6 +15,10 @@ class Label:
     box: Box
     shape: NDArray[np.bool_] | None = None  # which pixels of the box it covers; None if only the box was labelled
 
+    @property
+    def shape_pixels(self) -> int:
+        return 0 if self.shape is None else self.shape.size
+
 
 @dataclass(frozen=True, slots=True)
 class Labelled:

@@ -1,0 +1,1 @@
+"""Reads labelled folders: masks, YOLO or COCO."""

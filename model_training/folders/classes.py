@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-import yaml
+import yaml  # type: ignore[import-untyped]
 
 from model_training.folders.files import blaming, read_text
 from protocol.errors import InputError, SetupError

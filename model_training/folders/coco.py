@@ -106,10 +106,10 @@ def _label(kind: Kind, annotation: Annotation, frame: Size) -> Label:
         if outline.size != (frame.height, frame.width):
             raise InputError(f"its mask is not of the picture's size, {frame.width} x {frame.height}")
         return painted(kind, outline.pixels())
-    parts = [part for part in outline if isinstance(part, list)] or [outline]
+    parts = [np.array(part) for part in outline if isinstance(part, list)] or [np.array(outline)]
     if any(len(part) % 2 for part in parts):
         raise InputError("a polygon needs two numbers for each corner")
-    if polygons := [np.array(part, np.float64).reshape(-1, 2) for part in parts if len(part) >= 6]:
+    if polygons := [part.reshape(-1, 2) for part in parts if len(part) >= 6]:
         return outlined(kind, polygons, frame)
     if not annotation.bbox or len(annotation.bbox) != 4 or min(annotation.bbox[2:]) < 0:
         raise InputError("needs a polygon, a mask, or a bbox of left, top, width and height")

@@ -75,20 +75,20 @@ def _through_palette(indices: NDArray[np.uint8], mask: Image.Image, classes: Cla
     greys = palette[used, 0].tolist()
     if np.ptp(palette[used], axis=1).any() or len(set(greys)) < len(used) or not set(greys) <= {0, *classes.names}:
         return indices
-    return palette[indices, 0]
+    return np.asarray(palette[indices, 0])
 
 
 def _regions(numbers: NDArray[np.uint8], classes: Classes) -> Iterator[Label]:
-    marked = Box(*cv2.boundingRect(numbers))
-    numbers = numbers[marked.slices]
-    present = (np.flatnonzero(np.bincount(numbers.ravel())[1:]) + 1).tolist()
+    present = np.flatnonzero(np.bincount(numbers[numbers > 0])).tolist()
     black_and_white = present == [WHITE] and set(classes.names) - {0} == {1}
     for value in present:
         number = 1 if black_and_white else value
         if classes.is_clear(number):
             continue
-        _, regions, stats, _ = cv2.connectedComponentsWithStats((numbers == value).view(np.uint8), connectivity=8)
+        pixels = (numbers == value).view(np.uint8)
+        span = Box(*cv2.boundingRect(pixels))
+        _, regions, stats, _ = cv2.connectedComponentsWithStats(pixels[span.slices], connectivity=8)
         for index, (left, top, width, height, area) in enumerate(stats[1:].tolist(), 1):
             if area >= LEAST_REGION_PX and (kind := classes.use(number)):
                 shape = regions[Box(left, top, width, height).slices] == index
-                yield Label(kind, Box(marked.left + left, marked.top + top, width, height), shape)
+                yield Label(kind, Box(span.left + left, span.top + top, width, height), shape)

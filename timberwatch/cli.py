@@ -11,7 +11,7 @@ import typer
 from aggregator.roles import Role
 from protocol.errors import SetupError, UserError
 from protocol.vocabulary import Subject
-from timberwatch import console, pile_commands, train_commands
+from timberwatch import console, evaluate_command, pile_commands, train_commands
 from timberwatch.options import (
     HTTP_PORT,
     MQTT_PORT,
@@ -159,6 +159,7 @@ def simulate(
         simulating.scored_season(seed, days, as_json, stop)
 
 
+app.command()(evaluate_command.evaluate)
 app.command()(train_commands.export)
 
 

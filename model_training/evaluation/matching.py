@@ -100,7 +100,7 @@ class Comparison:
 
 
 def _corners(boxes: Sequence[Box], across: int, down: int) -> NDArray[np.float64]:
-    return np.array(boxes, np.float64).reshape(-1, 2, 2).cumsum(1) * (across, down)
+    return np.asarray(np.array(boxes, np.float64).reshape(-1, 2, 2).cumsum(1) * (across, down))
 
 
 def _area(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.float64]:

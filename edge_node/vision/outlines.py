@@ -11,6 +11,8 @@ from edge_node.vision.network import Map
 
 MAX_OUTLINE_POINTS = 32
 OUTLINE_TOLERANCE = 0.8  # network pixels
+# Otsu's method always finds two groups, so without clear wood in view it would cut the defect itself in two.
+OTSU_MARGIN = 48  # network pixels: a knot with this round it fills the 128 x 128 patch of the published method
 
 
 def outline(mask: Map, corners: NDArray[np.floating], cut: Cut) -> NDArray[np.floating]:
@@ -18,14 +20,17 @@ def outline(mask: Map, corners: NDArray[np.floating], cut: Cut) -> NDArray[np.fl
     (left, top), (right, bottom) = corners.tolist()
     left, top, right, bottom = floor(left), floor(top), ceil(right), ceil(bottom)
     stride = mask.stride
-    column, row = max(0, left // stride - 1), max(0, top // stride - 1)
-    odds = np.exp(mask.real(mask.cells[row : bottom // stride + 2, column : right // stride + 2]))
-    clear = cv2.resize(odds[..., 0] / odds.sum(2), None, fx=stride, fy=stride)
-    level = (
-        0.5 if cut == "fixed" else cv2.threshold(cv2.convertScaleAbs(clear, alpha=255), 0, 1, cv2.THRESH_OTSU)[0] / 255
-    )
-    inside = clear[top - row * stride : bottom - row * stride, left - column * stride : right - column * stride]
-    contours, _ = cv2.findContours((inside < level).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    margin = 1 if cut == "fixed" else OTSU_MARGIN // stride
+    column, row = max(0, left // stride - margin), max(0, top // stride - margin)
+    cells = mask.cells[row : bottom // stride + margin + 1, column : right // stride + margin + 1]
+    odds = np.exp(mask.real(cells))
+    chance = cv2.resize(1 - odds[..., 0] / odds.sum(2), None, fx=stride, fy=stride)  # of not being clear wood
+    if cut == "fixed":
+        defect = (chance > 0.5).view(np.uint8)
+    else:
+        defect = cv2.threshold(cv2.convertScaleAbs(chance, alpha=255), 0, 1, cv2.THRESH_OTSU)[1]
+    inside = defect[top - row * stride : bottom - row * stride, left - column * stride : right - column * stride]
+    contours, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not contours:
         return np.empty((0, 2))
     contour, tolerance = max(contours, key=cv2.contourArea), OUTLINE_TOLERANCE

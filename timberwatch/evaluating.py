@@ -12,8 +12,8 @@ from model_training.folders.read import read_folder
 from protocol.errors import SetupError
 from protocol.vocabulary import Subject
 from timberwatch.console import printable, say, with_progress
-from timberwatch.inspecting import MOST_THREADS_BY_DEFAULT
 
+MOST_THREADS_BY_DEFAULT = 8
 WORST_PRINTED = 5
 
 
@@ -33,7 +33,7 @@ def run(
     pictures = read_folder(folder, subject)
     if report:
         prepare_report(report)
-    say(f"Read {sum(len(picture.labels) for picture in pictures)} labels on {len(pictures)} pictures.")
+    say(f"Pictures: {len(pictures)}. Labels: {sum(len(picture.labels) for picture in pictures)}.")
     threads = threads or min(os.cpu_count() or 1, MOST_THREADS_BY_DEFAULT)
     evaluation = evaluate(model, pictures, min_confidence, threads, with_progress)
     for path, error in evaluation.unreadable.items():

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from model_training.labelled import Label, Labelled
 from protocol.vocabulary import Box, Finding, Kind, Look
 
-LEAST_OVERLAP = 0.5  # intersection over union
+OVERLAP = 0.5  # the intersection over union that a pair must exceed
 
 
 class Pair(NamedTuple):
@@ -94,7 +94,7 @@ class Comparison:
         for row, (low, high) in zip(rows, findings, strict=True):
             shared = _area(np.maximum(low, labels[:, 0]), np.minimum(high, labels[:, 1]))
             overlaps = np.where(taken, 0, shared / (areas + _area(low, high) - shared))
-            if overlaps[best := overlaps.argmax()] >= LEAST_OVERLAP:
+            if overlaps[best := overlaps.argmax()] > OVERLAP:
                 partners[row], taken[best] = free[best], True
         return partners
 

@@ -10,6 +10,7 @@ from model_training.evaluation.matching import Comparison
 from protocol.vocabulary import Kind, Subject, Unusable
 
 MISSED, FALSE = "missed", "false"  # the confusion matrix's last column and last row
+FEW_LABELS = 10  # with fewer, a kind's figures are mostly chance
 
 
 class Status(StrEnum):
@@ -52,6 +53,7 @@ class Evaluation:
     overall: Figures  # of the kinds that the model knows
     any_kind: Figures  # of all labels: a finding in the right place is right, whatever it is called
     map50: float | None
+    map50_kinds: tuple[Kind, ...]  # those with enough labels; all that have any, if none has enough
     picture_accuracy: float
     count_error: float | None  # of piles
     confusion: dict[str, dict[str, int]]  # labelled as, then found as

@@ -10,7 +10,7 @@ from model_training.evaluation.examiner import Examined
 from model_training.evaluation.matching import Claim, Comparison
 from model_training.evaluation.outlines import Cover
 from model_training.evaluation.ranking import average_precision, best_threshold, f1
-from model_training.evaluation.result import FALSE, MISSED, Evaluation, Figures, Outlines, Status
+from model_training.evaluation.result import FALSE, FEW_LABELS, MISSED, Evaluation, Figures, Outlines, Status
 from protocol.vocabulary import Kind, Subject
 
 
@@ -29,11 +29,13 @@ def score(model: Description, threshold: float, pictures: Sequence[Examined], wo
         return _figures([claim for kind in kinds for claim in claims[kind]], labels, ap50, cover(kinds).figures())
 
     ap50 = {kind: average_precision(ranked[kind], labelled[kind]) for kind in known if labelled[kind]}
-    map50 = fmean(ap50.values()) if ap50 else None
+    averaged = tuple(kind for kind in ap50 if labelled[kind] >= FEW_LABELS) or tuple(ap50)
+    map50 = fmean(ap50[kind] for kind in averaged) if averaged else None
     every, of_known = labelled.total(), sum(labelled[kind] for kind in known)
     faint = [claim for picture in pictures for claim in picture.faint if claim.kind in known]
     best, best_f1 = best_threshold(faint, of_known, threshold) or (None, None)
-    cuts = {cut: cover([None], cut).figures() for cut in sorted(pictures[0].covers) if len(pictures[0].covers) > 1}
+    compared = len(pictures[0].covers) > 1 and cover([None]).labelled
+    cuts = {cut: cover([None], cut).figures() for cut in sorted(pictures[0].covers) if compared}
     kinds = {kind: figures([kind], labelled[kind], ap50.get(kind)) for kind in known} | {
         kind: Figures(Status.NOT_KNOWN, labelled[kind], 0, 0) for kind in Kind if labelled[kind] and kind not in known
     }
@@ -48,6 +50,7 @@ def score(model: Description, threshold: float, pictures: Sequence[Examined], wo
         overall=figures(known, of_known, map50),
         any_kind=figures([None], every, average_precision(ranked[None], every) if every else None),
         map50=map50,
+        map50_kinds=averaged,
         picture_accuracy=fmean(bool(each.truth.labels) == bool(each.look.findings) for each in comparisons),
         count_error=sum(map(_miscount, comparisons)) / of_known if model.subject is Subject.PILE and of_known else None,
         confusion=_confusion(

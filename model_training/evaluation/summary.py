@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from model_training.evaluation.matching import Comparison
-from model_training.evaluation.result import FALSE, MISSED, Evaluation, Figures, Status
+from model_training.evaluation.result import FALSE, FEW_LABELS, MISSED, Evaluation, Figures, Status
 
-FEW_LABELS = 30  # below this, a recall is uncertain by more than about 0.15
 HEADINGS = "labelled", "found", "precision", "recall", "F1", "AP50", "Jaccard", "Dice", "boundary F"
 
 
@@ -69,7 +68,12 @@ def _cells(figures: Figures) -> list[str]:
 
 
 def _totals(evaluation: Evaluation) -> Iterator[str]:
-    yield f"mAP50: {_share(evaluation.map50)}"
+    rare = [
+        kind.label
+        for kind, of in evaluation.kinds.items()
+        if of.ap50 is not None and kind not in evaluation.map50_kinds
+    ]
+    yield f"mAP50: {_share(evaluation.map50)}" + f" (without {', '.join(rare)})" * bool(rare)
     yield f"Picture accuracy (is there anything on it?): {_share(evaluation.picture_accuracy)}"
     if evaluation.count_error is not None:
         yield f"Count error: {evaluation.count_error:.1%}"

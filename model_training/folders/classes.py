@@ -112,7 +112,10 @@ def _in_yaml(text: str) -> dict[int, str]:
     try:
         content = yaml.load(text, yaml.BaseLoader)  # makes only text, lists and tables: a class "no" is not False
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"not valid YAML: {' '.join(str(error).split())[:200]}") from error
+        mark = getattr(error, "problem_mark", None)
+        raise InputError(
+            f"not valid YAML at line {mark.line + 1}, column {mark.column + 1}" if mark else "not valid YAML"
+        ) from error
     names = content.get("names") if isinstance(content, dict) else None
     if isinstance(names, list):
         names = {str(number): name for number, name in enumerate(names)}

@@ -142,7 +142,7 @@ REFUSALS = [
     (YOLO | {"labels/a.txt": "0 .5 .5 -.1 .1"}, "line 1: the box has a negative"),
     (YOLO | {"labels/a.txt": "crack .5 .5 .1 .1"}, "line 1: must be numbers"),
     ({"a.jpg": blank(), "a.txt": LINE}, "the classes have no names"),
-    ({"a.jpg": blank(), "a.txt": LINE, "data.yaml": "names: [crack"}, "data.yaml: not valid YAML"),
+    ({"a.jpg": blank(), "a.txt": LINE, "data.yaml": "names: [crack"}, "data.yaml: not valid YAML at line 1"),
     ({"a.jpg": blank(), "a.txt": LINE, "data.yaml": "nc: 1"}, "data.yaml: needs `names:`"),
     ({f"{split}/{name}": content for split in ("train", "val") for name, content in YOLO.items()}, "give one of them"),
     ({"a.jpg": blank()}, "no labels found"),
@@ -215,7 +215,7 @@ def test_a_palette_mask_holds_its_classes_as_indices_or_as_grey_levels(tmp_path,
 
 
 def test_packed_run_lengths_are_read(tmp_path):
-    # Worked by hand from COCO's description, for runs of 50, 3, 45, 2 and 2972.
+    # COCO's packing of runs of 50, 3, 45, 2 and 2972.
     write_all(tmp_path, coco_with(segmentation={"size": [HEIGHT, WIDTH], "counts": "b13]1O_k2"}, iscrowd=1))
     assert painted(labels_in(tmp_path)) == [("crack", (1, 2, 2, 3), [[True, True], [True, True], [True, False]])]
 

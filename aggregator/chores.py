@@ -13,11 +13,12 @@ from aggregator.broker.embedded import EmbeddedBroker
 from aggregator.fusion.replay import Fuser
 from aggregator.grading.rule_set import RuleSet
 from aggregator.ingest.batch import ingest
+from aggregator.line.sorter import time_out
 from aggregator.store.database import Database, now_ms
 from protocol.mqtt import Connection
 
 POLL_S = 0.2
-FUSING_S = 0.3  # between two batches, however far behind a pile is
+FUSING_S, FUSING_BY_A_SORTER_S = 0.3, 0.01  # between two batches, however far behind a pile is
 REVIEW_S, SENDING_S = 1.0, 0.5
 REST_PER_WORK = 20  # keeps the review of a large yard to a twentieth of a core
 
@@ -27,21 +28,33 @@ log = logging.getLogger(__name__)
 def take_reports(
     database: Database, rules: RuleSet, broker: EmbeddedBroker, connection: Connection, ending: Event
 ) -> None:
-    """Piles are fused before the receipts go, so that the API has the looks of a node that has finished."""
-    fuser, level, trouble = Fuser(database), True, ""
+    """Sorters are told first. Piles are fused before the receipts go, so that the API has all of a finished node."""
+    fuser, wait_s, trouble = Fuser(database), POLL_S, ""
     while not ending.is_set():
         broker.keep_running()
-        messages, receipts = connection.receive(POLL_S if level else FUSING_S / 5), []
+        messages, receipts, wait_s = connection.receive(wait_s), list[tuple[str, bytes]](), POLL_S
         database.check_in_place()
         try:
-            receipts = ingest(database, rules, messages, now_ms()) if messages else []
-            level, trouble = fuser.catch_up(FUSING_S), "" if messages else trouble
+            if messages:
+                commands, receipts = ingest(database, rules, messages, now_ms())
+                _publish(connection, commands)
+            commands, due_ms = time_out(database, now_ms())
+            _publish(connection, commands)
+            if not fuser.catch_up(FUSING_S, sorting_s=FUSING_BY_A_SORTER_S):
+                wait_s = FUSING_S / 10
+            if due_ms:
+                wait_s = min(wait_s, max(0, due_ms - now_ms()) / 1000)
+            trouble = "" if messages else trouble
         except OperationalError as error:
             if trouble != str(error.orig):
                 log.error("reports cannot be stored (%s); the nodes keep them and will send them again", error.orig)
             trouble = str(error.orig)
-        for topic, payload in receipts:
-            connection.publish(topic, payload)
+        _publish(connection, receipts)
+
+
+def _publish(connection: Connection, messages: list[tuple[str, bytes]]) -> None:
+    for topic, payload in messages:
+        connection.publish(topic, payload)
 
 
 def review_alerts(database: Database, ending: Event) -> None:

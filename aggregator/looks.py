@@ -1,27 +1,16 @@
-"""A look as JSON. `inspect --json` and the REST API give it in the same shape."""
+"""A look as JSON, and one at a pile in particular. `inspect --json` and the REST API give it in the same shape."""
 
 from collections import Counter
 
 from pydantic import BaseModel, Field
 
-from aggregator.grading.grade import Grade
 from aggregator.stock.plane import Mapping, diameters, ends_of
 from aggregator.stock.volume import Diameter, Volumes, diameter_class_cm, volumes
 from protocol.log_states import LogState, state_of
-from protocol.vocabulary import FACE_ZONES, Box, Condition, Crack, Finding, Kind, Look, Scale, Surface, Unusable
+from protocol.vocabulary import FACE_ZONES, Condition, Crack, Finding, Kind, Look, Surface, Unusable
 
 Rectangle = tuple[int, int, int, int]
 BOX = "Left, top, width and height in pixels."
-
-
-class Defect(BaseModel):
-    kind: Kind
-    confidence: float
-    alternatives: dict[Kind, float]
-    box: Rectangle = Field(description=BOX)
-    outline: tuple[tuple[int, int], ...]
-    across_mm: float | None = Field(description="Its size across the board; null without a scale.")
-    along_mm: float | None
 
 
 class Oxidation(BaseModel):
@@ -65,25 +54,12 @@ class LogEnd(Measured, Judged, _Found):
     crack_width_mm: float | None
 
 
-class Outline(BaseModel):
-    box: Rectangle = Field(description=BOX)
-    upright: bool = Field(description="The board's length runs up the picture, not across it.")
-    width_mm: float | None
-    length_mm: float | None = Field(description="Of the part that is in the picture.")
-
-
 class Seen(BaseModel):
     width: int
     height: int
     usable: bool
     reason: Unusable | None = Field(description="Why the view is not usable.")
     model_version: int
-
-
-class BoardSeen(Seen):
-    grade: Grade | None = Field(description="Null where the view is not usable.")
-    board: Outline | None
-    findings: list[Defect]
 
 
 class PileSeen(Seen):
@@ -95,15 +71,6 @@ class PileSeen(Seen):
     findings: list[LogEnd]
 
 
-def board_seen(look: Look, grade: Grade | None, scale: Scale | None) -> BoardSeen:
-    outline, upright = None, look.board is None or look.board.upright
-    if look.board:
-        width_mm, length_mm = _size_mm(look.board.box, scale, upright)
-        outline = Outline(box=look.board.box, upright=upright, width_mm=width_mm, length_mm=length_mm)
-    defects = [_defect(finding, scale, upright) for finding in look.findings]
-    return BoardSeen(**dict(_seen(look)), grade=grade, board=outline, findings=defects)
-
-
 def pile_seen(look: Look, to_face: Mapping | None = None, length_m: float | None = None) -> PileSeen:
     sizes: list[Diameter | None] = (
         [None] * len(look.findings) if to_face is None else diameters(to_face, ends_of(look), look.frame)
@@ -112,7 +79,7 @@ def pile_seen(look: Look, to_face: Mapping | None = None, length_m: float | None
     states, classes = Counter(end.state for end in ends), Counter(end.diameter_class_cm or 0 for end in ends)
     calibrated = to_face is not None and all(sizes) and not look.unusable
     return PileSeen(
-        **dict(_seen(look)),
+        **dict(seen(look)),
         log_count=look.log_count,
         layers=max((end.layer or 0 for end in ends), default=0) or None,
         by_state=None if look.unusable else {state: states[state] for state in LogState},
@@ -122,23 +89,10 @@ def pile_seen(look: Look, to_face: Mapping | None = None, length_m: float | None
     )
 
 
-def _seen(look: Look) -> Seen:
+def seen(look: Look) -> Seen:
     usable = look.unusable is None
     return Seen(
         width=look.width, height=look.height, usable=usable, reason=look.unusable, model_version=look.model_version
-    )
-
-
-def _defect(finding: Finding, scale: Scale | None, upright: bool) -> Defect:
-    across_mm, along_mm = _size_mm(finding.box, scale, upright)
-    return Defect(
-        kind=finding.kind,
-        confidence=finding.confidence,
-        alternatives=finding.alternatives,
-        box=finding.box,
-        outline=finding.outline,
-        across_mm=across_mm,
-        along_mm=along_mm,
     )
 
 
@@ -181,10 +135,3 @@ def measured(size: Diameter | None, length_m: float | None, bark_mm: float = 0) 
         diameter_class_cm=diameter_class_cm(wood.mean_mm),
         volume=volumes([wood], length_m),
     )
-
-
-def _size_mm(box: Box, scale: Scale | None, upright: bool) -> tuple[float | None, float | None]:
-    if scale is None:
-        return None, None
-    x_mm, y_mm = round(box.width * scale.x_mm, 1), round(box.height * scale.y_mm, 1)
-    return (x_mm, y_mm) if upright else (y_mm, x_mm)

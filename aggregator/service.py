@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -15,11 +16,14 @@ import uvicorn
 from aggregator import chores
 from aggregator.broker.embedded import AGGREGATOR_LOGIN, LOOPBACK, EmbeddedBroker, PortTaken, broker_url
 from aggregator.grading.rule_set import RuleSet
-from aggregator.store.database import Database
+from aggregator.store import rule_sets
+from aggregator.store.database import Database, now_ms
 from aggregator.store.tables import site
 from aggregator.web.app import create_app
 from protocol import signing
 from protocol.mqtt import Connection
+
+SWITCH_S = 0.0002
 
 Listener = TypeVar("Listener")
 
@@ -45,6 +49,8 @@ def running(
                 raise
             return start(0)
 
+    # Ingest lets go of the interpreter at every statement, and by default waits 5 ms for it each time a page is made.
+    sys.setswitchinterval(SWITCH_S)
     with ExitStack() as stack:
         database = stack.enter_context(Database.open(folder))
         stack.enter_context(database.served_alone())
@@ -52,6 +58,7 @@ def running(
         broker = stack.enter_context(listen(lambda wanted: EmbeddedBroker(folder, wanted), mqtt_port))
         with database.writing() as db:
             db.execute(site.update().values(mqtt_port=broker.port))
+            rule_sets.make_usual(db, rules, now_ms())
         connection = Connection(LOOPBACK, broker.port, AGGREGATOR_LOGIN, broker.password, signing.up_topic("+"))
         stack.enter_context(connection)
         # No access log: a sign-in link holds a token.

@@ -15,7 +15,8 @@ from protocol.errors import SetupError
 from protocol.mqtt import Connection
 from protocol.vocabulary import Subject
 
-TICK_S = 0.2  # reports gather for this long into one disk write and one message
+TICK_S = 0.2
+GATHER_S = 0.02  # a report leaves at once, but those that follow within this time share a disk write and a message
 WINDOW_ENTRIES = 500  # sent, and waiting for a receipt
 WINDOW_BYTES = 256_000
 FIRST_RESEND_S, LAST_RESEND_S = 3.0, 60.0
@@ -54,11 +55,13 @@ class Uplink:
         self._session = 0
         self._epoch: int | None = None  # None until this session's first answer
         self._answered_ms = -1  # the running time of the last heartbeat that was answered
-        self._last_heartbeat = self._last_receipt = 0.0
+        self._last_heartbeat = self._last_receipt = self._last_sent = 0.0
         self._silent_since: float | None = None
         self._resend_s = FIRST_RESEND_S
         self._in_flight: dict[Key, int] = {}  # with their sizes, oldest first
         self._rejected = 0
+        self._replayed_through = outbox.last_sequence  # any report up to this has waited through an outage
+        outbox.on_put = self.connection.wake
 
     @property
     def idle(self) -> bool:
@@ -72,6 +75,7 @@ class Uplink:
                 for message in self.connection.receive(TICK_S):
                     self._take(message.payload)
                 self._tick(time.monotonic())
+                time.sleep(max(0, self._last_sent + GATHER_S - time.monotonic()))
             self._part()
 
     def _part(self) -> None:
@@ -85,6 +89,8 @@ class Uplink:
         due = self._outbox.due(WINDOW_ENTRIES)
         if self.connection.session != self._session:
             self._session, self._epoch, self._last_heartbeat = self.connection.session, None, 0.0
+        if self._epoch is None and (self._answered_ms >= 0 or self.connection.troubled or self._unanswered(now)):
+            self._replayed_through = self._outbox.last_sequence
         if not self._session or self.connection.congested:
             return
         interval_s = self._config.heartbeat_s if self._epoch else min(self._config.heartbeat_s, HAIL_INTERVAL_S)
@@ -94,8 +100,12 @@ class Uplink:
             return
         if self._in_flight and now - self._last_receipt > self._resend_s:
             self._in_flight.clear()
+            self._replayed_through = self._outbox.last_sequence
             self._resend_s = min(2 * self._resend_s, LAST_RESEND_S)
         self._send(due, now)
+
+    def _unanswered(self, now: float) -> bool:
+        return self._silent_since is not None and not 0 <= now - self._silent_since < HAIL_INTERVAL_S
 
     def _send(self, due: list[Key], now: float) -> None:
         if not self._in_flight:
@@ -109,7 +119,10 @@ class Uplink:
             (message.reports if key.part is Part.REPORT else message.previews).add(sequence=key.sequence, body=body)
             self._in_flight[key] = len(body)
             room -= len(body)
+        if message.reports and message.reports[0].sequence <= self._replayed_through:
+            message.replayed_through = self._replayed_through
         if message.reports or message.previews:
+            self._last_sent = now
             self.connection.publish(self._up, self._signed(message))
 
     def _heartbeat(self, goodbye: bool = False) -> int:
@@ -132,6 +145,7 @@ class Uplink:
             failed_pictures=self._health.failed_pictures,
             rejected_messages=self._rejected,
             fault=self._health.fault,
+            face=self._config.face.name,
             seen_frames=self._health.seen_frames,
             missed_frames=self._health.missed_frames,
         )

@@ -8,7 +8,7 @@ from google.protobuf.message import DecodeError
 from protocol import pile_codec, signing
 from protocol import wire_pb2 as wire
 from protocol.errors import UnreadableReport
-from protocol.vocabulary import MAX_FINDINGS, Board, Box, Finding, Kind, Look, Subject, Unusable
+from protocol.vocabulary import MAX_FINDINGS, Board, Box, Face, Finding, Kind, Look, Subject, Unusable
 
 MAX_SIDE_PX = 2**24
 MAX_OUTLINE_POINTS = 256
@@ -67,6 +67,10 @@ def _to_finding(finding: Finding) -> wire.Finding:
             for value in (_KIND_NUMBERS[kind], round(1000 * chance))
         ],
     )
+
+
+def face_of(message: wire.Board | wire.Heartbeat) -> Face:
+    return Face.BOTTOM if message.face == wire.BOTTOM else Face.TOP
 
 
 def parse_report(body: bytes) -> tuple[wire.Report, Look]:

@@ -42,7 +42,7 @@ class Connection:
         self._sessions = count(1)
         self.refused = False
         self._address, self._login = (host, port), login
-        self._inbox: Queue[Message] = Queue(MAX_WAITING_MESSAGES)
+        self._inbox: Queue[Message | None] = Queue(MAX_WAITING_MESSAGES)
         self._trouble = ""
 
         # amqtt lets anyone who knows a client's id end its session, even with a wrong password.
@@ -72,8 +72,18 @@ class Connection:
         """What was published has not all left yet."""
         return self._client.want_write()
 
+    @property
+    def troubled(self) -> bool:
+        """An attempt to connect has failed, and none has succeeded since."""
+        return bool(self._trouble)
+
     def publish(self, topic: str, payload: bytes) -> None:
         self._client.publish(topic, payload)
+
+    def wake(self) -> None:
+        """From any thread: ends the wait of `receive`."""
+        with suppress(Full):
+            self._inbox.put_nowait(None)
 
     def receive(self, wait_s: float, most: int = 200) -> list[Message]:
         messages = []
@@ -81,7 +91,7 @@ class Connection:
             messages.append(self._inbox.get(timeout=wait_s))
             while len(messages) < most:
                 messages.append(self._inbox.get_nowait())
-        return messages
+        return [message for message in messages if message]
 
     def _connected(self, reason: ReasonCode, subscription: str) -> None:
         self.refused = reason in ("Not authorized", "Bad user name or password")

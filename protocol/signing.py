@@ -4,6 +4,7 @@ import hmac
 import re
 import secrets
 
+MQTT_PORT = 1883
 KEY_BYTES = 32
 TAG_BYTES = 16
 MAX_MESSAGE_BYTES = 2 * 1024 * 1024
@@ -39,8 +40,12 @@ def broker_password(key: bytes) -> str:
     return hmac.digest(key, b"broker login", "sha256").hex()
 
 
+def tag(key: bytes, topic: str, body: bytes) -> bytes:
+    return hmac.digest(key, topic.encode() + b"\0" + body, "sha256")[:TAG_BYTES]
+
+
 def sign(key: bytes, topic: str, body: bytes) -> bytes:
-    return body + hmac.digest(key, topic.encode() + b"\0" + body, "sha256")[:TAG_BYTES]
+    return body + tag(key, topic, body)
 
 
 def verify(key: bytes, topic: str, payload: bytes) -> bytes | None:

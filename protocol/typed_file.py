@@ -32,19 +32,23 @@ class TypedFile(BaseModel):
     def read(cls, path: Path) -> Self:
         try:
             with path.open("rb") as file:
-                content = file.read(MAX_FILE_BYTES + 1)
-            if len(content) > MAX_FILE_BYTES:
-                raise SetupError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 1000} kB")
-            values = tomllib.loads(content.decode("utf-8-sig"))
+                return cls.parsed(file.read(MAX_FILE_BYTES + 1), str(path))
         except OSError as error:
             raise SetupError(f"{path}: {error.strerror}") from error
+
+    @classmethod
+    def parsed(cls, content: bytes, origin: str) -> Self:
+        if len(content) > MAX_FILE_BYTES:
+            raise SetupError(f"{origin}: larger than the limit of {MAX_FILE_BYTES // 1000} kB")
+        try:
+            values = tomllib.loads(content.decode("utf-8-sig"))
         except UnicodeDecodeError as error:
-            raise SetupError(f"{path}: not UTF-8 text; save it again with the encoding UTF-8") from error
+            raise SetupError(f"{origin}: not UTF-8 text; save it again with the encoding UTF-8") from error
         except ValueError as error:
-            raise SetupError(f"{path}: not valid TOML: {error}") from error
+            raise SetupError(f"{origin}: not valid TOML: {error}") from error
         except RecursionError as error:
-            raise SetupError(f"{path}: nested too deeply") from error
-        return cls.checked(values, str(path))
+            raise SetupError(f"{origin}: nested too deeply") from error
+        return cls.checked(values, origin)
 
     @classmethod
     def checked(cls, values: dict[str, Any], origin: str) -> Self:

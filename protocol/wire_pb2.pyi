@@ -69,18 +69,20 @@ TOP: Face
 BOTTOM: Face
 
 class Uplink(_message.Message):
-    __slots__ = ("stream", "reports", "heartbeat", "previews", "goodbye")
+    __slots__ = ("stream", "reports", "heartbeat", "previews", "goodbye", "replayed_through")
     STREAM_FIELD_NUMBER: _ClassVar[int]
     REPORTS_FIELD_NUMBER: _ClassVar[int]
     HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
     PREVIEWS_FIELD_NUMBER: _ClassVar[int]
     GOODBYE_FIELD_NUMBER: _ClassVar[int]
+    REPLAYED_THROUGH_FIELD_NUMBER: _ClassVar[int]
     stream: int
     reports: _containers.RepeatedCompositeFieldContainer[Entry]
     heartbeat: Heartbeat
     previews: _containers.RepeatedCompositeFieldContainer[Entry]
     goodbye: int
-    def __init__(self, stream: _Optional[int] = ..., reports: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., heartbeat: _Optional[_Union[Heartbeat, _Mapping]] = ..., previews: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., goodbye: _Optional[int] = ...) -> None: ...
+    replayed_through: int
+    def __init__(self, stream: _Optional[int] = ..., reports: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., heartbeat: _Optional[_Union[Heartbeat, _Mapping]] = ..., previews: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., goodbye: _Optional[int] = ..., replayed_through: _Optional[int] = ...) -> None: ...
 
 class Entry(_message.Message):
     __slots__ = ("sequence", "body")
@@ -101,7 +103,7 @@ class Clock(_message.Message):
     def __init__(self, boot_id: _Optional[int] = ..., monotonic_ms: _Optional[int] = ..., wall_ms: _Optional[int] = ...) -> None: ...
 
 class Heartbeat(_message.Message):
-    __slots__ = ("now", "run_id", "running_ms", "interval_ms", "look_interval_ms", "backlog", "dropped_through", "failed_pictures", "rejected_messages", "fault", "seen_frames", "missed_frames")
+    __slots__ = ("now", "run_id", "running_ms", "interval_ms", "look_interval_ms", "backlog", "dropped_through", "failed_pictures", "rejected_messages", "fault", "seen_frames", "missed_frames", "face")
     NOW_FIELD_NUMBER: _ClassVar[int]
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     RUNNING_MS_FIELD_NUMBER: _ClassVar[int]
@@ -114,6 +116,7 @@ class Heartbeat(_message.Message):
     FAULT_FIELD_NUMBER: _ClassVar[int]
     SEEN_FRAMES_FIELD_NUMBER: _ClassVar[int]
     MISSED_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    FACE_FIELD_NUMBER: _ClassVar[int]
     now: Clock
     run_id: int
     running_ms: int
@@ -126,7 +129,8 @@ class Heartbeat(_message.Message):
     fault: str
     seen_frames: int
     missed_frames: int
-    def __init__(self, now: _Optional[_Union[Clock, _Mapping]] = ..., run_id: _Optional[int] = ..., running_ms: _Optional[int] = ..., interval_ms: _Optional[int] = ..., look_interval_ms: _Optional[int] = ..., backlog: _Optional[int] = ..., dropped_through: _Optional[int] = ..., failed_pictures: _Optional[int] = ..., rejected_messages: _Optional[int] = ..., fault: _Optional[str] = ..., seen_frames: _Optional[int] = ..., missed_frames: _Optional[int] = ...) -> None: ...
+    face: Face
+    def __init__(self, now: _Optional[_Union[Clock, _Mapping]] = ..., run_id: _Optional[int] = ..., running_ms: _Optional[int] = ..., interval_ms: _Optional[int] = ..., look_interval_ms: _Optional[int] = ..., backlog: _Optional[int] = ..., dropped_through: _Optional[int] = ..., failed_pictures: _Optional[int] = ..., rejected_messages: _Optional[int] = ..., fault: _Optional[str] = ..., seen_frames: _Optional[int] = ..., missed_frames: _Optional[int] = ..., face: _Optional[_Union[Face, str]] = ...) -> None: ...
 
 class Report(_message.Message):
     __slots__ = ("captured", "width", "height", "view_id", "picture", "model_version", "looked_for", "unusable", "findings", "board", "pile")
@@ -155,7 +159,7 @@ class Report(_message.Message):
     def __init__(self, captured: _Optional[_Union[Clock, _Mapping]] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., view_id: _Optional[int] = ..., picture: _Optional[str] = ..., model_version: _Optional[int] = ..., looked_for: _Optional[int] = ..., unusable: _Optional[_Union[Unusable, str]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., board: _Optional[_Union[Board, _Mapping]] = ..., pile: _Optional[_Union[Pile, _Mapping]] = ...) -> None: ...
 
 class Board(_message.Message):
-    __slots__ = ("box", "upright", "face", "trigger", "encoder", "encoder_span", "passing_ms", "lean", "tilt", "unseen", "abreast", "position")
+    __slots__ = ("box", "upright", "face", "trigger", "encoder", "encoder_span", "passing_ms", "lean", "tilt", "unseen", "abreast", "position", "from_file", "between")
     BOX_FIELD_NUMBER: _ClassVar[int]
     UPRIGHT_FIELD_NUMBER: _ClassVar[int]
     FACE_FIELD_NUMBER: _ClassVar[int]
@@ -168,6 +172,8 @@ class Board(_message.Message):
     UNSEEN_FIELD_NUMBER: _ClassVar[int]
     ABREAST_FIELD_NUMBER: _ClassVar[int]
     POSITION_FIELD_NUMBER: _ClassVar[int]
+    FROM_FILE_FIELD_NUMBER: _ClassVar[int]
+    BETWEEN_FIELD_NUMBER: _ClassVar[int]
     box: _containers.RepeatedScalarFieldContainer[int]
     upright: bool
     face: Face
@@ -180,7 +186,9 @@ class Board(_message.Message):
     unseen: int
     abreast: int
     position: int
-    def __init__(self, box: _Optional[_Iterable[int]] = ..., upright: _Optional[bool] = ..., face: _Optional[_Union[Face, str]] = ..., trigger: _Optional[int] = ..., encoder: _Optional[int] = ..., encoder_span: _Optional[int] = ..., passing_ms: _Optional[int] = ..., lean: _Optional[int] = ..., tilt: _Optional[int] = ..., unseen: _Optional[int] = ..., abreast: _Optional[int] = ..., position: _Optional[int] = ...) -> None: ...
+    from_file: bool
+    between: bool
+    def __init__(self, box: _Optional[_Iterable[int]] = ..., upright: _Optional[bool] = ..., face: _Optional[_Union[Face, str]] = ..., trigger: _Optional[int] = ..., encoder: _Optional[int] = ..., encoder_span: _Optional[int] = ..., passing_ms: _Optional[int] = ..., lean: _Optional[int] = ..., tilt: _Optional[int] = ..., unseen: _Optional[int] = ..., abreast: _Optional[int] = ..., position: _Optional[int] = ..., from_file: _Optional[bool] = ..., between: _Optional[bool] = ...) -> None: ...
 
 class Pile(_message.Message):
     __slots__ = ("unchanged_since", "ends", "sway", "hidden", "marker")

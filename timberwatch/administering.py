@@ -17,9 +17,11 @@ from aggregator.store.enrolment import Enrolment, enrol
 from aggregator.store.tables import site
 from edge_node.config import NodeConfig
 from protocol.errors import SetupError, UserError
+from protocol.signing import MQTT_PORT
+from protocol.vocabulary import Subject
 from timberwatch.console import say
-from timberwatch.options import MQTT_PORT
 
+BY = "command line"
 HEADING = "# A Timberwatch node: `timberwatch node THIS_FILE` runs it. The key is secret.\n"
 
 
@@ -54,6 +56,8 @@ def add_node(data: Path, node: Enrolment, source: str, out: Path, mqtt_port: int
             "broker": broker,
             "key": key,
         }
+        if node.subject is Subject.BOARD:
+            settings["face"] = node.face
         settings["source"] = named = NodeConfig.checked(settings, "nodes add").source
         if isinstance(named, str):
             settings["source"] = path = Path(os.path.expanduser(named)).absolute().as_posix()  # noqa: PTH111

@@ -10,11 +10,11 @@ import typer
 
 from aggregator.roles import Role
 from protocol.errors import SetupError, UserError
-from protocol.vocabulary import Subject
-from timberwatch import console, evaluate_command, pile_commands, train_commands
+from protocol.signing import MQTT_PORT
+from protocol.vocabulary import Face, Subject
+from timberwatch import console, evaluate_command, line_commands, pile_commands, train_commands
 from timberwatch.options import (
     HTTP_PORT,
-    MQTT_PORT,
     RULES,
     Corners,
     Data,
@@ -41,6 +41,10 @@ nodes = typer.Typer(help="The camera nodes that may report.", no_args_is_help=Tr
 app.add_typer(tokens, name="tokens")
 app.add_typer(train_commands.train, name="train")
 app.add_typer(nodes, name="nodes")
+app.add_typer(line_commands.lines, name="lines")
+app.add_typer(line_commands.lots, name="lots")
+app.add_typer(line_commands.rules, name="rules")
+app.add_typer(line_commands.sorters, name="sorters")
 app.add_typer(pile_commands.piles, name="piles")
 app.add_typer(pile_commands.alerts, name="alerts")
 
@@ -160,6 +164,7 @@ def simulate(
 
 
 app.command()(evaluate_command.evaluate)
+app.command()(line_commands.regrade)
 app.command()(train_commands.export)
 
 
@@ -195,6 +200,7 @@ def add_node(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The node's file to write.")],
     line: Annotated[str | None, typer.Option(metavar="NAME", help="The saw line that it watches.")] = None,
     pile: Annotated[str | None, typer.Option(metavar="NAME", help="The pile that it watches.")] = None,
+    face: Annotated[Face, typer.Option(case_sensitive=False, help="Of the boards, that it sees.")] = Face.TOP,
     mm_per_pixel: MmPerPixel = None,
     mqtt_port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="By default the one `serve` last used.")
@@ -210,7 +216,7 @@ def add_node(
     if (line is None) == (pile is None):
         raise SetupError("give either --line NAME or --pile NAME")
     subject = Subject.PILE if line is None else Subject.BOARD
-    enrolment = Enrolment(name, subject, line or pile or "", scale_from(mm_per_pixel), replace)
+    enrolment = Enrolment(name, subject, line or pile or "", scale_from(mm_per_pixel), replace, face)
     administering.add_node(data, enrolment, source, out, mqtt_port)
 
 

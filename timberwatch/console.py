@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from threading import Event, Thread
 from typing import TypeVar
 
@@ -20,6 +20,20 @@ def printable(text: str) -> str:
 def say(text: str) -> None:
     """For people; standard output is kept for results."""
     print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[str]], words: int = 1) -> None:
+    """Prints it with the first `words` columns set to the left, and the figures to the right."""
+    from rich.cells import cell_len  # slow to import
+
+    lines = [[printable(cell) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = (
+            cell + gap if at < words else gap + cell for at, (cell, gap) in enumerate(zip(line, gaps, strict=True))
+        )
+        print("  ".join(cells).rstrip())
 
 
 def with_progress(steps: Iterator[Step], total: int, description: str) -> Iterator[Step]:

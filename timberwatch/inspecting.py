@@ -12,9 +12,9 @@ from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
-from aggregator.grading.grade import grade
+from aggregator.board_looks import BoardsSeen, boards_seen
 from aggregator.grading.rule_set import RuleSet
-from aggregator.looks import BoardSeen, PileSeen, board_seen, pile_seen
+from aggregator.looks import PileSeen, pile_seen
 from aggregator.stock.calibration import ByMarker, check_polygon, to_face
 from aggregator.stock.details import LONGEST_LOG_M, SHORTEST_LOG_M
 from aggregator.stock.plane import Mapping, ends_of, in_polygon
@@ -22,15 +22,16 @@ from edge_node import picture
 from edge_node.annotate import annotate
 from edge_node.sources.folder import ANNOTATED, files_in
 from edge_node.vision.judge import Judge
+from edge_node.vision.known import Known
 from edge_node.vision.marker import find_marker
 from edge_node.vision.model import Model
-from edge_node.vision.pipeline import Pipeline
+from edge_node.vision.pipeline import Pipeline, together
 from protocol.errors import InputError, SetupError
 from protocol.vocabulary import Framing, Look, Subject
 from timberwatch.console import printable, say, with_progress
 from timberwatch.measuring import Measuring
 from timberwatch.options import scale_from
-from timberwatch.results import FAILED, Result, describe, headline, outcome
+from timberwatch.results import FAILED, Result, describe, headline, outcomes
 
 MOST_THREADS_BY_DEFAULT = 8
 
@@ -83,10 +84,12 @@ class Inspection:
                 fields = {"error": str(result)} if isinstance(result, InputError) else result.model_dump(mode="json")
                 print(json.dumps({"image": str(job.path), **fields}), flush=True)
             else:
-                print(printable(f"{job.path}: {describe(result)}"), flush=True)
-            tally[outcome(result)] += 1
+                print(printable(f"{job.path}: {describe(result, self._rules.not_seen)}"), flush=True)
+            tally.update(outcomes(result))
         if len(jobs) > 1 and not as_json:
             say(f"{len(jobs)} files: " + ", ".join(f"{count} {name}" for name, count in sorted(tally.items())))
+        if not as_json and self._rules.not_seen and any(name.startswith("grade") for name in tally):
+            say(f"These grades also leave out: {', '.join(self._rules.not_seen)}.")
         return not tally[FAILED]
 
     def _jobs(self, paths: list[Path]) -> Iterator[Job]:
@@ -120,10 +123,10 @@ class Inspection:
             self._own.pipeline = Pipeline(
                 self._model, self._min_confidence, Judge.load(self._judge) if self._judge else None
             )
-        look = self._own.pipeline(pixels)
-        seen: BoardSeen | PileSeen
+        look = together(looks := self._own.pipeline.looks(pixels, Known(scale=self._scale)))
+        seen: BoardsSeen | PileSeen
         if look.subject is Subject.BOARD:
-            seen = board_seen(look, grade(look, self._rules, self._scale), self._scale)
+            seen = boards_seen(looks, self._rules, self._scale)
         else:
             try:
                 look, mapping = self._measured(pixels, look)

@@ -1,20 +1,28 @@
 """Options that several commands take."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from protocol.errors import SetupError
 from protocol.vocabulary import Scale
 
-HTTP_PORT, MQTT_PORT = 8000, 1883
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Checked = TypeVar("Checked", bound="BaseModel")
+
+HTTP_PORT = 8000
 RULES = "softwood"
 
 Data = Annotated[Path, typer.Option(metavar="DIR", help="The aggregator's data folder; created if it is new.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="For the page and the API.")]
 MqttPort = Annotated[int, typer.Option(min=0, max=65535, help="For the nodes.")]
-Rules = Annotated[str, typer.Option(metavar="NAME_OR_FILE", help="The grading rules.")]
+Rules = Annotated[
+    str, typer.Option(metavar="NAME_OR_FILE", help="The grading rules: softwood, hardwood, gost, en, or a file.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for other programs.")]
 MmPerPixel = Annotated[
     str | None, typer.Option(metavar="X[,Y]", help="The picture's scale: one number, or one for each axis.")
@@ -45,6 +53,27 @@ Outline = Annotated[
     ),
 ]
 LogLength = Annotated[float | None, typer.Option(metavar="M", help="For volumes.", rich_help_panel=_ON_A_PILE)]
+
+
+def by_grade(pairs: list[str], option: str, example: str) -> dict[str, float]:
+    values = {}
+    for pair in pairs:
+        grade, _, number = pair.rpartition("=")
+        if not (grade.strip() and number.strip().replace(".", "", 1).isdecimal()):
+            raise SetupError(f"{option} {pair}: give one grade and a number, with a decimal point if any: {example}")
+        values[grade.strip()] = float(number)
+    return values
+
+
+def given(model: type[Checked], options: Mapping[str, object]) -> Checked:
+    """For options that are named as its fields are."""
+    from pydantic import ValidationError  # slow to import
+
+    try:
+        return model.model_validate(options)
+    except ValidationError as error:
+        faults = (f"{str(fault['loc'][0]).replace('_', '-')}: {fault['msg']}" for fault in error.errors())
+        raise SetupError("\n".join(faults)) from error
 
 
 def scale_from(text: str | None) -> Scale | None:

@@ -1,40 +1,62 @@
 """The result for one picture, in words."""
 
 from collections import Counter
+from collections.abc import Collection
 
-from aggregator.looks import BoardSeen, PileSeen
+from aggregator.board_looks import BoardSeen, BoardsSeen
+from aggregator.grading.crosscut import Crosscuts
+from aggregator.looks import PileSeen
 from protocol.errors import InputError
 
-Result = BoardSeen | PileSeen | InputError
+Result = BoardsSeen | PileSeen | InputError
 FAILED = "failed"
 
 
-def outcome(result: Result) -> str:
+def outcomes(result: Result) -> list[str]:
     if isinstance(result, InputError):
-        return FAILED
-    if isinstance(result, BoardSeen) and result.grade:
-        return f"grade {result.grade.name}"
-    return "counted" if result.usable else "not judged"
+        return [FAILED]
+    if isinstance(result, PileSeen):
+        return ["counted" if result.usable else "not judged"]
+    return [f"grade {board.grade.name}" if board.grade else "not judged" for board in result.boards or [result]]
 
 
 def headline(seen: BoardSeen | PileSeen) -> str:
-    if not seen.usable:
-        return f"not judged: {seen.reason}"
-    if isinstance(seen, PileSeen):
+    if isinstance(seen, BoardsSeen) and seen.boards:
+        return f"{len(seen.boards)} boards: {', '.join(map(headline, seen.boards))}"
+    if isinstance(seen, BoardSeen) and seen.grade:
+        return f"grade {seen.grade.name}" + " at best" * seen.grade.at_best + ", for review" * bool(seen.grade.review)
+    if isinstance(seen, PileSeen) and seen.usable:
         return f"{seen.log_count} log{'s' * (seen.log_count != 1)}"
-    return f"{outcome(seen)} at best"
+    return f"not judged: {seen.reason}"
 
 
-def describe(result: Result) -> str:
+def describe(result: Result, never_checked: Collection[str]) -> str:
     if isinstance(result, InputError):
         return f"error: {result}"
     if isinstance(result, PileSeen):
         return _pile(result) if result.findings else headline(result)
-    if result.grade is None:
-        return headline(result)
-    kinds = Counter(finding.kind.label for finding in result.findings)
+    each = [f"Board {number}: {_board(board, never_checked)}" for number, board in enumerate(result.boards, 1)]
+    return " ".join(each) or _board(result, never_checked)
+
+
+def _board(seen: BoardSeen, never_checked: Collection[str]) -> str:
+    if (grade := seen.grade) is None:
+        return headline(seen)
+    kinds = Counter(finding.kind.label for finding in seen.findings)
     found = ", ".join(f"{count} x {kind}" for kind, count in kinds.items()) or "nothing"
-    return f"{headline(result)} ({'. '.join(result.grade.reasons)}). Found {found}."
+    parts = [f"{headline(seen)} - {'. '.join(grade.reasons)}", f"Found {found}"]
+    if grade.review:
+        parts.append(f"Review: {'. '.join(grade.review)}")
+    if seen.crosscuts:
+        parts.append(_cuts(seen.crosscuts))
+    parts.append(f"Not checked: {', '.join(what for what in grade.unchecked if what not in never_checked)}.")
+    return ". ".join(parts)
+
+
+def _cuts(cuts: Crosscuts) -> str:
+    pieces = ", ".join(f"grade {piece.grade}" if piece.grade else "an offcut" for piece in cuts.pieces)
+    gain = "" if cuts.gain_percent is None else f" (worth {cuts.gain_percent:.0f}% more)"
+    return f"Cut at {' and '.join(map(str, cuts.cuts_mm))} mm for {pieces}{gain}"
 
 
 def _pile(seen: PileSeen) -> str:

@@ -13,11 +13,9 @@ from aggregator.store.tables import nodes
 from aggregator.yard.logs import with_logs
 from aggregator.yard.piles import Pile, get_pile, list_piles
 from protocol.errors import InputError, SetupError, UserError
-from timberwatch.administering import changing
+from timberwatch.administering import BY, changing
 from timberwatch.console import printable, say
 from timberwatch.measuring import Measuring
-
-BY = "command line"
 
 
 def import_piles(data: Path, file: Path) -> None:

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from aggregator.alerts.concern import HOUR_MS, AlertKind, Review, Verdict, duration
 from aggregator.fusion.digest import CameraDigest
 from aggregator.store.enrolment import Enrolled
-from aggregator.store.spans import State, latest_span, overlapping
-from aggregator.store.tables import boards, reports
+from aggregator.store.spans import State, overlapping
 from aggregator.yard.intervals import covered
-from protocol.codec import parse_report
 from protocol.vocabulary import Subject, Unusable
 
 PASSING = (Unusable.TOO_DARK, Unusable.FOGGY, Unusable.BLOWN_OUT, None)
@@ -39,7 +37,7 @@ def of_a_node(db: Connection, node: Enrolled, seen: CameraDigest | None, review:
         yield AlertKind.VIEW_UNUSABLE, None
         return
     if node.subject is Subject.BOARD:
-        view = _line_view(db, node, review.now_ms)
+        view = _line_view(node, review.now_ms)
     elif seen:
         view = _View(seen.unusable, seen.unusable_ms, seen.usable_ms, seen.looked_ms)
     else:
@@ -67,16 +65,9 @@ def _blind(db: Connection, node: Enrolled, view: _View, until_ms: int, review: R
     return covered(overlapping(db, State.ALIVE, [node.id], period)[node.id], period) >= limit_ms  # while it was on
 
 
-def _line_view(db: Connection, node: Enrolled, now_ms: int) -> _View | None:
-    """None where all is well: an idle line is no fault."""
-    latest = select(boards.c.grade, reports.c.body, boards.c.captured_ms).join(reports)
-    row = db.execute(
-        latest.where(boards.c.place_id == node.place_id).order_by(boards.c.captured_ms.desc()).limit(1)
-    ).first()
-    reason = parse_report(row.body)[1].unusable if row and not row.grade else None
-    if not row or reason in (None, Unusable.NO_BOARD) or now_ms > row.captured_ms + node.freshness_ms:
+def _line_view(node: Enrolled, now_ms: int) -> _View | None:
+    """None where all is well."""
+    blind = node.blindness
+    if not blind or now_ms > blind.looked_ms + node.freshness_ms:
         return None
-    unusable_ms, _ = latest_span(db, State.UNUSABLE, node.place_id) or (now_ms, now_ms)
-    _, usable_ms = latest_span(db, State.USABLE, node.place_id) or (0, 0)
-    since_ms = min(row.captured_ms, max(unusable_ms, usable_ms))
-    return _View(reason, since_ms, since_ms, row.captured_ms)
+    return _View(blind.reason, blind.since_ms, blind.since_ms, blind.looked_ms)

@@ -1,4 +1,4 @@
-"""The broker's own process: amqtt, with the nodes' logins from the database.
+"""The broker's own process: amqtt, with the logins of nodes and sorters from the database.
 
 It reads one line of settings from its standard input, answers with one line, and ends when that input
 closes, which it does however the aggregator dies.
@@ -22,7 +22,8 @@ from amqtt.session import Session
 from aggregator.broker.embedded import AGGREGATOR_LOGIN, LOOPBACK
 from aggregator.store.database import Database
 from aggregator.store.enrolment import enrolled
-from aggregator.store.tables import nodes
+from aggregator.store.sorters import LOGIN_PREFIX, sorter_topic, sorters_where
+from aggregator.store.tables import nodes, sorters
 from protocol import signing
 
 
@@ -37,21 +38,29 @@ class Logins(BaseAuthPlugin):  # type: ignore[misc]
         self._database = Database(Path(self.config.folder))
 
     async def authenticate(self, *, session: Session) -> bool:
-        if session.username == AGGREGATOR_LOGIN:
+        login = session.username or ""
+        if session.will_flag and not _may(login, Action.PUBLISH, session.will_topic):
+            return False  # amqtt publishes a will without asking
+        if login == AGGREGATOR_LOGIN:
             expected = [self.config.password]
         else:
             with self._database.reading() as db:
-                found = enrolled(db, nodes.c.name == (session.username or ""))
-            expected = [signing.broker_password(node.key) for node in found]
+                keys = [node.key for node in enrolled(db, nodes.c.name == login)]
+                keys += [sorter.key for sorter in sorters_where(db, LOGIN_PREFIX + sorters.c.name == login)]
+            expected = [signing.broker_password(key) for key in keys]
         return any(hmac.compare_digest((session.password or "").encode(), password.encode()) for password in expected)
 
 
 class OwnTopics(BaseTopicPlugin):  # type: ignore[misc]
-    """A last will gets past this, which is one reason why every message is signed."""
-
     async def topic_filtering(self, *, session: Session, topic: str, action: Action) -> bool:
-        own = signing.up_topic if action == Action.PUBLISH else signing.down_topic
-        return bool(session.username == AGGREGATOR_LOGIN or topic == own(session.username))
+        return _may(session.username, action, topic)
+
+
+def _may(login: str, action: Action, topic: str) -> bool:
+    if login.startswith(LOGIN_PREFIX):
+        return action != Action.PUBLISH and topic == sorter_topic(login.removeprefix(LOGIN_PREFIX))
+    own = signing.up_topic if action == Action.PUBLISH else signing.down_topic
+    return login == AGGREGATOR_LOGIN or topic == own(login)
 
 
 async def serve(folder: str, password: str, port: int) -> None:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from functools import lru_cache, partial
 from heapq import merge
 from itertools import groupby
+from math import inf
 from operator import itemgetter
 
 from sqlalchemy import Connection, and_, func, select
@@ -20,10 +21,20 @@ from aggregator.fusion.state import DAY_MS, PileState, from_bytes, to_bytes
 from aggregator.stock.details import Details
 from aggregator.store.database import Database
 from aggregator.store.setups import setups_of
-from aggregator.store.tables import checkpoints, log_events, movements, pile_days, pile_looks, piles, recounts, reports
+from aggregator.store.tables import (
+    checkpoints,
+    log_events,
+    movements,
+    pile_days,
+    pile_looks,
+    piles,
+    recounts,
+    reports,
+    sorters,
+)
 from protocol.codec import parse_report
 
-STEP_S = 0.1  # for which one pile holds the database
+STEP_S, SORTING_STEP_S = 0.1, 0.01  # for which one pile holds the database; less where a sorter may be waiting
 LATEST_CHECKPOINTS = 4  # cameras on one pile overtake each other all the time
 DAILY_CHECKPOINTS, LATER_CHECKPOINT_DAYS = 8, 32
 
@@ -52,20 +63,21 @@ class Fuser:
     def __init__(self, database: Database) -> None:
         self._database, self._failed = database, set[int]()
 
-    def catch_up(self, seconds: float = float("inf"), only: int | None = None) -> bool:
-        """The piles that are least behind go first. False if the time ran out."""
-        deadline = time.monotonic() + seconds
+    def catch_up(self, seconds: float = inf, only: int | None = None, sorting_s: float = inf) -> bool:
+        """The piles that are least behind go first. False if the time ran out: `sorting_s`, if there is a sorter."""
+        started = time.monotonic()
         waiting = select(piles.c.id).where(piles.c.due_ms.is_not(None)).order_by(piles.c.due_ms.desc())
         waiting = waiting if only is None else waiting.where(piles.c.id == only)
         while True:
             with self._database.reading() as db:
                 due = [pile_id for pile_id in db.scalars(waiting) if pile_id not in self._failed]
+                sorting = bool(due and db.scalar(select(sorters.c.name).limit(1)))
             for pile_id in due:
-                if time.monotonic() > deadline:
+                if time.monotonic() - started > (min(seconds, sorting_s) if sorting else seconds):
                     return False
                 try:
                     with self._database.writing() as db:
-                        step(db, pile_id)
+                        step(db, pile_id, SORTING_STEP_S if sorting else STEP_S)
                 except OperationalError:
                     raise
                 except Exception:  # one pile must not stop the yard; it shows as catching up
@@ -82,7 +94,7 @@ def state_of_pile(db: Connection, pile_id: int) -> tuple[int, PileState]:
     return (found.at_ms, from_bytes(found.state)) if found else (-1, PileState())
 
 
-def step(db: Connection, pile_id: int) -> None:
+def step(db: Connection, pile_id: int, seconds: float) -> None:
     """Folds a little further: never past the end of a day, which gets a checkpoint and a row of history."""
     row = db.execute(select(piles.c.due_ms, piles.c.details).where(piles.c.id == pile_id)).first()
     if row is None or row.due_ms is None:
@@ -95,7 +107,7 @@ def step(db: Connection, pile_id: int) -> None:
         _undo(db, pile_id, folded_ms)
     ledger, details = Ledger(pile, folded_ms), Details(**row.details)
     if (first_ms := _next_ms(db, pile_id, folded_ms)) is not None:
-        _fold(db, pile_id, ledger, (first_ms, (first_ms // DAY_MS + 1) * DAY_MS - 1))
+        _fold(db, pile_id, ledger, (first_ms, (first_ms // DAY_MS + 1) * DAY_MS - 1), seconds)
         _record(db, pile_id, ledger)
     summary, due_ms = digest(pile, details), _next_ms(db, pile_id, ledger.at_ms)
     if first_ms is not None and summary.counted_ms is not None:
@@ -112,8 +124,8 @@ def step(db: Connection, pile_id: int) -> None:
     db.execute(piles.update().where(piles.c.id == pile_id).values(due_ms=due_ms, **shown))
 
 
-def _fold(db: Connection, pile_id: int, ledger: Ledger, period: tuple[int, int]) -> None:
-    deadline, setups, parsed = time.monotonic() + STEP_S, setups_of(db, pile_id), lru_cache(8)(parse_report)
+def _fold(db: Connection, pile_id: int, ledger: Ledger, period: tuple[int, int], seconds: float) -> None:
+    deadline, setups, parsed = time.monotonic() + seconds, setups_of(db, pile_id), lru_cache(8)(parse_report)
 
     def observe(
         node: int, stored_ms: int, time_uncertain: bool, body: bytes, base_sequence: int | None, base: bytes | None

@@ -1,71 +1,93 @@
-"""The worst defect sets the grade."""
+"""A board's grade, with what decided it, what speaks against it and what was not checked."""
 
-from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from aggregator.grading.measure import lay_out, measure
-from aggregator.grading.rule_set import Limit, Measure, RuleSet
-from protocol.vocabulary import Kind, Look, Scale
+from aggregator.grading.face import LaidOut, lay_out
+from aggregator.grading.measure import Reading
+from aggregator.grading.rank import doubts, readings, worst
+from aggregator.grading.reasons import Deciding, in_fields, in_words
+from aggregator.grading.rule_set import Measure, RuleSet
+from protocol.vocabulary import Face, Kind, Look, Scale
 
-UNITS = {
-    Measure.PERCENT_OF_WIDTH: ("%", " of the width"),
-    Measure.PERCENT_OF_LENGTH: ("%", " of the length"),
-    Measure.PERCENT_OF_FACE: ("%", " of the face"),
-    Measure.COUNT_IN_WORST_METRE: ("", " in the worst metre"),
-}
+OF_THE_WHOLE = Measure.PERCENT_OF_LENGTH, Measure.PERCENT_OF_FACE
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Grade:
-    """With anything `unchecked`, the board has this grade at best."""
+    """Whatever is `unchecked` could lower it. It is `at_best` if some of that was there for a camera to check."""
 
     name: str
+    at_best: bool
     reasons: list[str]
+    deciding: Deciding | None
+    review: list[str]
     unchecked: list[str]
     rules: str
 
 
 def grade(look: Look, rules: RuleSet, scale: Scale | None) -> Grade | None:
-    """None where no board could be seen."""
-    if look.board is None:
-        return None
-    face = lay_out(look.board, look.findings, scale)
-    measured, unchecked = [], []
-    for limit in rules.limit:
-        value = measure(face, limit)
-        if unseen := [kind.label for kind in limit.kinds if kind not in look.looked_for]:
-            unchecked.append(limit.name if len(unseen) == len(limit.kinds) else f"{limit.name} ({', '.join(unseen)})")
-        if value is None:
-            unchecked.append(f"{limit.name} per metre (no scale)")
-        elif value:
-            measured.append((bisect_left(limit.most, round(value, 9)), limit, value))
+    """From one face. None where no board could be seen."""
+    face = lay_out(look, scale)
+    return face and grade_faces([face], rules, {})
 
-    rank = max((rank for rank, _, _ in measured), default=0)
-    deciding = [(limit, value) for its_rank, limit, value in measured if its_rank == rank]
-    if rank and not scale:
-        small = (limit for limit, _ in deciding if limit.ignore_under_mm)
-        unchecked += [f"{limit.name} under {limit.ignore_under_mm:g} mm (no scale)" for limit in small]
-    if any(finding.kind is Kind.UNKNOWN for finding in look.findings):
-        unchecked.append("unknown findings")
-    if not look.board.edges_in_view(look.width, look.height):
-        unchecked.append("full width (an edge is out of view)")
-    by_length = any(limit.measure in (Measure.PERCENT_OF_LENGTH, Measure.PERCENT_OF_FACE) for limit, _ in deciding)
-    if rank and by_length and not look.board.ends_in_view(look.width, look.height):
-        unchecked.append("full length (graded as the piece in the picture)")
-    reasons = [_reason(limit, value, rules, max(0, rank - 1)) for limit, value in deciding]
-    unchecked += ["other face", *rules.not_seen]
+
+def grade_faces(faces: Sequence[LaidOut], rules: RuleSet, lacking: Mapping[Face, str]) -> Grade:
+    """`lacking` says why a face that a camera should have given is not among them."""
+    found = readings(faces, rules)
+    rank = worst(found)
+    deciding = [reading for reading in found if reading.rank == rank]
+    if not rank:  # then the one that came nearest to its limit
+        deciding.sort(key=lambda reading: -(reading.value or 0) / (reading.allowed or 1))
+    against = rules.grades[max(0, rank - 1)]
+
+    unseen = [f"{face} face ({why})" for face, why in lacking.items()]
+    for face in faces:
+        unseen += _unseen(face)
+    gaps = _without_scale(rules, deciding if rank else []) if not all(face.along_mm for face in faces) else []
     return Grade(
         rules.ranking[rank],
-        reasons or ["no defect of a kind and size that these rules count"],
-        unchecked,
+        bool(gaps or unseen) and rank < len(rules.grades),
+        [in_words(reading, against) for reading in deciding] or ["no defect of a kind and size that these rules count"],
+        in_fields(deciding[0], against) if deciding else None,
+        [*doubts(faces, rules, found), *(f"not checked: {what}" for what in unseen)],
+        [*unseen, *gaps, *_beyond_the_camera(faces, rules, deciding if rank else [], len(faces) + len(lacking) < 2)],
         rules.version,
     )
 
 
-def _reason(limit: Limit, value: float, rules: RuleSet, against: int) -> str:
-    unit, basis = UNITS[limit.measure]
-    shown = ceil(round(10 * value, 8)) / 10  # upwards, so that a value over its limit never reads as equal to it
-    most = limit.most[against]
-    allowed = "any" if most == float("inf") else f"{most:g}{unit}"
-    return f"{limit.name}: {shown:g}{unit}{basis}; grade {rules.grades[against]} allows {allowed}"
+def _unseen(face: LaidOut) -> list[str]:
+    unseen, where = [], f" on the {face.face} face" if face.face else ""
+    if face.look.board and (unseen_px := face.look.board.unseen_px):
+        unseen.append(f"{ceil(100 * unseen_px / face.length_px)}% of the length{where} (not seen)")
+    if any(defect.kind is Kind.UNKNOWN for defect in face.defects):
+        unseen.append(f"unknown findings{where}")
+    return unseen
+
+
+def _without_scale(rules: RuleSet, deciding: list[Reading]) -> list[str]:
+    needing = [
+        f"{limit.name} {'in mm' if limit.measure is Measure.MILLIMETRES else 'per metre'} (no scale)"
+        for limit in rules.limit
+        if limit.needs_scale
+    ]
+    small = [reading.limit for reading in deciding if reading.limit.ignore_under_mm]
+    return [
+        *dict.fromkeys(needing + [f"{limit.name} under {limit.ignore_under_mm:g} mm (no scale)" for limit in small])
+    ]
+
+
+def _beyond_the_camera(faces: Sequence[LaidOut], rules: RuleSet, deciding: list[Reading], one_face: bool) -> list[str]:
+    unchecked, looks = [], [face.look for face in faces]
+    looked_for = looks[0].looked_for & looks[-1].looked_for
+    for limit in rules.limit:
+        if not looked_for.issuperset(limit.kinds):
+            kinds = [kind.label for kind in limit.kinds if kind not in looked_for]
+            unchecked.append(limit.name if len(kinds) == len(limit.kinds) else f"{limit.name} ({', '.join(kinds)})")
+    if not all(look.board and look.board.edges_in_view(look.width, look.height) for look in looks):
+        unchecked.append("full width (an edge is out of view)")
+    shares_of = [reading.face.look for reading in deciding if reading.limit.measure in OF_THE_WHOLE]
+    if not all(look.board and look.board.ends_in_view(look.width, look.height) for look in shares_of):
+        unchecked.append("full length (graded as the piece in the picture)")
+    return [*unchecked, *["other face"] * one_face, *rules.not_seen]

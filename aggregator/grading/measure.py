@@ -1,90 +1,118 @@
-"""Measures defects on a board's face, as GB/T 4822 does."""
+"""Measures defects on a board's face, as GB/T 4822 does, and holds them against a limit."""
 
 from bisect import bisect_left
 from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
-from aggregator.grading.rule_set import Limit, Measure
-from protocol.vocabulary import Board, Finding, Scale
+from aggregator.grading.face import Defect, LaidOut
+from aggregator.grading.rule_set import ANY, NONE, Limit, Measure
 
 METRE_MM = 1000
+SLACK = 1e-9  # a measure that equals its limit meets it, whatever the rounding
+
+Measured = tuple[float, list[Defect]]  # with the defects that make it up
 
 
-class Defect(NamedTuple):
-    """A finding in the board's own axes, cut off at its edges, in pixels."""
-
-    finding: Finding
-    left: int
-    right: int
-    start: int
-    end: int
-
-
-class Face(NamedTuple):
-    width_px: int
-    length_px: int
-    across_mm: float | None  # a pixel
-    along_mm: float | None
+class Reading(NamedTuple):
+    rank: int  # of the best grade that allows it
+    limit: Limit
+    face: LaidOut
+    value: float | None  # None if it takes millimetres and there is no scale
+    allowed: float  # by the grade just above its own, or by the best
     defects: list[Defect]
 
 
-def lay_out(board: Board, findings: tuple[Finding, ...], scale: Scale | None) -> Face:
-    edge, defects = board.box, []
-    for finding in findings:
-        if (box := finding.box).meets(edge):
-            x = max(box.left, edge.left), min(box.right, edge.right)
-            y = max(box.top, edge.top), min(box.bottom, edge.bottom)
-            defects.append(Defect(finding, *x, *y) if board.upright else Defect(finding, *y, *x))
-    across_mm, along_mm = (scale if board.upright else scale[::-1]) if scale else (None, None)
-    return Face(board.width_px, board.length_px, across_mm, along_mm, defects)
-
-
-def measure(face: Face, limit: Limit) -> float | None:
-    """None if it takes millimetres and there is no scale."""
-    least_px = limit.ignore_under_mm / face.across_mm if face.across_mm else 0
-    counted = [
-        defect
-        for defect in face.defects
-        if defect.finding.kind in limit.kinds and defect.right - defect.left >= least_px - 1e-9
-    ]
-    return _MEASURES[limit.measure](face, counted, limit) if counted else 0.0
-
-
-def _percent_of_width(face: Face, defects: list[Defect], _: Limit) -> float:
-    """Between two tangents that run along the board."""
-    return 100 * max(defect.right - defect.left for defect in defects) / face.width_px
-
-
-def _count_in_worst_metre(face: Face, defects: list[Defect], _: Limit) -> float | None:
-    if face.along_mm is None:
+def read(face: LaidOut, limit: Limit, defects: list[Defect], stretch: float = 1) -> Reading | None:
+    """For defects of the limit's kinds, as if they were `stretch` times their size. None if none counts."""
+    if limit.ignore_under_mm and face.across_mm:
+        defects = _from_width(defects, limit.ignore_under_mm / face.across_mm / stretch)
+    if not defects:
         return None
-    centres = sorted((defect.start + defect.end) / 2 * face.along_mm for defect in defects)
-    return max(bisect_left(centres, centre + METRE_MM) - first for first, centre in enumerate(centres))
+    if limit.needs_scale and not face.along_mm:
+        # All that is certain is that there is one.
+        rank = bisect_left(limit.most, 0 if limit.measure is Measure.MILLIMETRES else 1)
+        return (
+            Reading(rank, limit, face, None, 0, defects[:1])
+            if rank and not limit.ignore_under_percent_of_width
+            else None
+        )
+    if limit.ignore_under_percent_of_width:
+        return _counted_for_each_grade(face, limit, defects, stretch)
+    value, deciding = _MEASURES[limit.measure](face, defects, limit)
+    if limit.measure is not Measure.COUNT_IN_WORST_METRE:
+        value *= stretch
+    plus = limit.plus_percent_of_width / 100 * (face.width_mm or 0)
+    rank = bisect_left(limit.most, max(0, value - plus - SLACK) if plus else value - SLACK)
+    most = limit.most[max(0, rank - 1)]
+    return Reading(rank, limit, face, value, 0 if most == NONE else most + plus, deciding)
 
 
-def _percent_of_length(face: Face, defects: list[Defect], limit: Limit) -> float:
+def _from_width(defects: list[Defect], least_px: float) -> list[Defect]:
+    return [defect for defect in defects if defect.right - defect.left >= least_px - SLACK]
+
+
+def _counted_for_each_grade(face: LaidOut, limit: Limit, defects: list[Defect], stretch: float) -> Reading | None:
+    missed = None
+    for rank, (most, least) in enumerate(zip(limit.most, limit.ignore_under_percent_of_width, strict=True)):
+        counted = [] if most == ANY else _from_width(defects, least / 100 * face.width_px / stretch)
+        if not counted:
+            break
+        value, deciding = _count_in_worst_metre(face, counted, limit)
+        if value <= most:
+            return missed or Reading(0, limit, face, value, most, deciding)
+        missed = Reading(rank + 1, limit, face, value, max(0, most), deciding)
+    return missed
+
+
+def _widest(defects: list[Defect]) -> Measured:
+    """Between two tangents that run along the board."""
+    widest = max(defects, key=lambda defect: defect.right - defect.left)
+    return widest.right - widest.left, [widest]
+
+
+def _percent_of_width(face: LaidOut, defects: list[Defect], _: Limit) -> Measured:
+    pixels, widest = _widest(defects)
+    return 100 * pixels / face.width_px, widest
+
+
+def _millimetres(face: LaidOut, defects: list[Defect], _: Limit) -> Measured:
+    pixels, widest = _widest(defects)
+    return pixels * (face.across_mm or 0), widest
+
+
+def _count_in_worst_metre(face: LaidOut, defects: list[Defect], _: Limit) -> Measured:
+    defects = sorted(defects, key=lambda defect: defect.start + defect.end)
+    centres = [(defect.start + defect.end) / 2 * (face.along_mm or 0) for defect in defects]
+    counts = [bisect_left(centres, centre + METRE_MM - SLACK) - first for first, centre in enumerate(centres)]
+    first = counts.index(count := max(counts))
+    return count, defects[first : first + count]
+
+
+def _percent_of_length(face: LaidOut, defects: list[Defect], limit: Limit) -> Measured:
     """The longest run of defects that touch, or lie closer to each other than the limit's `join_under_mm`."""
     beside = max(limit.join_under_mm / face.across_mm if face.across_mm else 0, 1)
     behind = max(limit.join_under_mm / face.along_mm if face.along_mm else 0, 1)
-    longest = 0
-    runs: list[tuple[int, list[Defect]]] = []  # each with its start, and those of its parts that can still be reached
+    longest: Measured = 0, defects[:1]
+    runs: list[tuple[Defect, list[Defect]]] = []  # each with its first part, and those that can still be reached
     for defect in sorted(defects, key=lambda defect: defect.start):
-        start, joined, apart = defect.start, [defect], []
-        for run_start, parts in runs:
+        first, joined, apart = defect, [defect], []
+        for run_first, parts in runs:
             parts = [part for part in parts if defect.start - part.end < behind]
             if any(max(part.left - defect.right, defect.left - part.right) < beside for part in parts):
-                start = min(start, run_start)
+                first = min(first, run_first, key=lambda part: part.start)
                 joined += parts
             elif parts:
-                apart.append((run_start, parts))
-        runs = [*apart, (start, joined)]
-        longest = max(longest, max(part.end for part in joined) - start)
-    return 100 * longest / face.length_px
+                apart.append((run_first, parts))
+        runs = [*apart, (first, joined)]
+        last = max(joined, key=lambda part: part.end)
+        if last.end - first.start > longest[0]:
+            longest = last.end - first.start, [first] if first is last else [first, last]
+    return 100 * longest[0] / face.length_px, longest[1]
 
 
-def _percent_of_face(face: Face, defects: list[Defect], _: Limit) -> float:
-    return min(100, 100 * sum(map(_area, defects)) / (face.width_px * face.length_px))
+def _percent_of_face(face: LaidOut, defects: list[Defect], _: Limit) -> Measured:
+    return min(100, 100 * sum(map(_area, defects)) / (face.width_px * face.length_px)), defects
 
 
 def _area(defect: Defect) -> float:
@@ -93,8 +121,9 @@ def _area(defect: Defect) -> float:
     return min(box, enclosed or box)
 
 
-_MEASURES: dict[Measure, Callable[[Face, list[Defect], Limit], float | None]] = {
+_MEASURES: dict[Measure, Callable[[LaidOut, list[Defect], Limit], Measured]] = {
     Measure.PERCENT_OF_WIDTH: _percent_of_width,
+    Measure.MILLIMETRES: _millimetres,
     Measure.PERCENT_OF_LENGTH: _percent_of_length,
     Measure.PERCENT_OF_FACE: _percent_of_face,
     Measure.COUNT_IN_WORST_METRE: _count_in_worst_metre,

@@ -2,47 +2,93 @@
 
 import hashlib
 import math
+import re
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, PlainValidator, StringConstraints, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, StringConstraints, model_validator
 
 from protocol.errors import SetupError
 from protocol.typed_file import TypedFile
 from protocol.vocabulary import Keyword, Kind
 
-SHIPPED = Path(__file__).parent / "rules"
-NO_LIMIT = "-"
+SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "rules").glob("*.toml"))}
+USUAL = "softwood"
+NONE, ANY = -1.0, math.inf
+WORDS = {"none": NONE, "-": ANY, "any": ANY}
+SHARE = re.compile(r"([0-9]{1,3}) */ *([1-9][0-9]{0,2})")
 
 
 class Measure(Keyword):
     PERCENT_OF_WIDTH = "percent_of_width"
+    MILLIMETRES = "millimetres"
     PERCENT_OF_LENGTH = "percent_of_length"
     PERCENT_OF_FACE = "percent_of_face"
     COUNT_IN_WORST_METRE = "count_in_worst_metre"
 
 
 def _bound(value: object) -> float:
-    if value == NO_LIMIT:
-        return math.inf
+    if isinstance(value, str) and (word := value.strip().lower()) in WORDS:
+        return WORDS[word]
+    if isinstance(value, str) and (share := SHARE.fullmatch(value.strip())):
+        return 100 * int(share[1]) / int(share[2])
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1e6:
         raise ValueError(
-            f'must be a number from 0 to a million, without quotes or a unit, or "{NO_LIMIT}" for no limit'
+            'must be a number from 0 to a million, without quotes or a unit; a share, as "1/6"; '
+            '"none" where none is allowed; or "-" for no limit'
         )
     return float(value)
 
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=60)]
+Bound = Annotated[
+    float,
+    PlainValidator(_bound, json_schema_input_type=float | str),
+    PlainSerializer(lambda most: {NONE: "none", ANY: "-"}.get(most, most), float | str),
+]
+Price = Annotated[float, Field(ge=0, le=1e9)]
+ONLY_WITH = {
+    "join_under_mm": Measure.PERCENT_OF_LENGTH,
+    "plus_percent_of_width": Measure.MILLIMETRES,
+    "ignore_under_percent_of_width": Measure.COUNT_IN_WORST_METRE,
+}
 
 
 class Limit(TypedFile):
     name: Name
     kinds: tuple[Kind, ...] = Field(min_length=1)
     measure: Measure
-    most: tuple[Annotated[float, PlainValidator(_bound)], ...]
+    most: tuple[Bound, ...]
+    plus_percent_of_width: float = Field(0, ge=0, le=100)
     ignore_under_mm: float = Field(0, ge=0)
+    ignore_under_percent_of_width: tuple[Bound, ...] = ()
     join_under_mm: float = Field(0, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shares_are_of_something(cls, values: object) -> object:
+        given = values if isinstance(values, dict) else {}
+        if "/" in str(given.get("most")) and "percent" not in str(given.get("measure")).lower():
+            raise ValueError('most: a share, as "1/6", only goes with a measure in percent')
+        return values
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if Kind.LOG_END in self.kinds:
+            raise ValueError("kinds: log_end is no defect of a board")
+        for key, measure in ONLY_WITH.items():
+            if getattr(self, key) and self.measure is not measure:
+                raise ValueError(f"{key}: only goes with {measure}")
+        for key in ("most", "ignore_under_percent_of_width"):
+            if list(getattr(self, key)) != sorted(getattr(self, key)):
+                raise ValueError(f"{key}: a lower grade cannot allow less than a better one; list the best first")
+        return self
+
+    @property
+    def needs_scale(self) -> bool:
+        return self.measure in (Measure.MILLIMETRES, Measure.COUNT_IN_WORST_METRE)
 
 
 class RuleSet(TypedFile):
@@ -52,40 +98,65 @@ class RuleSet(TypedFile):
     source: str = ""
     grades: tuple[Name, ...] = Field(min_length=1, max_length=30)
     reject: Name = "Reject"
-    not_seen: tuple[Name, ...] = ()
+    not_seen: tuple[Name, ...] = Field((), max_length=30)
+    prices_per_m3: tuple[Price, ...] = ()
+    review_within_percent: float = Field(5, ge=0, le=50)
+    doubtful_under: float = Field(0.5, ge=0, le=1)
+    shortest_piece_mm: float = Field(1000, ge=100)
+    least_gain_percent: float = Field(3, ge=0.1, le=100)
     limit: tuple[Limit, ...] = Field(min_length=1, max_length=100)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if len(set(self.ranking)) < len(self.ranking):
+        grades = len(self.grades)
+        if len({name.casefold() for name in self.ranking}) <= grades:
             raise ValueError("grades: every grade, and reject, needs a name of its own")
+        if len(self.prices_per_m3) not in (0, grades, grades + 1):
+            raise ValueError(f"prices_per_m3: has {len(self.prices_per_m3)} entries for {grades} grades")
         for number, limit in enumerate(self.limit, 1):
-            where = f"limit no. {number}"
-            if len(limit.most) != len(self.grades):
-                raise ValueError(f"{where} most: has {len(limit.most)} entries for {len(self.grades)} grades")
-            if list(limit.most) != sorted(limit.most):
-                raise ValueError(
-                    f"{where} most: a lower grade cannot allow less than a better one; list the best first"
-                )
-            if limit.join_under_mm and limit.measure is not Measure.PERCENT_OF_LENGTH:
-                raise ValueError(f"{where} join_under_mm: only goes with {Measure.PERCENT_OF_LENGTH}")
+            lists = {"most": limit.most, "ignore_under_percent_of_width": limit.ignore_under_percent_of_width}
+            for key, entries in lists.items():
+                if (entries or key == "most") and len(entries) != grades:
+                    raise ValueError(f"limit no. {number}: {key}: has {len(entries)} entries for {grades} grades")
         return self
 
     @classmethod
     def named(cls, name_or_file: str) -> Self:
-        shipped = {path.stem: path for path in SHIPPED.glob("*.toml")}
-        path = shipped.get(name_or_file.lower(), Path(name_or_file))
+        path = SHIPPED.get(name_or_file.lower(), Path(name_or_file))
         if not path.exists():
-            raise SetupError(
-                f"{name_or_file}: neither a rule file nor a shipped rule set ({', '.join(sorted(shipped))})"
-            )
+            raise SetupError(f"{name_or_file}: neither a rule file nor a shipped rule set ({', '.join(SHIPPED)})")
         return cls.read(path)
 
-    @property
+    @cached_property
     def ranking(self) -> tuple[str, ...]:
         return (*self.grades, self.reject)
 
     @cached_property
+    def prices(self) -> dict[str, float]:
+        """By grade; empty without prices. A reject is worth nothing unless it has a price."""
+        return dict(zip(self.ranking, (*self.prices_per_m3, 0), strict=False)) if self.prices_per_m3 else {}
+
+    @cached_property
     def version(self) -> str:
-        """Changes with any limit, and not with comments or layout."""
-        return f"{self.name}@{hashlib.sha256(self.model_dump_json(exclude={'source'}).encode()).hexdigest()[:8]}"
+        """Changes with any limit or price, and not with comments or layout."""
+        content = self.model_dump_json(exclude={"source"}, exclude_defaults=True)
+        return f"{self.name}@{hashlib.sha256(content.encode()).hexdigest()[:8]}"
+
+    @cached_property
+    def as_json(self) -> str:
+        return self.model_dump_json()
+
+    def spelt(self, grade: str) -> str:
+        """The grade that a person means, whatever the case."""
+        for name in self.ranking:
+            if name.casefold() == grade.strip().casefold():
+                return name
+        raise SetupError(f"{grade}: not a grade of the rules {self.name}; theirs are {', '.join(self.ranking)}")
+
+    def priced(self, given: Mapping[str, float]) -> Self:
+        """The same rules. A grade that is left out keeps its price."""
+        prices = {self.reject: 0} | self.prices | {self.spelt(grade): price for grade, price in given.items()}
+        if lacking := [grade for grade in self.grades if grade not in prices]:
+            raise SetupError(f"every grade needs a price; there is none for {', '.join(lacking)}")
+        changed = self.model_dump(exclude_defaults=True) | {"prices_per_m3": [prices[name] for name in self.ranking]}
+        return self.checked(changed, "prices")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
@@ -22,8 +23,15 @@ MAX_ENTRIES = 5000  # a message
 _EPOCH = select(site.c.epoch)
 
 
-def ingest(database: Database, rules: RuleSet, messages: Sequence[Message], now_ms: int) -> list[tuple[str, bytes]]:
-    """The receipts to publish, as topic and payload. They exist only once the commit has succeeded."""
+class Answers(NamedTuple):
+    """As topic and payload."""
+
+    commands: list[tuple[str, bytes]]  # for sorters
+    receipts: list[tuple[str, bytes]]
+
+
+def ingest(database: Database, rules: RuleSet, messages: Sequence[Message], now_ms: int) -> Answers:
+    """What to publish, which exists only once the commit has succeeded."""
     with database.writing() as db:
         epoch, accepted = db.execute(_EPOCH).scalar_one(), _accept(db, messages)
         # Heartbeats place the reports' clocks; previews and answers need the reports.
@@ -33,19 +41,20 @@ def ingest(database: Database, rules: RuleSet, messages: Sequence[Message], now_
             if uplink.goodbye:
                 presence.part(db, node, uplink.goodbye, received_ms)
         arrivals = [
-            Arrival(node, uplink.stream, entry.sequence, entry.body)
+            Arrival(node, uplink.stream, entry.sequence, entry.body, 0 < entry.sequence <= uplink.replayed_through)
             for node, uplink, _ in accepted
             for entry in uplink.reports
         ]
+        filing = Filing(db, rules, now_ms)
         if arrivals:
-            Filing(db, rules, now_ms).file(arrivals)
+            filing.file(arrivals)
         answered = [(node, _downlink(db, node, uplink)) for node, uplink, _ in accepted]
     receipts = []
     for node, downlink in answered:
         if downlink:
             downlink.epoch, topic = epoch, signing.down_topic(node.name)
             receipts.append((topic, signing.sign(node.key, topic, downlink.SerializeToString())))
-    return receipts
+    return Answers(filing.commands, receipts)
 
 
 def _accept(db: Connection, messages: Sequence[Message]) -> list[tuple[Enrolled, wire.Uplink, int]]:

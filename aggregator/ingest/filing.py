@@ -1,33 +1,31 @@
 """Stores each report once, with the board or pile look that it stands for, in a few statements for a whole batch."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 from sqlalchemy.dialects.sqlite import insert
 
-from aggregator.grading.grade import grade
 from aggregator.grading.rule_set import RuleSet
 from aggregator.ingest.clocks import capture_time
 from aggregator.ingest.presence import booted_ms
+from aggregator.line.assemble import Assembly, NewSide
+from aggregator.line.sides import Side
+from aggregator.line.sorter import Command
 from aggregator.store import piles, spans
-from aggregator.store.enrolment import Enrolled
+from aggregator.store.enrolment import Blindness, Enrolled, sees
 from aggregator.store.spans import State
-from aggregator.store.tables import board_counts, boards, pile_looks, quarantine, reports
+from aggregator.store.tables import nodes, pile_looks, quarantine, reports
 from protocol import wire_pb2 as wire
-from protocol.codec import parse_report
+from protocol.codec import face_of, parse_report
 from protocol.errors import UnreadableReport
-from protocol.vocabulary import Look, Subject
+from protocol.vocabulary import Look, Subject, Unusable
 
 _IDENTITY = reports.c.node_id, reports.c.stream, reports.c.sequence
 _STORE = insert(reports).on_conflict_do_nothing().returning(reports.c.id, *_IDENTITY)
 _STORED = select(reports.c.id, reports.c.body).where(*(column == bindparam(column.name) for column in _IDENTITY))
-_COUNT = insert(board_counts)
-_COUNT = _COUNT.on_conflict_do_update(
-    board_counts.primary_key, set_={"boards": board_counts.c.boards + _COUNT.excluded.boards}
-)
 
 
 class Arrival(NamedTuple):
@@ -35,6 +33,7 @@ class Arrival(NamedTuple):
     stream: int
     sequence: int
     body: bytes
+    replayed: bool
 
     @property
     def identity(self) -> dict[str, int]:
@@ -43,10 +42,10 @@ class Arrival(NamedTuple):
 
 class Reading(NamedTuple):
     arrival: Arrival
+    report: wire.Report
     look: Look
     captured_ms: int
     time_uncertain: bool
-    unchanged_since: int
 
 
 class Filing:
@@ -54,6 +53,7 @@ class Filing:
 
     def __init__(self, db: Connection, rules: RuleSet, now_ms: int) -> None:
         self._db, self._rules, self._now_ms = db, rules, now_ms
+        self.commands: list[Command] = []  # for sorters
 
     def file(self, arrivals: list[Arrival]) -> None:
         booted = booted_ms(self._db, {arrival.node.id for arrival in arrivals})
@@ -69,7 +69,7 @@ class Filing:
                 self._quarantine(arrival, str(error))
                 continue
             when = capture_time(report.captured, booted[arrival.node.id], arrival.node.created_ms, self._now_ms)
-            readings.append(Reading(arrival, look, *when, 0 if look.unusable else report.pile.unchanged_since))
+            readings.append(Reading(arrival, report, look, *when))
         self._store(readings)
 
     def _store(self, readings: list[Reading]) -> None:
@@ -82,7 +82,7 @@ class Filing:
         ids = {tuple(identity): report_id for report_id, *identity in self._db.execute(_STORE, rows)}
         new, displaced = {}, []
         for reading in readings:
-            node, stream, sequence, body = arrival = reading.arrival
+            node, stream, sequence, body, _ = arrival = reading.arrival
             if report_id := ids.pop((node.id, stream, sequence), None):
                 new[report_id] = reading
             elif _captured(self._db.execute(_STORED, arrival.identity).one().body) != _captured(body):
@@ -95,24 +95,30 @@ class Filing:
         self._store(displaced)
 
     def _boards(self, new: dict[int, Reading]) -> None:
-        rows, counts = [], Counter[tuple[int, str]]()
-        for report_id, ((node, *_), look, captured_ms, *_) in new.items():
-            given = grade(look, self._rules, node.scale)
-            name = given.name if given else ""
-            verdict = {"reasons": given.reasons, "unchecked": given.unchecked, "rules": given.rules} if given else {}
-            rows.append(
-                {
-                    "id": report_id,
-                    "place_id": node.place_id,
-                    "captured_ms": captured_ms,
-                    "grade": name,
-                    "verdict": verdict,
-                }
-            )
-            counts[node.place_id, name] += 1
-        if rows:
-            self._db.execute(boards.insert(), rows)
-            self._db.execute(_COUNT, [{"place_id": at, "grade": name, "boards": n} for (at, name), n in counts.items()])
+        sides = []
+        for report_id, ((node, *_, replayed), report, look, captured_ms, time_uncertain) in new.items():
+            if not (report.board.between and look.unusable):
+                side = Side(report_id, report, look, captured_ms, time_uncertain, node.name, node.scale)
+                sides.append(NewSide(side, node.place_id, replayed))
+        by_node = defaultdict(list)
+        for reading in sorted(new.values(), key=lambda reading: reading.captured_ms):
+            by_node[reading.arrival.node.id].append(reading)
+        for own in by_node.values():
+            self._view(own[0].arrival.node, own)
+        if sides:
+            self.commands += Assembly(self._db, self._rules, self._now_ms).file(sides)
+
+    def _view(self, node: Enrolled, readings: list[Reading]) -> None:
+        """An idle line is no blindness."""
+        sees(self._db, node, face_of(readings[-1].report.board))
+        blind = node.blindness
+        for _, _, look, captured_ms, _ in readings:
+            if not blind or captured_ms >= blind.looked_ms:
+                reason = None if look.unusable is Unusable.NO_BOARD else look.unusable
+                blind = Blindness(reason, blind.since_ms if blind else captured_ms, captured_ms) if reason else None
+        if blind != node.blindness:
+            node.blindness = blind
+            self._db.execute(nodes.update().where(nodes.c.id == node.id).values(blindness=blind))
 
     def _pile_looks(self, new: dict[int, Reading]) -> None:
         rows = [
@@ -123,10 +129,10 @@ class Filing:
                 "captured_ms": captured_ms,
                 "usable": not look.unusable,
                 "view_id": look.framing.view_id,
-                "base_sequence": unchanged_since or None,
+                "base_sequence": None if look.unusable else report.pile.unchanged_since or None,
                 "has_marker": bool(look.framing.marker),
             }
-            for report_id, (arrival, look, captured_ms, _, unchanged_since) in new.items()
+            for report_id, (arrival, report, look, captured_ms, _) in new.items()
         ]
         if rows:
             self._db.execute(pile_looks.insert(), rows)
@@ -136,9 +142,10 @@ class Filing:
 
     def _freshness(self, readings: Iterable[Reading]) -> None:
         fresh_until = defaultdict[tuple[State, int], int](int)
-        for arrival, look, captured_ms, time_uncertain, _ in readings:
+        for arrival, report, look, captured_ms, time_uncertain in readings:
             if not time_uncertain:
-                key = State.UNUSABLE if look.unusable else State.USABLE, arrival.node.place_id
+                idle = report.board.between and look.unusable is Unusable.NO_BOARD
+                key = State.UNUSABLE if look.unusable and not idle else State.USABLE, arrival.node.place_id
                 fresh_until[key] = max(fresh_until[key], captured_ms + arrival.node.freshness_ms)
         for (state, place_id), until_ms in fresh_until.items():
             spans.record(self._db, state, place_id, self._now_ms, until_ms)

@@ -7,10 +7,11 @@ from sqlalchemy.dialects.sqlite import insert
 
 from aggregator.ingest.clocks import steadied
 from aggregator.store import spans
-from aggregator.store.enrolment import Enrolled
+from aggregator.store.enrolment import Enrolled, sees
 from aggregator.store.spans import State
 from aggregator.store.tables import boots, gaps, nodes, quarantine, reports
 from protocol import wire_pb2 as wire
+from protocol.codec import face_of
 from protocol.vocabulary import Subject
 
 MISSED_HEARTBEATS = 3
@@ -22,6 +23,8 @@ def hear(db: Connection, node: Enrolled, heartbeat: wire.Heartbeat, received_ms:
     if _clock_advanced(db, node, heartbeat.now, received_ms):
         _extend(db, node, heartbeat.run_id, received_ms)
         spans.record(db, State.ALIVE, node.id, received_ms - heartbeat.running_ms, received_ms)
+        if heartbeat.HasField("face"):
+            sees(db, node, face_of(heartbeat))
         node.heartbeat, node.first_heard_ms = heartbeat, node.first_heard_ms or received_ms
         _save(db, node, received_ms, received_ms + MISSED_HEARTBEATS * heartbeat.interval_ms)
 

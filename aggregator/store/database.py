@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -35,6 +36,7 @@ class Database:
         self._engine = create_engine(
             url, connect_args={"timeout": BUSY_TIMEOUT_S}, hide_parameters=True, max_overflow=-1
         )
+        self._writer = threading.RLock()  # hands over at once, where SQLite would have the next one sleep and retry
         event.listen(self._engine, "connect", _configure)
 
     @classmethod
@@ -78,9 +80,11 @@ class Database:
     def reading(self) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN")
 
-    def writing(self) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
         """Takes the write lock at once: a reader that asks for it later fails instead of waiting."""
-        return self._transaction("BEGIN IMMEDIATE")
+        with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
+            yield connection
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:

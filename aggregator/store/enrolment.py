@@ -1,22 +1,30 @@
 """The nodes that may report, and the line or pile that each of them watches."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, exists, select
 
-from aggregator.store import piles
+from aggregator.store import lines, piles
 from aggregator.store.database import now_ms
 from aggregator.store.names import Conflict, checked_name
 from aggregator.store.tables import nodes, places, reports
 from protocol import signing
 from protocol import wire_pb2 as wire
 from protocol.errors import SetupError
-from protocol.vocabulary import Scale, Subject
+from protocol.vocabulary import Face, Scale, Subject, Unusable
 
 FRESH_LOOKS = 3  # a look stays fresh for this many intervals
 
 _ENROLLED = select(nodes, places.c.name.label("place"), places.c.subject).join(places).order_by(nodes.c.id)
+
+
+class Blindness(NamedTuple):
+    """A run of unusable looks at a line."""
+
+    reason: Unusable  # of the latest
+    since_ms: int
+    looked_ms: int
 
 
 @dataclass
@@ -34,6 +42,8 @@ class Enrolled:
     first_heard_ms: int | None
     heard_ms: int | None
     online_until_ms: int
+    face: Face
+    blindness: Blindness | None
 
     @property
     def freshness_ms(self) -> int:
@@ -47,6 +57,7 @@ class Enrolment:
     place: str
     scale: Scale | None = None
     replace: bool = False  # a node of this name, which keeps its reports
+    face: Face = Face.TOP
 
 
 def enrol(db: Connection, wanted: Enrolment, at_ms: int | None = None) -> bytes:
@@ -56,7 +67,7 @@ def enrol(db: Connection, wanted: Enrolment, at_ms: int | None = None) -> bytes:
     at_ms, key = at_ms or now_ms(), signing.new_key()
     place_id = _place(db, wanted.subject, checked_name(wanted.place, "line or pile"), at_ms)
     x_mm, y_mm = wanted.scale or (None, None)
-    values = {"key": key, "place_id": place_id, "x_mm": x_mm, "y_mm": y_mm}
+    values = {"key": key, "place_id": place_id, "x_mm": x_mm, "y_mm": y_mm, "face": wanted.face}
     old = next(iter(enrolled(db, nodes.c.name == wanted.name)), None)
     if old is None:
         db.execute(nodes.insert().values(name=wanted.name, created_ms=at_ms, **values))
@@ -68,7 +79,7 @@ def enrol(db: Connection, wanted: Enrolment, at_ms: int | None = None) -> bytes:
     db.execute(nodes.update().where(nodes.c.id == old.id).values(values))
     if wanted.scale != old.scale:
         piles.mark_due(db, place_id, 0)
-    if not piles.is_described(db, old.place_id):  # then it was a mistyped name
+    if not (piles.is_described(db, old.place_id) or lines.is_in_use(db, old.place_id)):  # then it was a mistyped name
         db.execute(places.delete().where(places.c.id == old.place_id, places.c.id.not_in(select(nodes.c.place_id))))
     return key
 
@@ -77,9 +88,14 @@ def _place(db: Connection, subject: Subject, name: str, at_ms: int) -> int:
     """A line or pile that is named for the first time is created."""
     if subject is Subject.PILE:
         return piles.ids_by_name(db).get(name.casefold()) or piles.create(db, name, at_ms)
-    found = db.scalar(select(places.c.id).where(places.c.subject == subject, places.c.name == name))
-    create = places.insert().values(subject=subject, name=name, created_ms=at_ms).returning(places.c.id)
-    return int(found or db.execute(create).scalar_one())
+    return lines.ids_by_name(db).get(name.casefold()) or lines.create(db, name, at_ms)
+
+
+def sees(db: Connection, node: Enrolled, face: Face) -> None:
+    """The node's own word counts, since its file can be edited."""
+    if face is not node.face:
+        node.face = face
+        db.execute(nodes.update().where(nodes.c.id == node.id).values(face=face))
 
 
 def scale_in(row: Row[Any]) -> Scale | None:
@@ -103,6 +119,8 @@ def enrolled(db: Connection, *conditions: ColumnElement[bool], limit: int | None
             row.first_heard_ms,
             row.heard_ms,
             row.online_until_ms,
+            Face(row.face),
+            row.blindness and Blindness(Unusable(row.blindness[0]), *row.blindness[1:]),
         )
         for row in db.execute(_ENROLLED.where(*conditions).limit(limit))
     ]

@@ -11,6 +11,10 @@ class Conflict(SetupError):
     """The name is taken, or the thing is in use."""
 
 
+class NotFound(SetupError):
+    pass
+
+
 def checked_name(name: str, what: str) -> str:
     name = " ".join(normalize("NFC", name).split())  # an accent can be typed in two ways
     if not 0 < len(name) <= MAX_LENGTH or not name.isprintable():

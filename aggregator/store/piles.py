@@ -6,7 +6,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from aggregator.stock.details import Details
 from aggregator.store.names import Conflict, checked_name
-from aggregator.store.tables import checkpoints, nodes, piles, places, recounts
+from aggregator.store.tables import checkpoints, lots, nodes, piles, places, recounts
 from aggregator.yard.paging import to_time
 from protocol.errors import InputError
 from protocol.vocabulary import Subject
@@ -77,7 +77,8 @@ def describe_all(db: Connection, listed: dict[str, Details], at_ms: int) -> int:
 
 
 def is_described(db: Connection, place_id: int) -> bool:
-    return bool(db.scalar(select(piles.c.details).where(piles.c.id == place_id)))
+    sawn = db.scalar(select(lots.c.id).where(lots.c.pile_id == place_id).limit(1))
+    return bool(sawn or db.scalar(select(piles.c.details).where(piles.c.id == place_id)))
 
 
 def ask_recount(db: Connection, pile_id: int, at_ms: int, by: str) -> None:
@@ -91,4 +92,6 @@ def ask_recount(db: Connection, pile_id: int, at_ms: int, by: str) -> None:
 def delete(db: Connection, pile_id: int) -> None:
     if camera := db.scalar(select(nodes.c.name).where(nodes.c.place_id == pile_id).limit(1)):
         raise Conflict(f"the node {camera} is enrolled on this pile, so it cannot be deleted")
+    if lot_id := db.scalar(select(lots.c.id).where(lots.c.pile_id == pile_id).limit(1)):
+        raise Conflict(f"lot {lot_id} was sawn from this pile, so it cannot be deleted")
     db.execute(places.delete().where(places.c.id == pile_id))

@@ -14,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 
 metadata = MetaData(
@@ -35,6 +36,7 @@ site = Table(
     Column("mqtt_port", Integer),  # where the broker last listened
     Column("unattributed_messages", BigInteger, nullable=False, default=0),  # on the topic of no enrolled node
     Column("assumptions", JSON, nullable=False, default={}),  # those that were changed
+    Column("rules", Text),  # the version that `serve` was last given
 )
 
 tokens = Table(
@@ -75,12 +77,14 @@ nodes = Table(
     Column("place_id", ForeignKey("places.id"), nullable=False, index=True),
     Column("x_mm", Float),
     Column("y_mm", Float),
+    Column("face", Text, nullable=False),
     Column("created_ms", BigInteger, nullable=False),
     Column("rejected_messages", BigInteger, nullable=False, default=0),
     Column("heartbeat", LargeBinary, nullable=False, default=b""),  # the latest, as it came
     Column("first_heard_ms", BigInteger),
     Column("heard_ms", BigInteger),
     Column("online_until_ms", BigInteger, nullable=False, default=0),
+    Column("blindness", JSON(none_as_null=True)),  # on a line, while its view is not usable: why, since and until when
 )
 
 # Ties a node's monotonic clock to ours: its latest reading, and our time when it read zero.
@@ -140,25 +144,99 @@ previews = Table(
     Index(None, "node_id", "id"),
 )
 
+lines = Table(
+    "lines",
+    metadata,
+    Column("id", ForeignKey("places.id", ondelete="CASCADE"), primary_key=True),
+    Column("settings", Text, nullable=False, default="{}"),  # those that were changed
+)
+
+sorters = Table(
+    "sorters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("key", LargeBinary, nullable=False),
+    Column("place_id", ForeignKey("places.id"), nullable=False, index=True),
+)
+
+rule_sets = Table(
+    "rule_sets",
+    metadata,
+    Column("version", Text, primary_key=True),
+    Column("content", Text, nullable=False),
+    Column("created_ms", BigInteger, nullable=False),
+)
+
+# A line's lots follow each other without a gap, and a board is in the one that ran when it passed.
+lots = Table(
+    "lots",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("place_id", ForeignKey("places.id", ondelete="CASCADE"), nullable=False),
+    Column("since_ms", BigInteger, nullable=False),
+    Column("until_ms", BigInteger),  # null while it runs
+    Column("details", JSON, nullable=False, default={}),
+    Column("pile_id", ForeignKey("piles.id")),
+    Column("rules", ForeignKey("rule_sets.version")),  # null for the usual ones
+    Index(None, "place_id", "since_ms"),
+    Index(None, "place_id", "until_ms"),
+)
+
+lot_states = Table(
+    "lot_states",
+    metadata,
+    Column("lot_id", ForeignKey("lots.id"), primary_key=True),
+    Column("grade", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("moved_by", Text, nullable=False),
+)
+
 boards = Table(
     "boards",
     metadata,
-    Column("id", RowId, ForeignKey("reports.id"), primary_key=True),
+    Column("id", RowId, ForeignKey("reports.id"), primary_key=True),  # of the face that came first
+    Column("top_id", RowId),
+    Column("bottom_id", RowId),
+    Column("two_faced", Boolean, nullable=False),  # its line had a camera for each
+    Column("mark", Text),  # these two find a board with one face for its other; see line/pairing.py
+    Column("encoder", BigInteger),
     Column("place_id", ForeignKey("places.id"), nullable=False),
+    Column("lot_id", Integer, nullable=False),
     Column("captured_ms", BigInteger, nullable=False, index=True),
-    Column("grade", Text, nullable=False),  # empty where the view was not usable
-    Column("verdict", JSON, nullable=False),  # the grade's reasons, what was unchecked, and the rules' version
+    Column("grade", Text, nullable=False),  # empty where no view was usable
+    Column("verdict", JSON, nullable=False),  # the rest of the grade; see line/sides.py
+    Column("rules", Text, nullable=False),
+    Column("review", Boolean, nullable=False),
+    Column("area_mm2", BigInteger),
+    Column("first_grade", Text),  # these two are null until it is regraded
+    Column("first_rules", Text),
+    Column("lane", Integer),
     Index(None, "place_id", "captured_ms"),
     Index(None, "grade", "captured_ms"),
+    Index(None, "place_id", "mark", sqlite_where=text("mark IS NOT NULL")),
+    Index(None, "place_id", "encoder", sqlite_where=text("encoder IS NOT NULL")),
 )
 
-# So that totals cost the same with a million boards as with ten.
+# The boards whose second face the sorter is waiting for.
+sorter_waits = Table(
+    "sorter_waits",
+    metadata,
+    Column("board_id", RowId, ForeignKey("boards.id"), primary_key=True),
+    Column("due_ms", BigInteger, nullable=False, index=True),
+)
+
+# Sums over `boards`; see line/tally.py.
 board_counts = Table(
     "board_counts",
     metadata,
-    Column("place_id", ForeignKey("places.id"), primary_key=True),
+    Column("lot_id", ForeignKey("lots.id"), primary_key=True),
+    Column("rules", ForeignKey("rule_sets.version"), primary_key=True),
     Column("grade", Text, primary_key=True),
     Column("boards", BigInteger, nullable=False),
+    Column("review", BigInteger, nullable=False),
+    Column("unmeasured", BigInteger, nullable=False),
+    Column("area_mm2", BigInteger, nullable=False),
 )
 
 pile_looks = Table(

@@ -11,7 +11,7 @@ from aggregator.store.database import now_ms
 from aggregator.web.access import Caller, Reading, Store
 from aggregator.web.routing import DEFAULT_LIMIT, Cursor, Id, Limit, found, routers_by_role
 from aggregator.yard import alerts
-from aggregator.yard.paging import Page
+from aggregator.yard.paging import Page, whole
 
 viewer, manager, admin = routers = routers_by_role()
 
@@ -47,8 +47,7 @@ def acknowledge(database: Store, alert_id: Id, caller: Caller) -> alerts.Alert:
 
 @admin.get("/recipients")
 def list_recipients(db: Reading) -> Page[notify.Recipient]:
-    everyone = notify.list_recipients(db)
-    return Page(items=everyone, total=len(everyone), next=None)
+    return whole(notify.list_recipients(db))
 
 
 @admin.post("/recipients", status_code=201)

@@ -1,9 +1,9 @@
-"""The routes for the yard as a whole: its boards, nodes, availability and tokens."""
+"""The routes for the yard as a whole: its nodes, availability and tokens."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import HTTPException, Query, Request, Response
+from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
 from aggregator.fusion.state import DAY_MS
@@ -11,10 +11,10 @@ from aggregator.roles import Role
 from aggregator.store import tokens
 from aggregator.store.database import now_ms
 from aggregator.web.access import Reading, Rules, Store
-from aggregator.web.routing import DEFAULT_LIMIT, BoardCursor, Cursor, Id, Limit, Time, found, routers_by_role
-from aggregator.yard import boards, nodes, piles, previews
+from aggregator.web.routing import DEFAULT_LIMIT, Cursor, Id, Limit, Time, found, routers_by_role
+from aggregator.yard import nodes, piles, previews
 from aggregator.yard.availability import Availability, availability
-from aggregator.yard.paging import Page, to_ms, to_time
+from aggregator.yard.paging import Page, to_ms, to_time, whole
 from aggregator.yard.summary import Yard, summarise
 
 viewer, manager, admin = routers = routers_by_role()
@@ -23,28 +23,6 @@ viewer, manager, admin = routers = routers_by_role()
 @viewer.get("/yard")
 def get_yard(db: Reading, rules: Rules) -> Yard:
     return summarise(db, rules, now := now_ms(), piles.watched_piles(db, now))
-
-
-class BoardQuery(BaseModel, extra="forbid"):  # a mistyped filter must not pass for no filter
-    line: str | None = None
-    grade: str | None = None
-    usable: bool | None = None
-    since: Time = None
-    until: Time = None
-    limit: Limit = DEFAULT_LIMIT
-    cursor: BoardCursor = None
-
-
-@viewer.get("/boards")
-def list_boards(db: Reading, query: Annotated[BoardQuery, Query()]) -> Page[boards.Board]:
-    """Newest first."""
-    selection = boards.Selection(query.line, query.grade, query.usable, query.since, query.until)
-    return boards.list_boards(db, selection, query.limit, query.cursor)
-
-
-@viewer.get("/boards/{board_id}")
-def get_board(db: Reading, board_id: Id) -> boards.Board:
-    return found(boards.get_board(db, board_id), "board")
 
 
 @viewer.get("/nodes")
@@ -103,7 +81,7 @@ def list_tokens(db: Reading) -> Page[TokenRecord]:
     records = [
         TokenRecord(name=held.name, role=held.role, created_at=to_time(held.created_ms)) for held in tokens.holders(db)
     ]
-    return Page(items=records, total=len(records), next=None)
+    return whole(records)
 
 
 @admin.post("/tokens", status_code=201)

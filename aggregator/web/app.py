@@ -8,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 
 from aggregator.grading.rule_set import RuleSet
 from aggregator.store.database import Database
-from aggregator.web import alert_api, api, pages, pile_api, problems
+from aggregator.web import alert_api, api, line_api, pages, pile_api, problems
 from aggregator.web.guards import Guards
 
 
@@ -18,7 +18,7 @@ def create_app(database: Database, rules: RuleSet) -> FastAPI:
     app.state.database, app.state.rules = database, rules
     app.add_middleware(Guards)
     problems.answer_with_problems(app)
-    for router in (*api.routers, *pile_api.routers, *alert_api.routers):
+    for router in (*api.routers, *line_api.routers, *pile_api.routers, *alert_api.routers):
         app.include_router(router, responses={"4XX": problems.DESCRIBED})
     app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi import APIRouter, Depends, Form, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -14,14 +14,14 @@ from aggregator.store.assumptions import assumed
 from aggregator.store.database import now_ms
 from aggregator.web.access import Reading, Rules, Store, cookie_name, signed_in
 from aggregator.web.routing import BoardCursor, Cursor
-from aggregator.yard import alerts, boards, logs, movements, nodes, piles
+from aggregator.yard import alerts, boards, logs, lots, movements, nodes, piles
 from aggregator.yard.availability import time_shares
 from aggregator.yard.saw_first import saw_first
 from aggregator.yard.summary import summarise
 from protocol.log_states import STATE_COLOURS
 from protocol.vocabulary import COLOURS
 
-BOARDS_SHOWN, PILES_SHOWN = 8, 8
+BOARDS_SHOWN, PILES_SHOWN, LOTS_SHOWN = 8, 8, 5
 ALERTS_SHOWN, DAYS_SHOWN, MOVEMENTS_SHOWN = 10, 90, 3
 
 router = APIRouter()
@@ -46,16 +46,22 @@ def yard_page(
     holder: Annotated[tokens.Holder | None, Depends(signed_in)],
     grade: str | None = None,
     usable: bool | None = None,
+    review: bool | None = None,
+    lot: Annotated[int | None, Query(ge=0, lt=2**31)] = None,
     older: BoardCursor = None,
     more_piles: Cursor = None,
 ) -> Response:
     if holder is None:
         return RedirectResponse("/signin", 303)
     now = now_ms()
-    chosen = {"grade": grade, "usable": usable, "older": older, "more_piles": more_piles}
+    selection = boards.Selection(grade=grade, usable=usable, review=review, lot=lot)
+    chosen = dict(selection) | {"older": older, "more_piles": more_piles}
 
     def link(**changes: object) -> str:
         return "/?" + urlencode({name: value for name, value in (chosen | changes).items() if value is not None})
+
+    def only(**boards_with: object) -> str:
+        return link(**dict.fromkeys([*boards.Selection.model_fields, "older"]) | boards_with)
 
     watched, first = piles.watched_piles(db, now), int(more_piles or 0)
     ranked = saw_first(watched)
@@ -67,12 +73,14 @@ def yard_page(
         holder=holder,
         chosen=chosen,
         link=link,
+        only=only,
+        lots=lots.list_lots(db, LOTS_SHOWN),
         ranking=rules.ranking,
         yard=summarise(db, rules, now, watched),
         assumed=assumed(db),
         saw_first=ranked[:PILES_SHOWN],
         alerts=alerts.list_alerts(db, ALERTS_SHOWN, is_open=True),
-        boards=boards.list_boards(db, boards.Selection(grade=grade, usable=usable), BOARDS_SHOWN, older),
+        boards=boards.list_boards(db, selection, BOARDS_SHOWN, older, with_cuts=True),
         piles=[logs.with_logs(db, pile) for pile in shown_piles],
         days={pile.id: movements.list_days(db, pile.id, DAYS_SHOWN).items for pile in shown_piles},
         movements={pile.id: movements.list_movements(db, pile, MOVEMENTS_SHOWN).items for pile in shown_piles},

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Body, Depends, Request
+from fastapi import Body, Depends
 from pydantic import BaseModel, Field
 
 from aggregator.fusion.replay import Fuser
@@ -17,13 +17,12 @@ from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import Enrolled, enrolled
 from aggregator.store.tables import nodes
 from aggregator.web.access import Caller, Reading, Store
-from aggregator.web.routing import DEFAULT_LIMIT, Cursor, Id, Limit, found, routers_by_role
+from aggregator.web.routing import A_FILE, DEFAULT_LIMIT, Content, Cursor, Id, Limit, found, routers_by_role
 from aggregator.yard import logs, movements, piles
-from aggregator.yard.paging import Page, page_of
+from aggregator.yard.paging import Page, page_of, whole
 from aggregator.yard.saw_first import Ranked, saw_first
 
 REPLAY_S = 2  # that an answer waits for a change to take effect
-A_FILE = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
 
 viewer, manager, _ = routers = routers_by_role()
 
@@ -34,10 +33,6 @@ def _pile(db: Reading, pile_id: Id) -> piles.Pile:
 
 def _node(db: Reading, name: str) -> Enrolled:
     return found(enrolled(db, nodes.c.name == name), "node")[0]
-
-
-async def _content(request: Request) -> bytes:
-    return await request.body()
 
 
 def _afterwards(database: Database, pile_id: int) -> piles.Pile:
@@ -127,7 +122,7 @@ def add_pile(database: Store, new: NewPile) -> piles.Pile:
 
 
 @manager.post("/piles/import", openapi_extra=A_FILE)
-def import_piles(database: Store, content: Annotated[bytes, Depends(_content)]) -> Imported:
+def import_piles(database: Store, content: Content) -> Imported:
     """The body is a CSV or xlsx file. On any fault in it, nothing changes."""
     listed = read_pile_list(content)
     with database.writing() as db:
@@ -163,8 +158,7 @@ def recount(database: Store, pile: ThePile, caller: Caller) -> piles.Pile:
 @viewer.get("/nodes/{name}/setups")
 def list_setups(db: Reading, node: TheNode) -> Page[setups.SetupRecord]:
     """Every calibration and polygon that it was given, newest first."""
-    given = setups.records_of(db, node.id)
-    return Page(items=given, total=len(given), next=None)
+    return whole(setups.records_of(db, node.id))
 
 
 @manager.put("/nodes/{name}/calibration")

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
-from aggregator.store.names import Conflict
+from aggregator.store.names import Conflict, NotFound
 from protocol.errors import UserError
 
 MEDIA_TYPE = "application/problem+json"
@@ -43,7 +43,7 @@ def answer_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(UserError)
     def mistaken(_: Request, error: UserError) -> JSONResponse:
-        return problem(409 if isinstance(error, Conflict) else 422, str(error))
+        return problem(409 if isinstance(error, Conflict) else 404 if isinstance(error, NotFound) else 422, str(error))
 
     @app.exception_handler(OperationalError)
     def unavailable(_: Request, error: OperationalError) -> JSONResponse:

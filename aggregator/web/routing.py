@@ -2,7 +2,7 @@
 
 from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, Depends, HTTPException, Path, Query
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
 from pydantic import AwareDatetime
 
 from aggregator.roles import Role
@@ -10,6 +10,7 @@ from aggregator.web.access import at_least
 
 PREFIX = "/api/v1"
 DEFAULT_LIMIT, MAX_LIMIT = 100, 5000
+A_FILE = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
 
 Id = Annotated[int, Path(ge=0, lt=2**63)]
 Limit = Annotated[int, Query(ge=1, le=MAX_LIMIT)]
@@ -19,6 +20,13 @@ BoardCursor = Annotated[
 ]
 Time = Annotated[AwareDatetime | None, Query(description="RFC 3339, as 2027-01-31T06:00:00Z.")]
 Found = TypeVar("Found")
+
+
+async def _content(request: Request) -> bytes:
+    return await request.body()
+
+
+Content = Annotated[bytes, Depends(_content)]  # the body, which is a file
 
 
 def routers_by_role() -> list[APIRouter]:

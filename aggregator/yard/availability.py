@@ -10,10 +10,11 @@ from sqlalchemy import Connection
 from aggregator.grading.rule_set import RuleSet
 from aggregator.store.enrolment import Enrolled, enrolled
 from aggregator.store.spans import Span, State, overlapping
+from aggregator.yard.board_stock import BoardStock, board_stock
 from aggregator.yard.intervals import covered, gaps
 from aggregator.yard.paging import to_time
 from aggregator.yard.piles import watched_piles
-from aggregator.yard.summary import BoardTotals, LogTotals, board_totals, log_totals
+from aggregator.yard.summary import LogTotals, log_totals
 from protocol.vocabulary import Subject
 
 
@@ -45,7 +46,7 @@ class NodeUptime(BaseModel):
 
 class Stock(BaseModel):
     logs: LogTotals
-    boards: BoardTotals
+    boards: BoardStock
 
 
 class Availability(BaseModel):
@@ -59,7 +60,7 @@ class Availability(BaseModel):
 def availability(db: Connection, rules: RuleSet, period: Span, now_ms: int) -> Availability:
     period = (min(period[0], now_ms), min(period[1], now_ms))
     data, nodes = time_shares(db, period, now_ms)
-    stock = Stock(logs=log_totals(db, watched_piles(db, now_ms)), boards=board_totals(db, rules))
+    stock = Stock(logs=log_totals(db, watched_piles(db, now_ms)), boards=board_stock(db, rules))
     return Availability(since=to_time(period[0]), until=to_time(period[1]), data=data, nodes=nodes, stock=stock)
 
 

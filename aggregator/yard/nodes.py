@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select
 from aggregator.store.enrolment import Enrolled, enrolled
 from aggregator.store.tables import gaps, nodes, quarantine
 from aggregator.yard.paging import Page, page_of, to_time
-from protocol.vocabulary import Subject
+from protocol.vocabulary import Face, Subject
 
 
 class Node(BaseModel):
@@ -17,6 +17,7 @@ class Node(BaseModel):
     name: str
     line: str | None
     pile: str | None
+    face: Face | None
     status: Literal["online", "offline", "never seen"]
     last_seen_at: datetime | None
     mm_per_pixel: tuple[float, float] | None
@@ -24,6 +25,8 @@ class Node(BaseModel):
     backlog: int | None = Field(description="Reports waiting in its outbox at its last heartbeat.")
     fault: str | None = Field(description="Why its last picture failed.")
     failed_pictures: int = Field(description="Since its program last started.")
+    missed_frames: int = Field(description="Since then too: its camera gave them, and it had no time for them.")
+    missed_share: float | None = Field(description="Of its camera's frames; null unless that streams.")
     lost_reports: int = Field(description="Dropped from a full outbox before they could be delivered.")
     quarantined_reports: int
     rejected_messages: int = Field(description="Forged or malformed messages in its name, dropped by the aggregator.")
@@ -63,6 +66,10 @@ def list_quarantine(db: Connection, limit: int, cursor: str | None) -> Page[Quar
     return page_of(found, limit, db.scalar(select(func.count()).select_from(quarantine)) or 0, lambda item: item.id)
 
 
+def _missed_share(seen: int, missed: int) -> float | None:
+    return round(missed / (seen + missed), 6) if seen + missed > 0 else None
+
+
 def _described(db: Connection, found: list[Enrolled], now_ms: int) -> list[Node]:
     lost = dict(db.execute(select(gaps.c.node_id, func.sum(gaps.c.lost)).group_by(gaps.c.node_id)).all())
     quarantined = dict(db.execute(select(quarantine.c.node_id, func.count()).group_by(quarantine.c.node_id)).all())
@@ -72,6 +79,7 @@ def _described(db: Connection, found: list[Enrolled], now_ms: int) -> list[Node]
             name=node.name,
             line=node.place if node.subject is Subject.BOARD else None,
             pile=node.place if node.subject is Subject.PILE else None,
+            face=node.face if node.subject is Subject.BOARD else None,
             status="never seen" if node.heard_ms is None else "online" if now_ms < node.online_until_ms else "offline",
             last_seen_at=to_time(node.heard_ms) if node.heard_ms else None,
             mm_per_pixel=node.scale,
@@ -79,6 +87,8 @@ def _described(db: Connection, found: list[Enrolled], now_ms: int) -> list[Node]
             backlog=node.heartbeat.backlog if node.heard_ms else None,
             fault=node.heartbeat.fault or None,
             failed_pictures=node.heartbeat.failed_pictures,
+            missed_frames=node.heartbeat.missed_frames,
+            missed_share=_missed_share(node.heartbeat.seen_frames, node.heartbeat.missed_frames),
             lost_reports=lost.get(node.id, 0),
             quarantined_reports=quarantined.get(node.id, 0),
             rejected_messages=node.rejected_messages,

@@ -25,6 +25,10 @@ def page_of(items: list[Item], limit: int | None, total: int, cursor_of: Callabl
     return Page(items=items, total=total, next=str(cursor_of(items[-1])) if more else None)
 
 
+def whole(items: list[Item]) -> Page[Item]:
+    return Page(items=items, total=len(items), next=None)
+
+
 def to_time(ms: int) -> datetime:
     return EPOCH + ms * MILLISECOND
 

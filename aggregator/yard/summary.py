@@ -1,6 +1,6 @@
 """The whole yard at a glance."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from datetime import datetime
 
 from pydantic import BaseModel, Field
@@ -8,16 +8,11 @@ from sqlalchemy import Connection, func, select
 
 from aggregator.grading.rule_set import RuleSet
 from aggregator.stock.volume import Volumes, total_of
-from aggregator.store.tables import alerts, board_counts, nodes, piles, site
+from aggregator.store.tables import alerts, nodes, piles, site
+from aggregator.yard.board_stock import BoardTotals, board_totals
 from aggregator.yard.paging import to_time
 from aggregator.yard.piles import Pile
 from protocol.log_states import SOUND, LogState
-
-
-class BoardTotals(BaseModel):
-    total: int
-    by_grade: dict[str, int] = Field(description="Best grade first.")
-    not_judged: int = Field(description="Their view was not usable.")
 
 
 class LogTotals(BaseModel):
@@ -62,14 +57,6 @@ def summarise(db: Connection, rules: RuleSet, now_ms: int, watched: list[Pile]) 
         open_alerts=db.scalar(select(func.count(alerts.c.open_key))) or 0,
         nodes=NodeTotals(total=total_nodes, online=online_nodes, unattributed_messages=unattributed),
     )
-
-
-def board_totals(db: Connection, rules: RuleSet) -> BoardTotals:
-    counts = Counter(dict.fromkeys(rules.ranking, 0))
-    for grade, boards in db.execute(select(board_counts.c.grade, board_counts.c.boards)):
-        counts[grade] += boards
-    total, not_judged = counts.total(), counts.pop("", 0)
-    return BoardTotals(total=total, by_grade=counts, not_judged=not_judged)
 
 
 def log_totals(db: Connection, watched: list[Pile]) -> LogTotals:

@@ -5,6 +5,7 @@ from aggregator.roles import Role
 from aggregator.store import tokens
 from aggregator.web.app import create_app
 from tests.support.bench import RULES, Bench
+from tests.support.line import SawLine
 from tests.support.piles import WatchedPile
 
 
@@ -18,6 +19,11 @@ def bench(tmp_path):
 @pytest.fixture
 def pile(bench):
     return WatchedPile(bench)
+
+
+@pytest.fixture
+def line(bench):
+    return SawLine(bench)
 
 
 @pytest.fixture

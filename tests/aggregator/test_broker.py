@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 from aggregator.broker.embedded import AGGREGATOR_LOGIN, EmbeddedBroker, PortTaken
+from aggregator.store import sorters
 from protocol.mqtt import Connection
 from protocol.signing import broker_password
 from tests.support.processes import eventually
@@ -20,8 +21,8 @@ def broker(bench):
 def connect(broker):
     with ExitStack() as stack:
 
-        def connect(login, password, subscription="#"):
-            connection = stack.enter_context(Connection("127.0.0.1", broker.port, login, password, subscription))
+        def connect(login, password, subscription="#", will=None):
+            connection = stack.enter_context(Connection("127.0.0.1", broker.port, login, password, subscription, will))
             eventually(lambda: connection.session or connection.refused)
             return connection
 
@@ -47,6 +48,25 @@ def test_a_node_neither_hears_nor_speaks_for_another(bench, broker, connect):
     for topic in ("tw/1/b/down", "tw/1/a/down"):
         everything.publish(topic, b"receipt")
     assert [[message.topic for message in each.receive(0.5)] for each in prying[::-1]] == [["tw/1/a/down"], [], []]
+
+
+def test_a_sorter_hears_its_own_grades_alone_and_nobody_else_can_speak_to_it(bench, broker, connect):
+    bench.enrol("a")
+    with bench.database.writing() as db:
+        login, other = (sorters.add(db, name, 1) for name in ("gate", "other"))
+    node_login = "a", broker_password(bench.keys["a"])
+    assert connect(*node_login, will=(login.topic, b"forged")).refused
+    assert connect(login.username, other.password).refused
+    everything = connect(AGGREGATOR_LOGIN, broker.password)
+    own, *prying = (connect(login.username, login.password, topic) for topic in (login.topic, other.topic, "#"))
+    node = connect(*node_login, login.topic)
+    for speaker, topic in ((own, login.topic), (own, "tw/1/a/up"), (node, login.topic), (node, "tw/1/a/up")):
+        speaker.publish(topic, b"forged")
+    assert [message.topic for message in everything.receive(10)] == ["tw/1/a/up"]
+    for topic in (other.topic, login.topic):
+        everything.publish(topic, b"lane")
+    assert [message.payload for message in own.receive(10)] == [b"lane"]
+    assert [each.receive(0.2) for each in (*prying, node)] == [[], [], []]
 
 
 def test_it_listens_on_loopback_alone(broker):

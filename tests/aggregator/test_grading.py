@@ -1,19 +1,23 @@
 """The board is 500 x 2,000 pixels at 1 mm each; the expected grades are read off the softwood table."""
 
+import cmath
+import math
 from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aggregator.board_looks import face_seen
 from aggregator.grading.grade import grade
-from aggregator.grading.rule_set import SHIPPED, RuleSet
+from aggregator.grading.reasons import Deciding
+from aggregator.grading.rule_set import SHIPPED, Measure, RuleSet
 from protocol.errors import SetupError
 from protocol.vocabulary import Board, Box, Finding, Kind, Look, Scale, Subject, Unusable
 from tests.support.bench import BOARD_KINDS, RULES, board_look
 
 MM = Scale(1, 1)
-SOFTWOOD = (SHIPPED / "softwood.toml").read_text()
+SOFTWOOD = SHIPPED["softwood"].read_text()
 
 
 def defect(kind, width, length=10, left=60, top=0):
@@ -70,22 +74,30 @@ def test_the_softwood_table(findings, expected):
 
 def test_the_reason_names_the_deciding_defect_its_measure_and_the_limit():
     look = board_look(defect(Kind.DEAD_KNOT, 160), crack(500, 150))
-    assert grade(look, RULES, MM).reasons == ["largest knot: 32% of the width; grade 1 allows 30%"]
+    given_grade = grade(look, RULES, MM)
+    assert given_grade.reasons == ["largest knot: 32% of the width (dead knot at 0.01 m); grade 1 allows 30%"]
+    assert given_grade.deciding == Deciding(
+        "largest knot", Kind.DEAD_KNOT, None, (60, 0, 160, 10), Measure.PERCENT_OF_WIDTH, 32, 30, "1"
+    )
+    assert (given_grade.at_best, given_grade.review) == (False, [])
 
 
 def test_a_measure_just_over_its_limit_is_not_shown_as_equal_to_it():
     look = replace(board_look(defect(Kind.LIVE_KNOT, 75)), board=Board(Box(50, 0, 499, 2000), True))
-    assert grade(look, RULES, MM).reasons == ["largest knot: 15.1% of the width; grade Special allows 15%"]
+    assert grade(look, RULES, None).reasons == [
+        "largest knot: 15.1% of the width (live knot); grade Special allows 15%"
+    ]
 
 
 def test_a_grade_says_what_it_could_not_check():
     look = board_look(*row(Kind.LIVE_KNOT, 13), defect(Kind.UNKNOWN, 9), looked_for=BOARD_KINDS - {Kind.ROT})
     given_grade = grade(replace(look, board=Board(Box(0, 0, 600, 2000), True)), RULES, None)
-    assert given_grade.name == "Special"
-    assert given_grade.unchecked[:5] == [
-        "knots per metre (no scale)",
-        "rot",
+    assert (given_grade.name, given_grade.at_best) == ("Special", True)
+    assert given_grade.unchecked[:6] == [
         "unknown findings",
+        "knots per metre (no scale)",
+        "wormholes per metre (no scale)",
+        "rot",
         "full width (an edge is out of view)",
         "other face",
     ]
@@ -101,15 +113,111 @@ def test_an_unusable_view_has_no_grade():
     assert grade(Look(Subject.BOARD, 600, 200, Unusable.TOO_DARK), RULES, MM) is None
 
 
+LIVE, DEAD, HOLE = Kind.LIVE_KNOT, Kind.DEAD_KNOT, Kind.MISSING_KNOT
+
+
+@pytest.mark.parametrize(
+    ("rules", "findings", "expected"),
+    [
+        ("hardwood", [defect(LIVE, 400), *row(DEAD, 2, width=50)], "Special"),
+        ("hardwood", [defect(DEAD, 51)], "1"),
+        ("hardwood", row(DEAD, 7), "3"),
+        ("hardwood", [defect(Kind.WORMHOLE, 4)], "2"),
+        ("hardwood", [defect(Kind.ROT, 251, 1000)], "Reject"),
+        ("hardwood", [crack(0, 301)], "2"),
+        ("gost", row(LIVE, 2, width=100) + row(LIVE, 9, width=49), "Select"),
+        ("gost", row(LIVE, 3, width=50), "1"),
+        ("gost", row(LIVE, 9, width=62), "1"),  # too small to count in grade 1
+        ("gost", row(LIVE, 9, width=63), "2"),
+        ("gost", row(LIVE, 5, width=125), "4"),
+        ("gost", [defect(DEAD, 63)], "1"),
+        ("gost", [defect(DEAD, 251)], "Reject"),
+        ("gost", row(DEAD, 5, width=125), "Reject"),
+        ("gost", [crack(0, 333)], "Select"),
+        ("gost", [crack(0, 334)], "1"),
+        ("gost", [crack(0, 1001)], "4"),
+        ("en", [defect(LIVE, 60), defect(DEAD, 50), crack(0, 1900)], "G2-0"),
+        ("en", [defect(LIVE, 61)], "G2-1"),
+        ("en", [defect(DEAD, 61)], "G2-2"),
+        ("en", [defect(HOLE, 5)], "G2-2"),
+        ("en", [defect(HOLE, 66)], "G2-3"),
+        ("en", [defect(LIVE, 101)], "G2-4"),
+        ("en", row(LIVE, 7), "G2-3"),
+    ],
+)
+def test_the_other_tables(rules, findings, expected):
+    assert grade(board_look(*findings), RuleSet.named(rules), MM).name == expected
+
+
+def test_a_limit_in_millimetres_is_spelt_out_and_without_a_scale_only_none_can_be_checked():
+    en, look = RuleSet.named("EN"), board_look(defect(LIVE, 90, top=995), defect(HOLE, 9))
+    assert grade(look, en, MM).reasons == [
+        "largest sound knot: 90 mm wide (live knot at 1.00 m); grade G2-2 allows 85 mm"
+    ]
+    unscaled = grade(look, en, None)
+    assert (unscaled.name, unscaled.at_best) == ("G2-2", True)
+    assert unscaled.reasons == ["largest unsound or missing knot: present; grade G2-1 allows none"]
+    assert "largest sound knot in mm (no scale)" in unscaled.unchecked
+
+
+@pytest.mark.parametrize(
+    ("rules", "findings", "expected"),
+    [
+        ("softwood", [defect(LIVE, 72)], "near the limit for largest knot: grade 1 if defects are 5% larger"),
+        ("softwood", [defect(LIVE, 78)], "near the limit for largest knot: grade Special if defects are 5% smaller"),
+        ("softwood", [defect(LIVE, 71)], None),
+        ("softwood", [defect(LIVE, 78), crack(0, 400)], None),  # the crack decides either way
+        ("softwood", row(LIVE, 5, width=15), "near the limit for knots: grade Special if defects are 5% smaller"),
+        ("softwood", [replace(defect(LIVE, 99), confidence=0.4)], "doubtful live knot: grade Special without the"),
+        ("softwood", [replace(defect(LIVE, 20), confidence=0.4)], None),
+        ("softwood", [replace(defect(LIVE, 99), alternatives={DEAD: 0.8})], None),
+        ("hardwood", [replace(defect(LIVE, 80), alternatives={DEAD: 0.8})], "live knot or dead knot: grade 1 if it"),
+        ("hardwood", [replace(defect(LIVE, 80), alternatives={DEAD: 0.2})], None),
+        ("softwood", [defect(Kind.UNKNOWN, 9)], "not checked: unknown findings"),
+    ],
+)
+def test_a_board_goes_to_review_only_for_what_could_change_its_grade(rules, findings, expected):
+    review = grade(board_look(*findings), RuleSet.named(rules), MM).review
+    assert [reason[: len(expected or "")] for reason in review] == [expected] * bool(expected)
+
+
+def test_length_that_was_not_seen_is_never_taken_for_clear():
+    given_grade = grade(replace(board_look(), board=Board(Box(50, 0, 500, 2000), True, unseen_px=300)), RULES, MM)
+    assert given_grade.at_best and given_grade.review == ["not checked: 15% of the length (not seen)"]
+
+
+@given(st.floats(-8, 8), st.sampled_from([MM, Scale(0.5, 1.25)]))
+def test_a_board_that_lies_askew_measures_as_if_it_lay_straight(degrees, scale):
+    """It is 200 x 2,000 mm, with a round knot of 50 mm and a crack of 500 x 4 mm."""
+    turn = cmath.rect(1, math.radians(degrees))
+
+    def pixel(across_mm, along_mm):
+        turned = complex(across_mm, along_mm) * turn
+        return 1000 + turned.real / scale.x_mm, 1500 + turned.imag / scale.y_mm
+
+    def finding(kind, points_mm):
+        xs, ys = zip(*(points := [tuple(map(round, pixel(*point))) for point in points_mm]), strict=True)
+        return Finding(kind, 0.9, Box(min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)), tuple(points))
+
+    (width, tilt), (lean, height) = ((round(x - 1000), round(y - 1500)) for x, y in (pixel(200, 0), pixel(0, 2000)))
+    board = Board(Box(1000 - width // 2, 1500 - height // 2, width, height), True, lean, tilt)
+    knot = finding(LIVE, [(70 + 25 * math.cos(step / 4), 800 + 25 * math.sin(step / 4)) for step in range(25)])
+    split = finding(Kind.CRACK, [(-2, -900), (2, -900), (2, -400), (-2, -400)])
+    seen = face_seen(Look(Subject.BOARD, 2000, 3000, None, (knot, split), board, BOARD_KINDS), scale)
+    sizes = [size for found in seen.findings for size in (found.across_mm, found.along_mm)]
+    assert [seen.board.width_mm, seen.board.length_mm, *sizes] == pytest.approx([200, 2000, 50, 50, 4, 500], abs=2)
+
+
+any_rules = st.sampled_from([RuleSet.named(name) for name in SHIPPED])
 defects = st.builds(
     defect, st.sampled_from(Kind), st.integers(1, 250), st.integers(1, 700), st.integers(0, 300), st.integers(0, 1200)
 )
 
 
-@given(st.lists(defects, max_size=12), defects, st.sampled_from([None, MM, Scale(0.27, 0.69)]))
-def test_another_defect_never_improves_a_grade(findings, another, scale):
-    before, after = (grade(board_look(*found), RULES, scale).name for found in (findings, [another, *findings]))
-    assert RULES.ranking.index(after) >= RULES.ranking.index(before)
+@given(st.lists(defects, max_size=12), defects, st.sampled_from([None, MM, Scale(0.27, 0.69)]), any_rules)
+def test_another_defect_never_improves_a_grade(findings, another, scale, rules):
+    before, after = (grade(board_look(*found), rules, scale).name for found in (findings, [another, *findings]))
+    assert rules.ranking.index(after) >= rules.ranking.index(before)
 
 
 @given(st.lists(defects, max_size=12))
@@ -125,7 +233,8 @@ def test_a_board_has_the_same_grade_lying_either_way(findings):
         board=Board(turned(look.board.box), False),
         findings=[replace(finding, box=turned(finding.box)) for finding in findings],
     )
-    assert grade(across, RULES, Scale(0.69, 0.27)) == grade(look, RULES, Scale(0.27, 0.69))
+    lying, upright = grade(across, RULES, Scale(0.69, 0.27)), grade(look, RULES, Scale(0.27, 0.69))
+    assert replace(lying, deciding=None) == replace(upright, deciding=None)
 
 
 def own_rules(tmp_path, old, new):
@@ -139,6 +248,12 @@ def test_an_edited_limit_changes_the_grade_and_the_version_but_a_comment_does_no
     assert strict.version != RULES.version == own_rules(tmp_path, "# Copy", "# We copied").version
 
 
+@given(any_rules)
+def test_rules_come_back_whole_from_the_form_that_they_are_stored_in(rules):
+    again = RuleSet.model_validate_json(rules.as_json)
+    assert (again.model_dump(), again.version) == (rules.model_dump(), rules.version)
+
+
 def test_keywords_may_be_typed_as_words(tmp_path):
     assert (
         own_rules(tmp_path, '"dead_knot"', '" Dead knot"')
@@ -150,11 +265,14 @@ def test_keywords_may_be_typed_as_words(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('[15, 30, 40, "-"]', "[15, 30, 40]", "limit no. 1 most: has 3 entries for 4 grades"),
-        ("[4, 8, 12,", "[8, 4, 12,", "limit no. 2 most: a lower grade cannot allow less"),
+        ('[15, 30, 40, "-"]', "[15, 30, 40]", "limit no. 1: most: has 3 entries for 4 grades"),
+        ("[4, 8, 12,", "[8, 4, 12,", "limit no. 2: most: a lower grade cannot allow less"),
         ("[0, 2, 10,", '[0, "2%", 10,', "limit no. 3 most no. 2: must be a number"),
         ('["crack"]', '["split"]', "limit no. 4 kinds no. 1: Input should be"),
         ("join_under_mm", "join_mm", "limit no. 4: join_mm: not a known key; did you mean join_under_mm"),
+        ("[4, 8, 12,", '["1/6", 8, 12,', "limit no. 2: most: a share"),
+        ("# prices_per_m3 = [400, ", "prices_per_m3 = [", "prices_per_m3: has 3 entries for 4 grades"),
+        ("join_under_mm", "plus_percent_of_width", "limit no. 4: plus_percent_of_width: only goes with millimetres"),
         ('"Reject"', '"3"', "grades: every grade, and reject, needs a name of its own"),
     ],
 )

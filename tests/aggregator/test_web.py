@@ -10,7 +10,7 @@ KNOTTY = board_look(Finding(Kind.DEAD_KNOT, 0.9, Box(60, 0, 160, 30)))
 
 
 def needs(method, path):
-    if "tokens" in path or "recipients" in path:
+    if "tokens" in path or "recipients" in path or "sorters" in path:
         return Role.ADMIN
     return Role.VIEWER if method == "get" and "quarantine" not in path else Role.MANAGER
 
@@ -22,7 +22,7 @@ def bearer(token):
 def test_every_route_takes_a_token_of_the_right_role(browser, token):
     paths = browser.get("/api/v1/openapi.json", headers=bearer(token[Role.VIEWER])).json()["paths"]
     routes = [(method, path) for path in paths for method in paths[path] if path != "/healthz"]
-    assert len(routes) == 35
+    assert len(routes) == 48
     for method, path in [*routes, ("get", "/api/v1/openapi.json")]:
         address = re.sub(r"\{\w+\}", "1", path)
         assert browser.request(method, address).status_code == 401

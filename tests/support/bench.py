@@ -10,7 +10,7 @@ from aggregator.yard.nodes import get_node
 from protocol import codec, signing
 from protocol import wire_pb2 as wire
 from protocol.mqtt import Message
-from protocol.vocabulary import Board, Box, Finding, Kind, Look, Subject
+from protocol.vocabulary import Board, Box, Face, Finding, Kind, Look, Subject
 
 RULES = RuleSet.named("softwood")
 T0 = 1_700_000_000_000
@@ -40,14 +40,16 @@ def report(look, at_s=0, picture="", boot=1, wall_ms=None):
 class Bench:
     def __init__(self, folder):
         self.database, self.keys = Database.open(folder), {}
+        self.commands = []
 
-    def enrol(self, name, subject=Subject.BOARD, place="North", scale=None, at_ms=T0):
+    def enrol(self, name, subject=Subject.BOARD, place="North", scale=None, at_ms=T0, face=Face.TOP, replace=False):
         with self.database.writing() as db:
-            self.keys[name] = enrol(db, Enrolment(name, subject, place, scale), at_ms)
+            self.keys[name] = enrol(db, Enrolment(name, subject, place, scale, replace, face), at_ms)
 
     def deliver(self, name, payload, at_s=0):
         now = T0 + round(1000 * at_s)
-        receipts = ingest(self.database, RULES, [Message(signing.up_topic(name), payload, now)], now)
+        commands, receipts = ingest(self.database, RULES, [Message(signing.up_topic(name), payload, now)], now)
+        self.commands += commands
         Fuser(self.database).catch_up()
         return [wire.Downlink.FromString(signing.verify(self.keys[name], *receipt)) for receipt in receipts]
 
@@ -56,6 +58,13 @@ class Bench:
 
     def send(self, name, at_s=0, stream=STREAM, **fields):
         return self.deliver(name, self.signed(name, wire.Uplink(stream=stream, **fields).SerializeToString()), at_s)
+
+    def send_together(self, fields_by_node, at_s):
+        now, messages = T0 + 1000 * at_s, []
+        for name, fields in fields_by_node:
+            body = wire.Uplink(stream=STREAM, **fields).SerializeToString()
+            messages.append(Message(signing.up_topic(name), self.signed(name, body), now))
+        ingest(self.database, RULES, messages, now)
 
     def reports(self, name, by_sequence, at_s=0, stream=STREAM):
         bodies = {

@@ -46,11 +46,19 @@ def upgrade() -> None:
         sa.UniqueConstraint("url", name=op.f("uq_recipients_url")),
     )
     op.create_table(
+        "rule_sets",
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.Column("created_ms", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("version", name=op.f("pk_rule_sets")),
+    )
+    op.create_table(
         "site",
         sa.Column("epoch", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("mqtt_port", sa.Integer(), nullable=True),
         sa.Column("unattributed_messages", sa.BigInteger(), nullable=False),
         sa.Column("assumptions", sa.JSON(), nullable=False),
+        sa.Column("rules", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("epoch", name=op.f("pk_site")),
     )
     op.create_table(
@@ -75,12 +83,11 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name=op.f("uq_tokens_name")),
     )
     op.create_table(
-        "board_counts",
-        sa.Column("place_id", sa.Integer(), nullable=False),
-        sa.Column("grade", sa.Text(), nullable=False),
-        sa.Column("boards", sa.BigInteger(), nullable=False),
-        sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_board_counts_place_id")),
-        sa.PrimaryKeyConstraint("place_id", "grade", name=op.f("pk_board_counts")),
+        "lines",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("settings", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["id"], ["places.id"], name=op.f("fk_lines_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_lines")),
     )
     op.create_table(
         "nodes",
@@ -90,12 +97,14 @@ def upgrade() -> None:
         sa.Column("place_id", sa.Integer(), nullable=False),
         sa.Column("x_mm", sa.Float(), nullable=True),
         sa.Column("y_mm", sa.Float(), nullable=True),
+        sa.Column("face", sa.Text(), nullable=False),
         sa.Column("created_ms", sa.BigInteger(), nullable=False),
         sa.Column("rejected_messages", sa.BigInteger(), nullable=False),
         sa.Column("heartbeat", sa.LargeBinary(), nullable=False),
         sa.Column("first_heard_ms", sa.BigInteger(), nullable=True),
         sa.Column("heard_ms", sa.BigInteger(), nullable=True),
         sa.Column("online_until_ms", sa.BigInteger(), nullable=False),
+        sa.Column("blindness", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_nodes_place_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_nodes")),
         sa.UniqueConstraint("name", name=op.f("uq_nodes_name")),
@@ -134,6 +143,15 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["token_id"], ["tokens.id"], name=op.f("fk_sessions_token_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_sessions")),
     )
+    op.create_table(
+        "sorters",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.Column("place_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_sorters_place_id")),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_sorters")),
+    )
+    op.create_index(op.f("ix_sorters_place_id"), "sorters", ["place_id"], unique=False)
     op.create_table(
         "boots",
         sa.Column("node_id", sa.Integer(), nullable=False),
@@ -174,6 +192,22 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_log_events_pile_id_at_ms"), "log_events", ["pile_id", "at_ms"], unique=False)
     op.create_index(op.f("ix_log_events_pile_id_log"), "log_events", ["pile_id", "log"], unique=False)
+    op.create_table(
+        "lots",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("place_id", sa.Integer(), nullable=False),
+        sa.Column("since_ms", sa.BigInteger(), nullable=False),
+        sa.Column("until_ms", sa.BigInteger(), nullable=True),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("pile_id", sa.Integer(), nullable=True),
+        sa.Column("rules", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_lots_pile_id")),
+        sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_lots_place_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["rules"], ["rule_sets.version"], name=op.f("fk_lots_rules")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_lots")),
+    )
+    op.create_index(op.f("ix_lots_place_id_since_ms"), "lots", ["place_id", "since_ms"], unique=False)
+    op.create_index(op.f("ix_lots_place_id_until_ms"), "lots", ["place_id", "until_ms"], unique=False)
     op.create_table(
         "movements",
         sa.Column("pile_id", sa.Integer(), nullable=False),
@@ -253,12 +287,37 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_setups_node_id"), "setups", ["node_id"], unique=False)
     op.create_table(
+        "board_counts",
+        sa.Column("lot_id", sa.Integer(), nullable=False),
+        sa.Column("rules", sa.Text(), nullable=False),
+        sa.Column("grade", sa.Text(), nullable=False),
+        sa.Column("boards", sa.BigInteger(), nullable=False),
+        sa.Column("review", sa.BigInteger(), nullable=False),
+        sa.Column("unmeasured", sa.BigInteger(), nullable=False),
+        sa.Column("area_mm2", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["lot_id"], ["lots.id"], name=op.f("fk_board_counts_lot_id")),
+        sa.ForeignKeyConstraint(["rules"], ["rule_sets.version"], name=op.f("fk_board_counts_rules")),
+        sa.PrimaryKeyConstraint("lot_id", "rules", "grade", name=op.f("pk_board_counts")),
+    )
+    op.create_table(
         "boards",
         sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("top_id", ROW_ID, nullable=True),
+        sa.Column("bottom_id", ROW_ID, nullable=True),
+        sa.Column("two_faced", sa.Boolean(), nullable=False),
+        sa.Column("mark", sa.Text(), nullable=True),
+        sa.Column("encoder", sa.BigInteger(), nullable=True),
         sa.Column("place_id", sa.Integer(), nullable=False),
+        sa.Column("lot_id", sa.Integer(), nullable=False),
         sa.Column("captured_ms", sa.BigInteger(), nullable=False),
         sa.Column("grade", sa.Text(), nullable=False),
         sa.Column("verdict", sa.JSON(), nullable=False),
+        sa.Column("rules", sa.Text(), nullable=False),
+        sa.Column("review", sa.Boolean(), nullable=False),
+        sa.Column("area_mm2", sa.BigInteger(), nullable=True),
+        sa.Column("first_grade", sa.Text(), nullable=True),
+        sa.Column("first_rules", sa.Text(), nullable=True),
+        sa.Column("lane", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["id"], ["reports.id"], name=op.f("fk_boards_id")),
         sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_boards_place_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_boards")),
@@ -266,6 +325,30 @@ def upgrade() -> None:
     op.create_index(op.f("ix_boards_captured_ms"), "boards", ["captured_ms"], unique=False)
     op.create_index(op.f("ix_boards_grade_captured_ms"), "boards", ["grade", "captured_ms"], unique=False)
     op.create_index(op.f("ix_boards_place_id_captured_ms"), "boards", ["place_id", "captured_ms"], unique=False)
+    op.create_index(
+        op.f("ix_boards_place_id_encoder"),
+        "boards",
+        ["place_id", "encoder"],
+        unique=False,
+        sqlite_where=sa.text("encoder IS NOT NULL"),
+    )
+    op.create_index(
+        op.f("ix_boards_place_id_mark"),
+        "boards",
+        ["place_id", "mark"],
+        unique=False,
+        sqlite_where=sa.text("mark IS NOT NULL"),
+    )
+    op.create_table(
+        "lot_states",
+        sa.Column("lot_id", sa.Integer(), nullable=False),
+        sa.Column("grade", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("moved_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["lot_id"], ["lots.id"], name=op.f("fk_lot_states_lot_id")),
+        sa.PrimaryKeyConstraint("lot_id", "grade", name=op.f("pk_lot_states")),
+    )
     op.create_table(
         "pile_looks",
         sa.Column("id", ROW_ID, nullable=False),
@@ -293,3 +376,11 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_previews")),
     )
     op.create_index(op.f("ix_previews_node_id_id"), "previews", ["node_id", "id"], unique=False)
+    op.create_table(
+        "sorter_waits",
+        sa.Column("board_id", ROW_ID, nullable=False),
+        sa.Column("due_ms", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["board_id"], ["boards.id"], name=op.f("fk_sorter_waits_board_id")),
+        sa.PrimaryKeyConstraint("board_id", name=op.f("pk_sorter_waits")),
+    )
+    op.create_index(op.f("ix_sorter_waits_due_ms"), "sorter_waits", ["due_ms"], unique=False)

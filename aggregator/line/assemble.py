@@ -1,0 +1,144 @@
+"""Makes boards of new reports. A face is a board at once, and its other face joins it whenever that comes."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, bindparam, select, union
+
+from aggregator.grading.rule_set import RuleSet
+from aggregator.line import sorter
+from aggregator.line.pairing import NUMBERS_HOLD_MS, Passage, pairs, passage, within_ms
+from aggregator.line.sides import Side, graded, sides_of
+from aggregator.line.tally import Tally
+from aggregator.store import rule_sets
+from aggregator.store.lines import Line, lines_of, lot_at
+from aggregator.store.tables import boards
+from protocol.vocabulary import Face
+
+AT_ONCE = 64  # faces that are all held against each other
+
+_UPDATE = boards.update().where(boards.c.id == bindparam("board_id"))
+_SINGLE = select(boards).where(
+    boards.c.place_id == bindparam("line"), boards.c.top_id.is_(None) | boards.c.bottom_id.is_(None)
+)
+_LATELY = boards.c.captured_ms + 0  # which keeps the search to the index of the number
+_NUMBERED = _SINGLE.where(_LATELY.between(bindparam("numbered_from"), bindparam("numbered_to")))
+_WAITING = union(
+    _SINGLE.with_only_columns(boards.c.id).where(boards.c.captured_ms.between(bindparam("since"), bindparam("until"))),
+    _NUMBERED.with_only_columns(boards.c.id).where(
+        boards.c.mark.is_not(None), boards.c.mark.in_(bindparam("marks", expanding=True))
+    ),
+    _NUMBERED.with_only_columns(boards.c.id).where(boards.c.encoder.between(bindparam("least"), bindparam("most"))),
+)
+_CANDIDATES = select(boards).where(boards.c.id.in_(_WAITING))
+
+
+class NewSide(NamedTuple):
+    side: Side
+    line_id: int
+    replayed: bool
+
+
+class _Face(NamedTuple):
+    side: Side
+    passage: Passage
+    live: bool = False
+    row: Row[Any] | None = None  # of the board that it is already
+
+
+class Assembly:
+    """Within the batch's transaction."""
+
+    def __init__(self, db: Connection, usual: RuleSet, now_ms: int) -> None:
+        self._db, self._usual, self._now_ms = db, usual, now_ms
+        self._tally, self._sorting = Tally(), sorter.Sorting(db, now_ms)
+        self._new_rows: list[dict[str, Any]] = []
+
+    def file(self, new: Sequence[NewSide]) -> list[sorter.Command]:
+        """The commands for the sorters, to be published once the transaction is committed."""
+        rule_sets.keep(self._db, self._usual, self._now_ms)
+        lines = lines_of(self._db, {each.line_id for each in new})
+        by_line: dict[int, list[_Face]] = {line_id: [] for line_id in lines}
+        for side, line_id, replayed in new:
+            line = lines[line_id]
+            live = bool(line.sorters) and not replayed and sorter.in_time(side, line, self._now_ms)
+            by_line[line_id].append(_Face(side, _passage(side, line), live))
+        for line_id, faces in by_line.items():
+            if lines[line_id].two_faced:
+                faces.sort(key=lambda face: face.passage.at_ms)
+                for first in range(0, len(faces), AT_ONCE):
+                    self._pair(lines[line_id], faces[first : first + AT_ONCE])
+                    self._insert()
+            else:
+                for face in faces:
+                    self._board(lines[line_id], [face])
+        self._insert()
+        self._tally.save(self._db)
+        return self._sorting.finish()
+
+    def _pair(self, line: Line, new: list[_Face]) -> None:
+        every = [*new, *self._waiting(line, [face.passage for face in new])]
+        passages = [face.passage for face in every]
+        paired = pairs(passages[: len(new)], passages[len(new) :], line.settings)
+        seconds = set(paired.values())
+        for index, face in enumerate(new):
+            if index not in seconds:
+                self._board(line, [face, every[paired[index]]] if index in paired else [face])
+
+    def _waiting(self, line: Line, new: list[Passage]) -> list[_Face]:
+        first_ms, last_ms = new[0].at_ms, new[-1].at_ms
+        timed = [each for each in new if each.time_is_its_own]
+        near_ms = min(NUMBERS_HOLD_MS, within_ms(max(each.passing_ms for each in new), line.settings))
+        spans = [(each.encoder, each.encoder_span) for each in new if each.encoder is not None]
+        sought = {
+            "line": line.id,
+            "since": timed[0].at_ms - near_ms if timed else 1,
+            "until": timed[-1].at_ms + near_ms if timed else 0,
+            "numbered_from": first_ms - NUMBERS_HOLD_MS,
+            "numbered_to": last_ms + NUMBERS_HOLD_MS,
+            "marks": [each.mark for each in new if each.mark],
+            "least": min((at - span for at, span in spans), default=1),
+            "most": max((at + span for at, span in spans), default=0),
+        }
+        faces = {each.face for each in new}
+        found = self._db.execute(_CANDIDATES, sought)
+        rows = [row for row in found if (Face.BOTTOM if row.top_id else Face.TOP) in faces]
+        sides = sides_of(self._db, rows)
+        return [_Face(side, _passage(side, line), row=row) for row, (side,) in zip(rows, sides, strict=True)]
+
+    def _board(self, line: Line, faces: list[_Face]) -> None:
+        old = faces[-1].row
+        faces.sort(key=lambda face: face.passage.face is Face.BOTTOM)
+        sides, first = [face.side for face in faces], faces[0].passage
+        lot = lot_at(self._db, line, first.at_ms)
+        version = old.rules if old and old.lot_id == lot.id else lot.rules
+        rules = self._usual if version in (None, self._usual.version) else rule_sets.stored(self._db, version or "")
+        columns = graded(sides, line.two_faced, rules) | {
+            "lot_id": lot.id,
+            "captured_ms": first.at_ms,
+            "two_faced": line.two_faced,
+            "top_id": sides[0].report_id if first.face is Face.TOP else None,
+            "bottom_id": sides[-1].report_id if faces[-1].passage.face is Face.BOTTOM else None,
+            "mark": first.mark if len(faces) == 1 else None,
+            "encoder": first.encoder if len(faces) == 1 else None,
+        }
+        if old:
+            board_id = old.id
+            self._db.execute(_UPDATE, {"board_id": board_id, **columns})
+            self._tally.change(old._mapping, columns)
+        else:
+            board_id = min(side.report_id for side in sides)
+            self._new_rows.append({"id": board_id, "place_id": line.id, **columns})
+            self._tally.add(columns)
+        if line.sorters and not (old and old.lane is not None):
+            board = sorter.Sortable(board_id, line, sides, columns, rules)
+            self._sorting.offer(board, [face.side for face in faces if face.live], awaited=old is not None)
+
+    def _insert(self) -> None:
+        if self._new_rows:
+            self._db.execute(boards.insert(), self._new_rows)
+            self._new_rows = []
+
+
+def _passage(side: Side, line: Line) -> Passage:
+    return passage(side.report, side.captured_ms, side.time_uncertain, line.settings)

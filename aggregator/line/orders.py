@@ -1,0 +1,43 @@
+"""What a manager asks for when a lot begins or is regraded, from the API and the command line alike."""
+
+from pydantic import AwareDatetime, BaseModel, Field
+from sqlalchemy import Connection
+
+from aggregator.grading.rule_set import Name, Price, RuleSet
+from aggregator.line.regrade import regrade
+from aggregator.line.settings import STRICT, LotDetails
+from aggregator.store import lines, lots, rule_sets
+from aggregator.store.database import Database, now_ms
+from aggregator.yard.lots import Lot, get_lot
+from aggregator.yard.paging import to_ms
+
+
+class Terms(BaseModel):
+    model_config = STRICT
+
+    rules: str | None = Field(default=None, description="A name or a version, as `GET rules` lists them.")
+    prices_per_m3: dict[Name, Price] = Field(default={}, description="By grade.")
+
+    def applied_to(self, db: Connection, present: RuleSet) -> RuleSet:
+        """Other rules with the same grades keep the present prices, unless they have their own."""
+        rules = rule_sets.named(db, self.rules) if self.rules else present
+        if present.prices and not rules.prices and rules.ranking == present.ranking:
+            rules = rules.priced(present.prices)
+        return rules.priced(self.prices_per_m3) if self.prices_per_m3 else rules
+
+
+class NewLot(Terms, LotDetails):
+    line: str | None = Field(default=None, description="Needed where there are several.")
+    since: AwareDatetime | None = Field(default=None, description="By default now; earlier for one that was forgotten.")
+
+
+def start_lot(database: Database, new: NewLot) -> Lot:
+    with database.writing() as db:
+        now, line, usual = now_ms(), lines.named(db, new.line), rule_sets.usual(db)
+        rules = new.applied_to(db, usual) if new.rules or new.prices_per_m3 else None
+        lot = get_lot(db, lots.change_over(db, line, new, rules, to_ms(new.since) if new.since else now, now))
+    if any(each.rules != (rules or usual).version for each in lot.by_grade):
+        regrade(database, lot.id, rules or usual)
+        with database.reading() as db:
+            return get_lot(db, lot.id)
+    return lot

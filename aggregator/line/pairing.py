@@ -1,0 +1,84 @@
+"""Tells which top face and which bottom face are one board. A wrong pair is worse than none."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from aggregator.line.settings import LineSettings
+from protocol import wire_pb2 as wire
+from protocol.codec import face_of
+from protocol.vocabulary import Face
+
+NUMBERS_HOLD_MS = 3_600_000  # counters start again, and files' names come again
+_FACE_WORDS = re.compile(r"top|bottom|[\W_]")
+
+
+class Passage(NamedTuple):
+    """A board's identity, as one camera knows it."""
+
+    face: Face
+    at_ms: int  # when it passed the top camera
+    time_is_its_own: bool
+    passing_ms: int
+    mark: str | None  # its trigger number, or else its file's name
+    encoder: int | None  # at the top camera
+    encoder_span: int
+    among: tuple[int, int]  # its position, and how many lay beside it
+
+
+def passage(report: wire.Report, captured_ms: int, time_uncertain: bool, line: LineSettings) -> Passage:
+    board, mark, encoder = report.board, None, None
+    below = board.face == wire.BOTTOM
+    if board.HasField("encoder"):
+        encoder = max(-(2**62), min(2**62, board.encoder)) - below * line.bottom_later_encoder
+    if board.HasField("trigger"):
+        mark = f"#{board.trigger}"
+    elif board.from_file and encoder is None:
+        mark = _FACE_WORDS.sub("", str(PurePosixPath("_" + report.picture).with_suffix("")).casefold()) or "_"
+    return Passage(
+        face_of(board),
+        max(0, captured_ms - below * round(1000 * line.bottom_later_s)),
+        not (time_uncertain or (board.from_file and line.pair_by != "time")),
+        board.passing_ms,
+        mark,
+        encoder,
+        board.encoder_span,
+        (board.position, board.abreast),
+    )
+
+
+def within_ms(passing_ms: int, line: LineSettings) -> int:
+    """The ends of two boards cannot pass sooner after each other than one of them takes."""
+    return max(round(1000 * line.pair_within_s), passing_ms // 2)
+
+
+def _match(top: Passage, bottom: Passage, line: LineSettings) -> bool:
+    apart_ms = abs(top.at_ms - bottom.at_ms)
+    if top.among != bottom.among or apart_ms > NUMBERS_HOLD_MS:
+        return False
+    if line.pair_by == "number":
+        if top.mark and bottom.mark:
+            return top.mark == bottom.mark
+        if top.encoder is not None and bottom.encoder is not None:
+            return abs(top.encoder - bottom.encoder) <= min(top.encoder_span, bottom.encoder_span) / 2
+    timed = top.time_is_its_own and bottom.time_is_its_own
+    return timed and apart_ms <= within_ms(min(top.passing_ms, bottom.passing_ms), line)
+
+
+def pairs(new: Sequence[Passage], waiting: Sequence[Passage], line: LineSettings) -> dict[int, int]:
+    """From the index of a new face to its partner's, which counts on through `waiting`. Each pair is given once."""
+    every = [*new, *waiting]
+    by_face = {face: [index for index, each in enumerate(every) if each.face is face] for face in Face}
+    possible = [
+        (abs(every[top].at_ms - every[bottom].at_ms), min(top, bottom), max(top, bottom))
+        for top in by_face[Face.TOP]
+        for bottom in by_face[Face.BOTTOM]
+        if min(top, bottom) < len(new) and _match(every[top], every[bottom], line)
+    ]
+    paired, taken = {}, set[int]()
+    for _, first, second in sorted(possible):
+        if first not in taken and second not in taken:
+            paired[first] = second
+            taken |= {first, second}
+    return paired

@@ -1,0 +1,90 @@
+"""A stored board's faces, read from their reports, and the columns that grading them gives."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, bindparam, select
+
+from aggregator.grading.face import LaidOut, lay_out
+from aggregator.grading.grade import Grade, grade_faces
+from aggregator.grading.reasons import Deciding
+from aggregator.grading.rule_set import RuleSet
+from aggregator.store.enrolment import scale_in
+from aggregator.store.tables import nodes, reports
+from protocol import wire_pb2 as wire
+from protocol.codec import face_of, parse_report
+from protocol.vocabulary import Face, Look, Scale
+
+SEEN, MISSING = "seen", "missing"
+MOST_AREA_MM2 = 10**10  # any more comes of a wrong scale
+
+_SIDES = (
+    select(reports.c.id, reports.c.body, reports.c.captured_ms, reports.c.time_uncertain)
+    .add_columns(nodes.c.name, nodes.c.x_mm, nodes.c.y_mm)
+    .join(nodes)
+    .where(reports.c.id.in_(bindparam("ids", expanding=True)))
+)
+
+
+class Side(NamedTuple):
+    """One camera's report of a board."""
+
+    report_id: int
+    report: wire.Report
+    look: Look
+    captured_ms: int
+    time_uncertain: bool
+    node: str
+    scale: Scale | None
+
+    @property
+    def face(self) -> Face:
+        return face_of(self.report.board)
+
+    def number(self, name: Any) -> int | None:
+        """Its `trigger` or `encoder`."""
+        return getattr(self.report.board, name) if self.report.board.HasField(name) else None
+
+
+def sides_of(db: Connection, rows: Sequence[Row[Any]]) -> list[list[Side]]:
+    """For each row of `boards`, its top and then its bottom, as far as they have arrived."""
+    ids = [[report_id for report_id in (row.top_id, row.bottom_id) if report_id] for row in rows]
+    found = {
+        row.id: Side(row.id, *parse_report(row.body), row.captured_ms, row.time_uncertain, row.name, scale_in(row))
+        for row in (db.execute(_SIDES, {"ids": [each for own in ids for each in own]}) if rows else ())
+    }
+    return [[found[report_id] for report_id in own] for own in ids]
+
+
+def statuses(sides: Iterable[Side], two_faced: bool) -> dict[Face, str]:
+    """Of each face that a camera is there for: seen, missing, or why its view was not usable."""
+    return dict.fromkeys(Face if two_faced else (), MISSING) | {side.face: side.look.unusable or SEEN for side in sides}
+
+
+def laid_out(sides: Iterable[Side], two_faced: bool) -> list[LaidOut]:
+    return [face for side in sides if (face := lay_out(side.look, side.scale, side.face if two_faced else None))]
+
+
+def grade_of(sides: Sequence[Side], two_faced: bool, faces: Sequence[LaidOut], rules: RuleSet) -> Grade | None:
+    lacking = {face: why for face, why in statuses(sides, True).items() if why != SEEN} if two_faced else {}
+    return grade_faces(faces, rules, lacking) if faces else None
+
+
+def graded(sides: Sequence[Side], two_faced: bool, rules: RuleSet) -> dict[str, Any]:
+    """Columns of `boards`."""
+    faces = laid_out(sides, two_faced)
+    areas = [face.width_mm * face.length_mm for face in faces if face.width_mm and face.length_mm]
+    columns = {"grade": "", "verdict": {}, "rules": rules.version, "review": False, "area_mm2": None}
+    if grade := grade_of(sides, two_faced, faces, rules):
+        deciding = grade.deciding and list(vars(grade.deciding).values())
+        columns["verdict"] = [grade.at_best, grade.reasons, deciding, grade.review, grade.unchecked]
+        columns["grade"], columns["review"] = grade.name, bool(grade.review)
+        columns["area_mm2"] = round(sum(areas) / len(areas)) if areas and max(areas) < MOST_AREA_MM2 else None
+    return columns
+
+
+def stored_grade(row: Row[Any]) -> Grade | None:
+    if not row.grade:
+        return None
+    at_best, reasons, deciding, review, unchecked = row.verdict
+    return Grade(row.grade, at_best, reasons, deciding and Deciding.from_json(deciding), review, unchecked, row.rules)

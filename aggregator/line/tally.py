@@ -1,0 +1,53 @@
+"""Each lot's totals by grade, so that they cost the same with a million boards as with ten."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+from sqlalchemy.dialects.sqlite import insert
+
+from aggregator.store.tables import board_counts
+
+SUMS = ("boards", "review", "unmeasured", "area_mm2")
+
+_ADD = insert(board_counts)
+_ADD = _ADD.on_conflict_do_update(
+    board_counts.primary_key, set_={name: board_counts.c[name] + _ADD.excluded[name] for name in SUMS}
+)
+
+
+class Count(NamedTuple):
+    lot_id: int
+    rules: str
+    grade: str  # empty for the boards that were not judged
+    boards: int
+    review: int
+    unmeasured: int
+    area_mm2: int
+
+
+class Tally:
+    """Changes to the totals. Whatever writes to `boards` saves one in the same transaction."""
+
+    def __init__(self) -> None:
+        self._sums = defaultdict[tuple[int, str, str], list[int]](lambda: [0, 0, 0, 0])
+
+    def add(self, board: Mapping[Any, Any], sign: int = 1) -> None:
+        sums, area = self._sums[board["lot_id"], board["rules"], board["grade"]], board["area_mm2"]
+        sums[0] += sign
+        sums[1] += sign * board["review"]
+        sums[2] += sign * (area is None)
+        sums[3] += sign * (area or 0)
+
+    def change(self, old: Mapping[Any, Any], changes: Mapping[str, Any]) -> None:
+        self.add(old, -1)
+        self.add({**old, **changes})
+
+    @property
+    def counts(self) -> list[Count]:
+        return [Count(*key, *sums) for key, sums in self._sums.items() if any(sums)]
+
+    def save(self, db: Connection) -> None:
+        if counts := self.counts:
+            db.execute(_ADD, [count._asdict() for count in counts])

@@ -1,0 +1,49 @@
+"""Every version of the rules that was loaded or has graded a board, so that a grade can be defended for good."""
+
+from functools import lru_cache
+
+from sqlalchemy import Connection, bindparam, select
+from sqlalchemy.dialects.sqlite import insert
+
+from aggregator.grading.rule_set import SHIPPED, USUAL, RuleSet
+from aggregator.store.tables import rule_sets, site
+from protocol.errors import SetupError
+
+_KEEP = insert(rule_sets).on_conflict_do_nothing()
+_CONTENT = select(rule_sets.c.content).where(rule_sets.c.version == bindparam("version"))
+_parsed = lru_cache(64)(RuleSet.model_validate_json)
+
+
+def keep(db: Connection, rules: RuleSet, at_ms: int) -> None:
+    db.execute(_KEEP, {"version": rules.version, "content": rules.as_json, "created_ms": at_ms})
+
+
+def stored(db: Connection, version: str) -> RuleSet:
+    return _parsed(db.execute(_CONTENT, {"version": version}).scalar_one())
+
+
+def every(db: Connection) -> list[RuleSet]:
+    """The shipped ones, and then the stored ones, newest first."""
+    kept = map(_parsed, db.scalars(select(rule_sets.c.content).order_by(rule_sets.c.created_ms.desc())))
+    return list({rules.version: rules for rules in (*map(RuleSet.named, SHIPPED), *kept)}.values())
+
+
+def named(db: Connection, name_or_version: str) -> RuleSet:
+    """A name stands for the shipped rules of that name, or else for the newest stored ones. It is never a file."""
+    known, wanted = every(db), name_or_version.strip().casefold()
+    for rules in known:
+        if wanted in (rules.name.casefold(), rules.version.casefold()):
+            return rules
+    names = ", ".join(dict.fromkeys(rules.name for rules in known))
+    raise SetupError(f"{name_or_version}: no such rules; there are {names}")
+
+
+def usual(db: Connection) -> RuleSet:
+    """Those that `serve` was last given."""
+    version = db.scalar(select(site.c.rules))
+    return stored(db, version) if version else RuleSet.named(USUAL)
+
+
+def make_usual(db: Connection, rules: RuleSet, at_ms: int) -> None:
+    keep(db, rules, at_ms)
+    db.execute(site.update().values(rules=rules.version))

@@ -1,0 +1,59 @@
+"""The equipment that may listen to a line's grades, each with a login and a topic of its own."""
+
+from typing import NamedTuple
+
+from pydantic import BaseModel, Field
+from sqlalchemy import ColumnElement, Connection, select
+
+from aggregator.broker.embedded import LOOPBACK
+from aggregator.store.names import Conflict
+from aggregator.store.tables import places, site, sorters
+from protocol import signing
+from protocol.errors import SetupError
+
+LOGIN_PREFIX = "sorter:"  # no node's name has a colon
+
+
+class Sorter(NamedTuple):
+    name: str
+    key: bytes
+    line_id: int
+    line: str
+
+
+class Login(BaseModel):
+    host: str
+    port: int
+    username: str
+    password: str
+    topic: str
+    key: str = Field(description="For checking signatures.")
+
+
+def sorter_topic(name: str) -> str:
+    return f"tw/1/sorters/{name}/grades"
+
+
+def add(db: Connection, name: str, line_id: int) -> Login:
+    if not signing.NODE_NAME.fullmatch(name):
+        raise SetupError(f"the name of a sorter must be {signing.NODE_NAME_RULE}")
+    if sorters_where(db, sorters.c.name == name):
+        raise Conflict(f"a sorter named {name} exists already; remove it, or choose another name")
+    db.execute(sorters.insert().values(name=name, key=(key := signing.new_key()), place_id=line_id))
+    return Login(
+        host=LOOPBACK,
+        port=db.scalar(select(site.c.mqtt_port)) or signing.MQTT_PORT,
+        username=LOGIN_PREFIX + name,
+        password=signing.broker_password(key),
+        topic=sorter_topic(name),
+        key=key.hex(),
+    )
+
+
+def remove(db: Connection, name: str) -> bool:
+    return db.execute(sorters.delete().where(sorters.c.name == name)).rowcount > 0
+
+
+def sorters_where(db: Connection, *conditions: ColumnElement[bool]) -> list[Sorter]:
+    query = select(sorters.c.name, sorters.c.key, places.c.id, places.c.name).join(places).order_by(sorters.c.name)
+    return [Sorter(*row) for row in db.execute(query.where(*conditions))]

@@ -1,0 +1,137 @@
+"""`lots` and `regrade`. They work whether or not `serve` is running."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from aggregator.grading.rule_set import SHIPPED, RuleSet
+from aggregator.line.orders import NewLot, Terms, start_lot
+from aggregator.line.regrade import Regraded, regrade
+from aggregator.line.settings import MOVES, LotDetails
+from aggregator.store import lots, rule_sets
+from aggregator.store.database import Database, now_ms
+from aggregator.yard.lots import Amount, Lot, get_lot, list_lots
+from timberwatch.administering import BY, changing
+from timberwatch.console import printable, say, table, with_progress
+from timberwatch.options import by_grade, given
+
+EVERY = 2**31
+
+
+def start(data: Path, options: Mapping[str, object], rules: str | None, prices: list[str]) -> None:
+    with changing(data) as db:
+        known = {key: value for key, value in options.items() if value is not None}
+        new = given(NewLot, known | _terms(db, rules, prices))
+    with Database.open(data) as database:
+        lot = start_lot(database, new)
+    say(f"{_title(lot)} is running on {lot.line}" + f", with {lot.boards} boards so far" * bool(lot.boards) + ".")
+
+
+def edit(data: Path, lot: str, options: Mapping[str, object]) -> None:
+    changes = given(LotDetails, {key: value for key, value in options.items() if value is not None})
+    with changing(data) as db:
+        lots.describe(db, lot_id := lots.meant_by(db, lot), changes)
+        _print(get_lot(db, lot_id))
+
+
+def close(data: Path, lot: str) -> None:
+    with changing(data) as db:
+        lots.close(db, lot_id := lots.meant_by(db, lot), now_ms())
+        _print(get_lot(db, lot_id))
+
+
+def move(data: Path, lot: str, how: str, grades: list[str]) -> None:
+    with changing(data) as db:
+        lots.move(db, lot_id := lots.meant_by(db, lot), MOVES[how], grades, BY, now_ms())
+        _print(get_lot(db, lot_id))
+
+
+def show(data: Path, lot: str, as_json: bool) -> None:
+    with changing(data) as db:
+        found = get_lot(db, lots.meant_by(db, lot))
+    print(found.model_dump_json()) if as_json else _print(found)
+
+
+def show_all(data: Path, as_json: bool) -> None:
+    with changing(data) as db:
+        every = list_lots(db, EVERY).items
+    if as_json:
+        print(*(lot.model_dump_json() for lot in every), sep="\n")
+    else:
+        rows = [
+            [f"#{lot.id}", lot.name or "", lot.line, lot.state, *_amounts(lot), _share(lot.yield_share)]
+            for lot in every
+        ]
+        table(["lot", "name", "line", "state", "boards", "m3", "value", "yield"], rows, words=4)
+
+
+def regrade_lots(
+    data: Path, named: list[str], rules: str | None, prices: list[str], dry_run: bool, as_json: bool
+) -> None:
+    with changing(data) as db:
+        terms = given(Terms, _terms(db, rules, prices))
+        chosen = [get_lot(db, lots.meant_by(db, lot)) for lot in named] or list_lots(db, EVERY).items[::-1]
+        if not (named or dry_run) and (gone := [lot for lot in chosen if "dispatched" in lot.state]):
+            say(f"note: left as they are, being dispatched: {', '.join(map(_title, gone))}")
+            chosen = [lot for lot in chosen if lot not in gone]
+        jobs = [(lot, terms.applied_to(db, lots.rules_of(db, lot.id))) for lot in chosen]
+    if not jobs:
+        say("There is no lot to regrade.")
+    with Database.open(data) as database:
+        for lot, its_rules in with_progress(iter(jobs), len(jobs), "Regrading"):
+            done = regrade(database, lot.id, its_rules, dry_run)
+            print(done.model_dump_json()) if as_json else _print_change(lot, done)
+
+
+def _terms(db: Connection, rules: str | None, prices: list[str]) -> dict[str, object]:
+    if rules and rules.lower() not in SHIPPED and (Path(rules).exists() or Path(rules).suffix):
+        rule_sets.keep(db, from_file := RuleSet.named(rules), now_ms())
+        rules = from_file.version
+    return {"rules": rules, "prices_per_m3": by_grade(prices, "--price", "1=320.50")}
+
+
+def _title(lot: Lot) -> str:
+    return f"Lot #{lot.id}" + (f" ({lot.name})" if lot.name else "")
+
+
+def _share(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def _amounts(amount: Amount) -> list[str]:
+    boards, volume_m3, value = amount.boards, amount.volume_m3, amount.value
+    return [f"{boards:,}", "-" if volume_m3 is None else f"{volume_m3:,.3f}", "-" if value is None else f"{value:,.2f}"]
+
+
+def _print(lot: Lot) -> None:
+    known = [f"{lot.thickness_mm:g} mm" if lot.thickness_mm else None, lot.species, lot.pile and f"from {lot.pile}"]
+    known += [lot.customer and f"for {lot.customer}"]
+    print(printable(", ".join(filter(None, [f"{_title(lot)} on {lot.line}: {lot.state}", *known]))))
+    rows = [
+        [each.grade or lots.NOT_JUDGED, each.rules, each.state, *_amounts(each), _share(each.share)]
+        for each in lot.by_grade
+    ]
+    table(
+        ["grade", "rules", "state", "boards", "m3", "value", "share"],
+        [*rows, ["all", "", "", *_amounts(lot), ""]],
+        words=3,
+    )
+    logs = (
+        f"{_share(lot.yield_share)} of {lot.sawn_logs_m3:g} m3 of logs" if lot.yield_share is not None else "not known"
+    )
+    print(f"Yield: {logs}. For review: {lot.for_review:,}.")
+    if lot.boards > lot.not_judged and lot.value is None:
+        lacks = (
+            "prices" if lot.volume_m3 is not None else "a scale on each camera" if lot.thickness_mm else "a thickness"
+        )
+        say(f"note: its value needs {lacks}")
+
+
+def _print_change(lot: Lot, done: Regraded) -> None:
+    print(printable(f"{_title(lot)} {'is now' if done.stored else 'would be'} graded by {done.rules}:"))
+    rows = []
+    for when, made in (("before", done.before), ("after", done.after)):
+        rows += [[when, each.grade or lots.NOT_JUDGED, *_amounts(each)] for each in made.by_grade]
+        rows.append([when, "all", *_amounts(made)])
+    table(["", "grade", "boards", "m3", "value"], rows, words=2)

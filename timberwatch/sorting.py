@@ -1,0 +1,52 @@
+"""`lines` and `sorters`. They work whether or not `serve` is running, and take effect at once."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from aggregator.line.settings import LineSettings
+from aggregator.store import lines, sorters
+from aggregator.store.enrolment import enrolled
+from aggregator.store.tables import nodes
+from protocol.errors import SetupError
+from timberwatch.administering import changing
+from timberwatch.console import printable, say
+from timberwatch.options import by_grade, given
+
+
+def show_lines(data: Path) -> None:
+    with changing(data) as db:
+        every = [(line, enrolled(db, nodes.c.place_id == line.id)) for line in lines.every_line(db)]
+    for line, cameras in every:
+        print(printable(line.name))
+        print(f"  cameras: {', '.join(f'{node.name} ({node.face})' for node in cameras) or 'none'}")
+        print(f"  sorters: {', '.join(sorter.name for sorter in line.sorters) or 'none'}")
+        for name, value in line.settings:
+            print(printable(f"  {name}: {'by grade' if value in (None, {}) else value}"))
+
+
+def configure(
+    data: Path, name: str, options: Mapping[str, object], lanes: list[str] | None, review: str | None
+) -> None:
+    values = {key: value for key, value in options.items() if value is not None}
+    if lanes:
+        values["lanes"] = by_grade(lanes, "--lane", "1=2")
+    if review:
+        values["review_lane"] = None if review.lower() == "none" else review
+    if not values:
+        raise SetupError("give a setting to change; --help lists them")
+    changes = given(LineSettings, values)
+    with changing(data) as db:
+        line = lines.configure(db, lines.named(db, name), changes)
+    say(f"Changed {line.name}.")
+
+
+def add_sorter(data: Path, name: str, line: str | None) -> None:
+    with changing(data) as db:
+        login = sorters.add(db, name, lines.named(db, line).id)
+    print(login.model_dump_json(indent=2))
+
+
+def remove_sorter(data: Path, name: str) -> None:
+    with changing(data) as db:
+        if not sorters.remove(db, name):
+            raise SetupError(f"there is no sorter named {name}; `timberwatch lines list` shows them")

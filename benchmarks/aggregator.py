@@ -6,7 +6,6 @@ Both designs start from a message's bytes and end at a commit to SQLite; neither
 import json
 import time
 from collections.abc import Iterator
-from dataclasses import asdict
 from itertools import count, cycle, islice
 from pathlib import Path
 from statistics import median
@@ -67,7 +66,10 @@ def usual_us(folder: Path, looks: list[Look]) -> float:
     with engine.connect() as connection:
         connection.exec_driver_sql("PRAGMA journal_mode=WAL")
     Base.metadata.create_all(engine)
-    payloads = [json.dumps([asdict(finding) for finding in look.findings]) for look in looks] * 5
+    fields = "kind", "confidence", "box", "outline", "alternatives"
+    payloads = [
+        json.dumps([{key: getattr(each, key) for key in fields} for each in look.findings]) for look in looks
+    ] * 5
     started = time.process_time()
     for payload in payloads:
         with Session(engine) as session, session.begin():

@@ -1,5 +1,6 @@
 """Messages from the wire, and a look as a report and back."""
 
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import TypeVar
 
@@ -98,8 +99,7 @@ def _look(report: wire.Report, subject: Subject) -> Look:
     if report.unusable:
         reason = _UNUSABLE.get(report.unusable, Unusable.OTHER)
         return Look(subject, width, height, reason, model_version=report.model_version)
-    mask = report.looked_for
-    looked_for = frozenset(kind for number, kind in _KINDS.items() if mask >> number & 1)
+    looked_for = _kinds_in(report.looked_for)
     if not looked_for or (Kind.LOG_END in looked_for) != (subject is Subject.PILE):
         raise UnreadableReport(f"looked_for does not fit a {subject}")
     if subject is Subject.PILE:
@@ -108,6 +108,11 @@ def _look(report: wire.Report, subject: Subject) -> Look:
     board = _board(report.board, width, height)
     findings = tuple(_finding(finding, width, height) for finding in report.findings)
     return Look(subject, width, height, None, findings, board, looked_for, report.model_version)
+
+
+@lru_cache
+def _kinds_in(mask: int) -> frozenset[Kind]:
+    return frozenset(kind for number, kind in _KINDS.items() if mask >> number & 1)
 
 
 def _board(message: wire.Board, width: int, height: int) -> Board:

@@ -1,34 +1,55 @@
 """The node's file. `timberwatch nodes add` writes it."""
 
 import os
+import re
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from protocol.signing import KEY_BYTES, NODE_NAME, NODE_NAME_RULE
 from protocol.typed_file import TypedFile
-from protocol.vocabulary import Face, Subject
+from protocol.vocabulary import Face, Keyword, Subject
 
 DEFAULT_MQTT_PORT = 1883
 DAY_S = 86_400
+PI = "pi"
+PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"}
+URL_SCHEMES = ("rtsp", "rtsps", "http", "https")
+# Also one that is mistyped, so that its password is not printed as part of a path.
+LIKE_A_URL = re.compile(r"(?i).*://|(rtsp|http)s?:|[^/\\:]+:[^/\\]+@")
+
+
+class Join(Keyword):
+    FRAMES = "frames"  # that overlap
+    STRIPS = "strips"  # that lie end to end
+    OFF = "off"
 
 
 class NodeConfig(TypedFile):
     name: str = Field(description="The name that the node was enrolled under.")
     watches: Subject = Field(description="`board` on a saw line, `pile` in the yard.")
-    source: str | int = Field(description="A folder, a video file or a camera's number.")
+    source: str | int = Field(
+        repr=False, description="A folder, a video file, a camera's number, an RTSP or HTTP(S) URL, or `pi`."
+    )
     broker: str = Field(description="As `mqtt://HOST:PORT`.")
     key: str = Field(repr=False, description="Signs every message. Keep it secret.")
     look_interval_s: float | None = Field(
         None,
         gt=0,
         le=DAY_S,
-        description="Time between a camera's looks: by default 1 on a line, 600 at a pile. From a video, "
-        "by default, every frame is taken. A place's data is fresh for three intervals (60 on a line fed by files).",
+        description="Time between a camera's looks: by default 1 on a line, 600 at a pile. From a video, by default, "
+        "every frame is taken. A node that joins takes every frame, and reports this often (20) while no board "
+        "passes. A place's data is fresh for three intervals (60 on a line fed by files).",
     )
     face: Face = Field(Face.TOP, description="The face of the boards that this camera sees.")
+    join: Join | None = Field(
+        None,
+        description="How pictures make boards: `frames` that overlap, `strips` that lie end to end, or `off` if each "
+        "shows its own. By default `off` for a folder, and otherwise `frames`.",
+    )
+    mirrored: bool = Field(False, description="This camera sees boards that lie side by side in the opposite order.")
     model: Path | None = Field(None, description="A model file to use instead of the shipped one.")
     judge: Path | None = Field(None, description="The same for the network that judges log ends.")
     min_confidence: float | None = Field(None, ge=0.01, lt=1, description="By default the model's own threshold.")
@@ -49,11 +70,20 @@ class NodeConfig(TypedFile):
     @field_validator("source", mode="plain")
     @classmethod
     def _path_or_camera(cls, source: object) -> str | int:
-        if isinstance(source, bool) or not isinstance(source, str | int) or source == "" or "://" in str(source):
-            raise ValueError("must be a folder, a video file or a camera's number (network cameras are not supported)")
+        if isinstance(source, bool) or not isinstance(source, str | int) or source == "":
+            raise ValueError(f"must be a folder, a video file, a camera's number or URL, or {PI}")
         if not str(source).isprintable():
             raise ValueError("holds a control character; put a Windows path in 'single quotes'")
+        if LIKE_A_URL.match(str(source)):
+            return _checked_url(str(source).strip())
         return int(source) if str(source).isdecimal() and len(str(source)) < 4 else str(source)
+
+    @field_validator("join")
+    @classmethod
+    def _only_boards_are_joined(cls, join: Join | None, known: ValidationInfo) -> Join | None:
+        if join not in (None, Join.OFF) and known.data.get("watches") is Subject.PILE:
+            raise ValueError("only a line's pictures can be joined, and this node watches a pile")
+        return join
 
     @field_validator("broker")
     @classmethod
@@ -79,7 +109,7 @@ class NodeConfig(TypedFile):
         def beside(relative: Path | str) -> Path:
             return path.parent / Path(os.path.expanduser(relative))  # noqa: PTH111 (Path's own raises on ~unknown)
 
-        source = str(beside(config.source)) if isinstance(config.source, str) else config.source
+        source = config.source if config.is_camera else str(beside(str(config.source)))
         model, judge = (file and beside(file) for file in (config.model, config.judge))
         return config.model_copy(
             update={"source": source, "model": model, "judge": judge, "state": beside(config.state)}
@@ -91,14 +121,60 @@ class NodeConfig(TypedFile):
         return url.hostname or "", url.port or DEFAULT_MQTT_PORT
 
     @property
+    def source_url(self) -> str | None:
+        """It may hold a password: show `source_label` instead."""
+        return self.source if isinstance(self.source, str) and LIKE_A_URL.match(self.source) else None
+
+    @property
+    def source_label(self) -> str:
+        """For people. Of a URL only the host is given, since some cameras take their password in the path."""
+        if self.source_url:
+            url = urlsplit(self.source_url)
+            return f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
+        if isinstance(self.source, int):
+            return f"camera {self.source}"
+        return "the Pi camera" if self.source == PI else self.source
+
+    @property
+    def is_camera(self) -> bool:
+        return isinstance(self.source, int) or self.source == PI or self.source_url is not None
+
+    @property
+    def is_video(self) -> bool:
+        path = Path(str(self.source))
+        return not self.is_camera and path.suffix.lower() not in PICTURE_SUFFIXES and path.is_file()
+
+    @property
+    def joining(self) -> Join:
+        moving = self.watches is Subject.BOARD and (self.is_camera or self.is_video)
+        return self.join or (Join.FRAMES if moving else Join.OFF)
+
+    @property
     def expected_look_interval_s(self) -> float:
         if self.look_interval_s:
             return self.look_interval_s
         if self.watches is Subject.PILE:
             return 600
-        return 1 if isinstance(self.source, int) else 60
+        if not self.is_camera:
+            return 60
+        return 1 if self.joining is Join.OFF else 20
 
     @property
     def outbox_path(self) -> Path:
         """What was found under a mistaken `watches` must not use up the pictures."""
         return self.state / f"{self.name}.{self.watches}.outbox"
+
+
+def _checked_url(source: str) -> str:
+    """No message repeats any of it."""
+    try:
+        url = urlsplit(source)
+        sound = url.scheme in URL_SCHEMES and url.hostname and url.hostname.encode("idna") and url.port != 0
+    except ValueError:
+        sound = False
+    if not sound or "@" in url.path + url.query + url.fragment or url.fragment or " " in source:
+        raise ValueError(
+            "a camera's URL looks like rtsp://USER:PASSWORD@HOST/PATH, or the same with http or https; "
+            "in a password, write / as %2F, ? as %3F, # as %23, @ as %40 and a space as %20"
+        )
+    return url.geturl()

@@ -6,7 +6,7 @@ Nothing is handed out for sending before it is on disk, so a sequence number is 
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
@@ -87,22 +87,32 @@ class Outbox:
         self._db.close()
 
     def put(self, report: bytes, preview: bytes | None = None, bookmark: Bookmark | None = None) -> None:
-        """Reaches the disk with the next call of `due`: one write for many reports spares an SD card.
+        self.put_all([(report, preview)], [bookmark] if bookmark else [], can_wait=bookmark is not None)
 
-        With a bookmark it never pushes out an undelivered report: its source can wait for `make_room` instead.
+    def put_all(
+        self,
+        reports: Sequence[tuple[bytes, bytes | None]],
+        bookmarks: Iterable[Bookmark],
+        can_wait: bool,
+        memory: Mapping[str, bytes] | None = None,
+    ) -> None:
+        """Reports with their previews, and how far the source has got with them: a crash keeps all or none.
+
+        They reach the disk with the next call of `due`: one write for many reports spares an SD card.
+        A source that `can_wait` for `make_room` never pushes out an undelivered report.
         """
         with self._guarded() as db:
-            (sequence,) = db.execute(
-                "UPDATE state SET last_sequence = last_sequence + 1 RETURNING last_sequence"
-            ).fetchone()
-            for part, body in ((Part.REPORT, report), (Part.PREVIEW, preview)):
-                if body is not None:
-                    db.execute("INSERT INTO entries (sequence, part, body) VALUES (?, ?, ?)", (sequence, part, body))
-            if bookmark:
-                db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", bookmark)
-            if not self.make_room() and not bookmark:
-                self._drop(Part.REPORT, receipted=False, before=sequence)
-        self.on_put()
+            first = self.last_sequence + 1
+            for sequence, entry in enumerate(reports, first):
+                db.execute("UPDATE state SET last_sequence = ?", (sequence,))
+                rows = [(sequence, part, body) for part, body in zip(Part, entry, strict=True) if body is not None]
+                db.executemany("INSERT INTO entries (sequence, part, body) VALUES (?, ?, ?)", rows)
+            db.executemany("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", bookmarks)
+            self.remember(**memory or {})
+            if not self.make_room() and not can_wait:
+                self._drop(Part.REPORT, receipted=False, before=first)
+        if reports:
+            self.on_put()
 
     def due(self, most: int) -> list[Key]:
         """What has no receipt yet, most urgent first: reports before previews, old before new."""

@@ -58,8 +58,9 @@ def add_node(data: Path, node: Enrolment, source: str, out: Path, mqtt_port: int
         }
         if node.subject is Subject.BOARD:
             settings["face"] = node.face
-        settings["source"] = named = NodeConfig.checked(settings, "nodes add").source
-        if isinstance(named, str):
+        config = NodeConfig.checked(settings, "nodes add")
+        settings["source"] = named = config.source
+        if isinstance(named, str) and not config.is_camera:
             settings["source"] = path = Path(os.path.expanduser(named)).absolute().as_posix()  # noqa: PTH111
             if not Path(path).exists():
                 say(f"note: {path} does not exist yet; the node will not start without it")

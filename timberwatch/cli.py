@@ -132,7 +132,7 @@ def node(
 
     config = NodeConfig.read(file)
     watcher = Node(config, source_for(config, file))
-    console.say(f"{config.name}: watching {'camera ' * isinstance(config.source, int)}{config.source}")
+    console.say(f"{config.name}: watching {config.source_label}")
     try:
         outcome = watcher.run(stop, once)
     except Mismatch as error:

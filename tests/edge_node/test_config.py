@@ -41,7 +41,13 @@ def test_a_number_is_a_camera(tmp_path, typed):
         (GOOD.replace('"board"', '"plank"'), "watches: Input should be 'board' or 'pile'"),
         (GOOD.replace('"cam"', '"a/#"'), "name: must be"),
         (GOOD.replace("1883", "port"), "broker: "),
-        (GOOD.replace('"pictures"', '"rtsp://me:secret@camera"'), "source: .*network cameras"),
+        (GOOD.replace("pictures", "ftp://me:secret@camera"), "source: .*looks like rtsp://"),
+        (GOOD.replace("pictures", "rtsp:/me:secret@camera"), "source: .*looks like rtsp://"),
+        (GOOD.replace("pictures", "me:secret@camera/stream"), "source: .*looks like rtsp://"),
+        (GOOD.replace("pictures", "rtsp://me:secret#1@camera"), "source: .*# as %23"),
+        (GOOD.replace("pictures", "rtsp://me:12/secret@camera"), "source: .*/ as %2F"),
+        (GOOD + 'join = "strip"', "join: Input should be 'frames', 'strips' or 'off'"),
+        (GOOD.replace('"board"', '"pile"') + 'join = "strips"', "join: only a line"),
         (GOOD.replace('"pictures"', r'"C:\boards"'), "source: .*single quotes"),
         (GOOD.replace(KEY, KEY[:-1]), "key: must be the 64"),
         (GOOD + "a = " + "[" * 5000, "nested too deeply"),
@@ -53,6 +59,38 @@ def test_a_mistake_names_the_file_and_key_and_no_secret(tmp_path, text, message)
     with pytest.raises(SetupError, match=f"cam.toml: {message}") as caught:
         read(tmp_path, text)
     assert "abab" not in str(caught.value) and "secret" not in str(caught.value).replace(str(tmp_path), "")
+
+
+@pytest.mark.parametrize(
+    ("url", "label"),
+    [
+        ("rtsp://me:secret@camera:554/live", "rtsp://camera:554"),
+        ("rtsp://me:se@secret@camera/user=me_password=secret", "rtsp://camera"),
+        ("https://[::1]/snap.cgi?pwd=secret", "https://[::1]"),
+    ],
+)
+def test_a_url_is_kept_as_it_is_and_shown_without_its_secrets(tmp_path, url, label):
+    config = read(tmp_path, GOOD.replace("pictures", url))
+    assert (config.source, config.source_label) == (url, label)
+    assert "secret" not in repr(config).replace(str(tmp_path), "")
+
+
+@pytest.mark.parametrize(
+    ("source", "watches", "joining"),
+    [
+        (".", "board", "off"),
+        ("one.jpg", "board", "off"),
+        ("line.mp4", "board", "frames"),
+        ("pi", "board", "frames"),
+        ("0", "board", "frames"),
+        ("http://camera/video", "board", "frames"),
+        ("http://camera/video", "pile", "off"),
+    ],
+)
+def test_by_default_only_moving_pictures_of_a_line_are_joined(tmp_path, source, watches, joining):
+    for name in ("one.jpg", "line.mp4"):
+        (tmp_path / name).touch()
+    assert read(tmp_path, GOOD.replace("pictures", source).replace("board", watches)).joining == joining
 
 
 def test_the_manual_lists_every_key():

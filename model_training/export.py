@@ -1,7 +1,8 @@
-"""Float weights -> an int8 LiteRT file that carries its own description."""
+"""A float model -> an int8 LiteRT file that carries its own description."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import litert_torch
 import numpy as np
@@ -12,22 +13,27 @@ from ai_edge_quantizer import quantizer, recipe
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from edge_node import picture
-from edge_node.vision.model import Description, input_shape
-from model_training.metadata import described
+from edge_node.picture import Pixels
+from edge_node.vision.model import REVIEWER_NAME, Description, Model, input_shape
+from edge_node.vision.review import centres_and_sizes, close_up, hints_for
+from model_training.calibration import calibration_frames
+from model_training.candidates import OUTPUT_RANGES, candidates
+from model_training.float_model import FloatModel
+from model_training.metadata import attach, described, packed
 from model_training.network import Detector
-from protocol.errors import InputError, SetupError
-from protocol.vocabulary import Subject
 
-CALIBRATION_PICTURES = 96
+Sample = dict[str, NDArray[np.float32]]
+
 SIGNATURE = "serving_default"
-
-# The input's range makes a pixel's code its value - 128. The scores' spends its 256 steps on 0.25% to 98%.
-FIXED_RANGES = {
-    "picture": (0.0, 1.0),
-    "scores_output": (-6.0, 4.0),
-    "boxes_output": (-2.0, 4.5),
+PIXEL_RANGE = {"picture": (0.0, 1.0)}  # makes a pixel's code its value - 128
+DETECTOR_RANGES = PIXEL_RANGE | {f"{name}_output": limits for name, limits in OUTPUT_RANGES.items()}
+REVIEWER_RANGES = PIXEL_RANGE | {
+    "hints": (-3.0, 4.0),
+    "shifts_output": (-1.0, 1.0),
+    "presence_output": (-7.0, 6.0),
+    "sketch_output": (-8.0, 8.0),
 }
+CLOSE_UPS_A_FRAME = 4
 
 
 class ChannelsLast(nn.Module):
@@ -39,12 +45,35 @@ class ChannelsLast(nn.Module):
         return {name: cells.permute(0, 2, 3, 1) for name, cells in self.detector(picture.permute(0, 3, 1, 2)).items()}
 
 
-def export(weights: Path, description: Description, calibration: Sequence[Path]) -> bytes:
+def export(model: FloatModel, calibration: Sequence[Path]) -> Model:
     """`calibration` holds training pictures, of which an even spread sets the int8 ranges."""
-    detector = Detector.load(weights, len(description.kinds), outlines=description.subject is Subject.BOARD)
-    samples = [{"picture": sample} for sample in _samples(calibration, description)]
-    example = {"picture": torch.from_numpy(samples[0]["picture"])}
-    converted = litert_torch.convert(ChannelsLast(detector).eval(), sample_kwargs=example).model_content()
+    frames = list(calibration_frames(calibration, model.description))
+    samples = [{"picture": _scaled(frame)} for frame in frames]
+    quantised = _quantised(ChannelsLast(model.detector), samples, DETECTOR_RANGES)
+    _pair_pixels(quantised.subgraphs[0], model.description)
+    if model.reviewer:
+        close_ups = [sample for frame in frames for sample in _close_ups(model.detector, frame)]
+        attach(quantised, REVIEWER_NAME, packed(_quantised(model.reviewer, close_ups, REVIEWER_RANGES)))
+    return Model(model.description, described(quantised, model.description))
+
+
+def _scaled(pixels: Pixels) -> NDArray[np.float32]:
+    return (pixels[None] / 255).astype(np.float32)
+
+
+def _close_ups(detector: Detector, frame: Pixels) -> Iterator[Sample]:
+    ((corners, scores),) = candidates(detector, [frame])
+    if not len(corners):
+        corners, scores = np.array([[(0.4, 0.4), (0.6, 0.6)]]) * frame.shape[1::-1], np.zeros((1, 1))
+    corners, scores = corners[:CLOSE_UPS_A_FRAME], scores[:CLOSE_UPS_A_FRAME]
+    for centre, size, hints in zip(*centres_and_sizes(corners), hints_for(corners, scores), strict=True):
+        yield {"picture": _scaled(close_up(frame, centre, size)), "hints": hints[None].astype(np.float32)}
+
+
+def _quantised(network: nn.Module, samples: Sequence[Sample], fixed: dict[str, tuple[float, float]]) -> Any:
+    """A `schema.ModelT`. The inputs and outputs in `fixed` get those ranges."""
+    example = {name: torch.from_numpy(values) for name, values in samples[0].items()}
+    converted = litert_torch.convert(network.eval(), sample_kwargs=example).model_content()
 
     tool = quantizer.Quantizer(bytearray(converted), recipe.static_wi8_ai8())
     # Given many pictures, the quantiser averages their extremes. That clips the rare, strong answers which
@@ -55,13 +84,12 @@ def export(weights: Path, description: Description, calibration: Sequence[Path])
             seen.update(
                 min=np.minimum(seen["min"], other[name]["min"]), max=np.maximum(seen["max"], other[name]["max"])
             )
-    for name, (least, most) in FIXED_RANGES.items():
+    for name, (least, most) in fixed.items():
         measured = ranges[f"{SIGNATURE}_{name}"]
         measured.update(min=np.full_like(measured["min"], least), max=np.full_like(measured["max"], most))
-    quantised = tool.quantize(ranges, enable_progress_report=False).quantized_model
-    model = flatbuffer_utils.read_model_from_bytearray(quantised)
-    _pair_pixels(model.subgraphs[0], description)
-    return described(model, description)
+    return flatbuffer_utils.read_model_from_bytearray(
+        tool.quantize(ranges, enable_progress_report=False).quantized_model
+    )
 
 
 def _pair_pixels(graph: schema.SubGraphT, description: Description) -> None:
@@ -72,12 +100,3 @@ def _pair_pixels(graph: schema.SubGraphT, description: Description) -> None:
     weights.shape = [filters, rows, columns // 2, 2 * channels]
     first.builtinOptions.strideW, first.builtinOptions.padding = 1, schema.Padding.VALID
     graph.tensors[graph.inputs[0]].shape = input_shape(description.height, description.width)
-
-
-def _samples(paths: Sequence[Path], description: Description) -> Iterator[NDArray[np.float32]]:
-    for index in np.unique(np.linspace(0, len(paths) - 1, CALIBRATION_PICTURES).astype(int)):
-        try:
-            pixels = picture.load(paths[index])
-        except InputError as error:
-            raise SetupError(f"{paths[index]}: {error}") from error
-        yield (picture.resize(pixels, description.width, description.height)[None] / 255).astype(np.float32)

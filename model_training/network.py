@@ -1,17 +1,23 @@
 """The detector: a four-level U-Net. Its parameter names are those of the files in `weights/`."""
 
-from pathlib import Path
-from typing import Self
+from collections.abc import Sequence
+from typing import Any, cast
 
-from safetensors import SafetensorError
-from safetensors.torch import load_file
+import numpy as np
+import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
+from torch.nn.functional import conv2d, interpolate
 
-from protocol.errors import SetupError
+from edge_node.picture import Pixels
 
+STRIDE, MASK_STRIDE = 8, 4
 STEM_WIDTH = 8
 WIDTHS = (16, 48, 80, 128)  # at strides 4, 8, 16 and 32
+UNLIKELY = -4.0  # as a logit
+
+
+def as_batch(pictures: Sequence[Pixels], device: torch.device) -> Tensor:
+    return torch.from_numpy(np.stack(pictures)).to(device).permute(0, 3, 1, 2) / 255
 
 
 class Layer(nn.Sequential):
@@ -24,8 +30,17 @@ class Layer(nn.Sequential):
         super().__init__(
             nn.Conv2d(source, target, size, stride, padding=(size - 1) // 2, groups=groups, bias=False),
             nn.BatchNorm2d(target),
-            nn.Identity() if linear else nn.ReLU(),
+            nn.Identity() if linear else nn.ReLU(inplace=True),
         )
+
+    def forward(self, features: Tensor) -> Tensor:
+        conv, norm, activation = cast(tuple[Any, Any, Any], self)
+        if self.training or not torch.is_grad_enabled() or torch.compiler.is_exporting():
+            return cast(Tensor, activation(norm(conv(features))))
+        # While fine-tuning, the statistics stand still, and folding them into the weights saves time.
+        gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        weights, bias = conv.weight * gain[:, None, None, None], norm.bias - gain * norm.running_mean
+        return cast(Tensor, activation(conv2d(features, weights, bias, conv.stride, conv.padding, groups=conv.groups)))
 
 
 class Residual(nn.Module):
@@ -73,23 +88,16 @@ class Detector(nn.Module):
         self.score = nn.Conv2d(middle, kinds, 1)
         self.box = nn.Conv2d(middle, 4, 1)
         self.mask = nn.Conv2d(fine, kinds + 1, 1)
-
-    @classmethod
-    def load(cls, weights: Path, kinds: int, outlines: bool) -> Self:
-        detector = cls(kinds, outlines)
-        try:
-            detector.load_state_dict(load_file(weights))
-        except (OSError, SafetensorError) as error:
-            raise SetupError(f"{weights}: cannot be read as safetensors weights: {error}") from error
-        except RuntimeError as error:
-            raise SetupError(f"{weights}: these weights do not fit a detector of {kinds} kinds") from error
-        return detector.eval()
+        with torch.no_grad():  # nearly everything is clear wood
+            for bias in (self.score.bias, self.mask.bias):
+                assert bias is not None
+                bias[-kinds:] = UNLIKELY
 
     def rise(self, step: int, below: Tensor, skip: Tensor) -> Tensor:
         risen: Tensor = self.up[step](skip + interpolate(self.narrow[step](below), scale_factor=2.0, mode="bilinear"))
         return risen
 
-    def forward(self, pictures: Tensor) -> dict[str, Tensor]:
+    def forward(self, pictures: Tensor, outlines: bool = True) -> dict[str, Tensor]:
         levels = [self.stem(pictures)]
         for stage in self.down:
             levels.append(stage(levels[-1]))
@@ -97,6 +105,6 @@ class Detector(nn.Module):
         middle = self.rise(1, self.rise(0, deep, coarse), middle)
         head = self.head(middle)
         maps = {"scores": self.score(head), "boxes": self.box(head)}
-        if self.outlines:
+        if self.outlines and outlines:
             maps["mask"] = self.mask(self.rise(2, middle, fine))
         return maps

@@ -1,11 +1,14 @@
-"""`export`."""
+"""`export`, and what it shares with `train`."""
 
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from edge_node.sources.folder import files_in
-from model_training.shipped import DESCRIPTIONS, WEIGHTS
+from model_training.shipped import WEIGHTS
 from protocol.errors import SetupError
 from protocol.vocabulary import Subject
 from timberwatch.console import say
@@ -17,14 +20,33 @@ def export_model(
     pictures = list(files_in(calibration))
     if not pictures:
         raise SetupError(f"--calibration {calibration}: no pictures in this folder")
-    if out.is_dir() or not out.parent.is_dir():
-        raise SetupError(f"--out {out}: must be a file in a folder that exists")
-    os.environ.setdefault("TQDM_DISABLE", "1")  # the quantiser draws a bar for every picture
-    logging.disable(logging.WARNING)  # and the converter warns of graphics cards that it does not use
-    try:
+    check_writable(out)
+    with train_extra("export"):
         from model_training.export import export
-    except ModuleNotFoundError as error:
-        raise SetupError(f"export needs {error.name}: in Timberwatch's folder, run pip install '.[train]'") from error
+        from model_training.float_model import FloatModel
+    model = FloatModel.load(weights or WEIGHTS[subject], subject)
     given = {name: value for name, value in changes.items() if value is not None}
-    out.write_bytes(export(weights or WEIGHTS[subject], DESCRIPTIONS[subject].model_copy(update=given), pictures))
-    say(f"Wrote {out} ({out.stat().st_size // 1000} kB).")
+    write(out, export(replace(model, description=model.description.model_copy(update=given)), pictures).content)
+
+
+def check_writable(out: Path) -> None:
+    if out.is_dir() or not out.parent.is_dir() or not os.access(out if out.exists() else out.parent, os.W_OK):
+        raise SetupError(f"--out {out}: must be a file that can be written, in a folder that exists")
+
+
+def write(out: Path, content: bytes) -> None:
+    out.write_bytes(content)
+    say(f"Wrote {out} ({len(content) // 1000} kB).")
+
+
+@contextmanager
+def train_extra(command: str) -> Iterator[None]:
+    """Round the imports that need it."""
+    os.environ.setdefault("TQDM_DISABLE", "1")  # the quantiser draws a bar for every picture
+    os.environ.setdefault("LITERT_TORCH_SHOW_PROGRESS", "n")  # the converter lists its passes on standard output
+    logging.disable(logging.WARNING)  # and warns of graphics cards that it does not use
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        advice = "in Timberwatch's folder, run pip install '.[train]'"
+        raise SetupError(f"{command} needs {error.name}: {advice}") from error

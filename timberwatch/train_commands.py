@@ -1,13 +1,28 @@
 """The options of `train` and `export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+from protocol.errors import SetupError
 from protocol.vocabulary import Subject
 
 train = typer.Typer(help="Make a model from your own labels. Needs the `train` extra.", no_args_is_help=True)
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="Pictures with their labels: masks, YOLO or COCO.")]
+Out = Annotated[Path, typer.Option(metavar="FILE", help="The model file to write. Its float weights go beside it.")]
+Validation = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Labelled pictures to score on. By default a sixth is held out.")
+]
+Weights = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Float weights to start from. By default the shipped ones.")
+]
+Scratch = Annotated[bool, typer.Option("--from-scratch", help="Start from random weights.")]
+Steps = Annotated[int | None, typer.Option(min=0, help="Of the detector. By default 300 to 6000, by the pictures.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a graphics card if there is one.")]
+Version = Annotated[int | None, typer.Option(min=1, max=2**32 - 1, help="By default one more than the start's.")]
 
 
 def export(
@@ -15,13 +30,68 @@ def export(
     calibration: Annotated[Path, typer.Option(metavar="DIR", help="Training pictures, to set the int8 ranges.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
     weights: Annotated[Path | None, typer.Option(metavar="FILE", help="By default the shipped float weights.")] = None,
-    threshold: Annotated[float | None, typer.Option(min=0.01, max=0.99, help="By default the shipped model's.")] = None,
-    version: Annotated[int | None, typer.Option(min=1, max=2**32 - 1, help="By default the shipped model's.")] = None,
+    threshold: Annotated[float | None, typer.Option(min=0.01, max=0.99, help="By default that of the weights.")] = None,
+    version: Annotated[int | None, typer.Option(min=1, max=2**32 - 1, help="By default that of the weights.")] = None,
 ) -> None:
     """Make an int8 model file from float weights. Needs the `train` extra."""
     from timberwatch import exporting
 
     exporting.export_model(subject, calibration, out, weights, {"threshold": threshold, "version": version})
+
+
+@train.command("board")
+def train_board(
+    folder: Folder,
+    out: Out,
+    validation: Validation = None,
+    weights: Weights = None,
+    from_scratch: Scratch = False,
+    steps: Steps = None,
+    review_steps: Annotated[
+        int | None, typer.Option(min=0, help="Of the second network; 0 leaves it out. By default as --steps.")
+    ] = None,
+    paint_wormholes: Annotated[
+        bool, typer.Option("--paint-wormholes", help="Also learn wormholes, from ones painted on the pictures.")
+    ] = False,
+    seed: Seed = 0,
+    device: Device = "auto",
+    version: Version = None,
+) -> None:
+    """Train the model that finds defects on boards. After a stop, the same command goes on."""
+    from model_training.learning.plan import Plan
+    from timberwatch.detector_training import train_detector
+
+    start = _start(Subject.BOARD, weights, from_scratch)
+    plan = Plan(Subject.BOARD, start, steps, review_steps, paint_wormholes, seed, version)
+    train_detector(plan, folder, validation, out, device)
+
+
+@train.command("pile")
+def train_pile(
+    folder: Folder,
+    out: Out,
+    validation: Validation = None,
+    weights: Weights = None,
+    from_scratch: Scratch = False,
+    steps: Steps = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    version: Version = None,
+) -> None:
+    """Train the model that finds log ends in piles. After a stop, the same command goes on."""
+    from model_training.learning.plan import Plan
+    from timberwatch.detector_training import train_detector
+
+    plan = Plan(Subject.PILE, _start(Subject.PILE, weights, from_scratch), steps, seed=seed, version=version)
+    train_detector(plan, folder, validation, out, device)
+
+
+def _start(subject: Subject, weights: Path | None, from_scratch: bool) -> Path | None:
+    from model_training.shipped import WEIGHTS
+
+    if weights and from_scratch:
+        raise SetupError("give --weights or --from-scratch, not both")
+    return None if from_scratch else weights or WEIGHTS[subject]
 
 
 @train.command("judge")

@@ -1,5 +1,6 @@
 """Finds the defects on wood that is turned and scaled as the network learned it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,9 @@ from numpy.typing import NDArray
 from edge_node.picture import Pixels
 from edge_node.vision.findings import read_boxes
 from edge_node.vision.model import Model
-from edge_node.vision.network import Network
+from edge_node.vision.network import Map, Network
 from edge_node.vision.outlines import outline
+from edge_node.vision.review import Floats, Reviewer, Sketch, worth_reviewing
 from protocol.vocabulary import Kind
 
 LEAST_ALTERNATIVE = 0.1
@@ -31,14 +33,20 @@ class DefectFinder:
 
     def __init__(self, model: Model, threshold: float) -> None:
         self._model, self._network, self._threshold = model.description, Network(model), threshold
+        self._review = Reviewer(model.reviewer) if model.reviewer else None
 
     def __call__(self, seen: Pixels) -> list[Spot]:
         """Most confident first. The sides of `seen` are multiples of SIDE_STEP."""
         maps = self._network(seen)
         least, spots = min(self._threshold, LEAST_ALTERNATIVE), []
-        for corners, by_kind in zip(*read_boxes(maps, self._threshold), strict=True):
+        for corners, by_kind, sketch in self._boxes(seen, maps):
             (confidence, kind), *others = sorted(zip(by_kind.tolist(), self._model.kinds, strict=True), reverse=True)
             alternatives = {other: round(chance, 3) for chance, other in others[:2] if chance >= least}
-            points = outline(maps["mask"], corners, self._model.outline_cut)
+            points = outline(maps["mask"], corners, self._model.outline_cut, sketch)
             spots.append(Spot(kind, round(confidence, 3), alternatives, corners, points))
         return spots
+
+    def _boxes(self, seen: Pixels, maps: dict[str, Map]) -> Sequence[tuple[Floats, Floats, Sketch | None]]:
+        if self._review:
+            return self._review(seen, *read_boxes(maps, worth_reviewing(self._threshold)), self._threshold)
+        return [(*found, None) for found in zip(*read_boxes(maps, self._threshold), strict=True)]

@@ -25,8 +25,12 @@ def read_boxes(maps: dict[str, Map], threshold: float) -> tuple[NDArray[np.float
     values = boxes.real(boxes.cells[rows, columns])
     sizes = boxes.stride * np.exp(values[:, 2:])
     centres = (np.stack([columns, rows], 1) + 0.5) * boxes.stride + values[:, :2] * (sizes + boxes.stride) / 4
-    rectangles = np.hstack([centres - sizes / 2, sizes]).tolist()
-    kept = list(cv2.dnn.NMSBoxes(rectangles, confidences.max(1).tolist(), 0, MAX_OVERLAP))
+    corners = np.stack([centres - sizes / 2, centres + sizes / 2], 1)
+    kept = distinct(corners, confidences.max(1), 0)
+    return corners[kept].clip(0, (best.shape[1] * boxes.stride, best.shape[0] * boxes.stride)), confidences[kept]
 
-    extent = (best.shape[1] * boxes.stride, best.shape[0] * boxes.stride)
-    return np.stack([centres - sizes / 2, centres + sizes / 2], 1)[kept].clip(0, extent), confidences[kept]
+
+def distinct(corners: NDArray[np.floating], confidences: NDArray[np.floating], threshold: float) -> list[int]:
+    """The boxes above the threshold that overlap no more confident one; most confident first."""
+    rectangles = np.hstack([corners[:, 0], corners[:, 1] - corners[:, 0]]).tolist()
+    return list(cv2.dnn.NMSBoxes(rectangles, confidences.tolist(), threshold, MAX_OVERLAP))

@@ -17,6 +17,7 @@ from protocol.vocabulary import Kind, Subject
 
 SHIPPED = Path(__file__).parents[1] / "models"
 METADATA_NAME = b"timberwatch"
+REVIEWER_NAME = b"timberwatch.reviewer"  # a whole LiteRT file inside the detector's
 MAX_FILE_BYTES = 100_000_000
 SIDE_STEP = 32  # the sides of an input are multiples of the network's deepest stride
 
@@ -51,7 +52,14 @@ class Model:
         model = cls(description, content)
         with trial_run(path):
             model.interpreter(SIDE_STEP, SIDE_STEP)
+            if model.reviewer:
+                Interpreter(model_content=model.reviewer).allocate_tensors()
         return model
+
+    @property
+    def reviewer(self) -> bytes:
+        """The second network, which a board model may have. Empty if there is none."""
+        return metadata(self.content, REVIEWER_NAME)
 
     def interpreter(self, height: int, width: int) -> Interpreter:
         """The network, ready to run on one thread at this input size.
@@ -121,9 +129,9 @@ def without_native_messages() -> Iterator[None]:
         os.close(kept)
 
 
-def metadata(content: bytes) -> bytes:
+def metadata(content: bytes, name: bytes = METADATA_NAME) -> bytes:
     root = schema.Model.GetRootAs(content)
     for entry in map(root.Metadata, range(root.MetadataLength())):
-        if entry.Name() == METADATA_NAME:
+        if entry.Name() == name:
             return bytes(root.Buffers(entry.Buffer()).DataAsNumpy())
     return b""

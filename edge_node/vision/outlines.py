@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from edge_node.vision.model import Cut
 from edge_node.vision.network import Map
+from edge_node.vision.review import Sketch
 
 MAX_OUTLINE_POINTS = 32
 OUTLINE_TOLERANCE = 0.8  # network pixels
@@ -15,7 +16,7 @@ OUTLINE_TOLERANCE = 0.8  # network pixels
 OTSU_MARGIN = 48  # network pixels: a knot with this round it fills the 128 x 128 patch of the published method
 
 
-def outline(mask: Map, corners: NDArray[np.floating], cut: Cut) -> NDArray[np.floating]:
+def outline(mask: Map, corners: NDArray[np.floating], cut: Cut, sketch: Sketch | None = None) -> NDArray[np.floating]:
     """The largest contour, inside the box, of where the mask shows a defect. Empty if there is none."""
     (left, top), (right, bottom) = corners.tolist()
     left, top, right, bottom = floor(left), floor(top), ceil(right), ceil(bottom)
@@ -25,6 +26,8 @@ def outline(mask: Map, corners: NDArray[np.floating], cut: Cut) -> NDArray[np.fl
     cells = mask.cells[row : bottom // stride + margin + 1, column : right // stride + margin + 1]
     odds = np.exp(mask.real(cells))
     chance = cv2.resize(1 - odds[..., 0] / odds.sum(2), None, fx=stride, fy=stride)  # of not being clear wood
+    if sketch:
+        chance = sketch.mixed_into(chance, column * stride, row * stride)
     if cut == "fixed":
         defect = (chance > 0.5).view(np.uint8)
     else:

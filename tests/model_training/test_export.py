@@ -12,10 +12,10 @@ from tests.support.processes import run
 
 def assert_answers_like_the_float_network(model, pixels):
     torch = pytest.importorskip("torch", reason="needs the train extra")
-    from model_training.network import Detector
+    from model_training.float_model import FloatModel
 
     subject = model.description.subject
-    detector = Detector.load(WEIGHTS[subject], len(model.description.kinds), outlines=False)
+    detector = FloatModel.load(WEIGHTS[subject], subject).detector
     with torch.no_grad():
         scores = detector(torch.tensor(pixels).permute(2, 0, 1)[None] / 255)["scores"]
     expected = scores.sigmoid()[0].permute(1, 2, 0).numpy()
@@ -51,7 +51,9 @@ def test_export_makes_a_model_that_answers_like_its_weights(tmp_path):
 
 def test_weights_of_another_network_are_refused():
     pytest.importorskip("torch", reason="needs the train extra")
-    from model_training.network import Detector
+    from model_training.float_model import FloatModel
 
-    with pytest.raises(SetupError, match="do not fit a detector of 9 kinds"):
-        Detector.load(WEIGHTS[Subject.PILE], 9, outlines=True)
+    with pytest.raises(SetupError, match="are for a pile, not a board"):
+        FloatModel.load(WEIGHTS[Subject.PILE], Subject.BOARD)
+    with pytest.raises(SetupError, match="cannot be read as float weights"):
+        FloatModel.load(SHIPPED / "board.tflite", Subject.BOARD)

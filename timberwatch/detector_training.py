@@ -1,0 +1,76 @@
+"""`train board` and `train pile`."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+
+from model_training.evaluation import summary
+from model_training.folders.read import read_folder
+from model_training.labelled import Labelled
+from model_training.learning.plan import Plan, hold_out
+from model_training.learning.verdict import verdict
+from protocol.errors import InputError, SetupError
+from timberwatch.console import say, with_progress
+from timberwatch.exporting import check_writable, train_extra, write
+
+LINES = 10  # of progress for each network, and one at least every so many seconds:
+LINE_EVERY_S = 60
+INTERRUPTED = 130  # the exit status
+
+
+class Terminal:
+    say, work = staticmethod(say), staticmethod(with_progress)
+
+    @staticmethod
+    def descent(losses: Iterator[float], done: int, total: int, description: str) -> None:
+        if done:
+            say(f"{description}: resuming after step {done} of {total}.")
+        recent, began = [], time.monotonic()
+        told = began
+        for step, loss in enumerate(losses, done + 1):
+            recent.append(loss)
+            now = time.monotonic()
+            if step * LINES // total > (step - 1) * LINES // total or now - told > LINE_EVERY_S:
+                minutes = (now - began) / (step - done) * (total - step) / 60
+                say(f"{description}: step {step} of {total}, loss {fmean(recent):.3f}, {minutes:.1f} min left.")
+                recent, told = [], now
+
+
+def train_detector(plan: Plan, folder: Path, validation: Path | None, out: Path, device_name: str) -> None:
+    weights_file, unfinished = out.with_suffix(".safetensors"), out.with_name(f"{out.name}.training")
+    check_writable(out)
+    check_writable(weights_file)
+    if weights_file == out:
+        raise SetupError(f"--out {out}: that name is needed for the float weights; end it in .tflite")
+    pictures, held_out = _pictures(plan, folder, validation)
+    with train_extra("train"):
+        from model_training.learning.device import choose_device
+        from model_training.learning.run import Run
+    device = choose_device(device_name)
+    say(f"Training on {len(pictures)} pictures with the {device.type.upper()}, from {plan.start or 'random weights'}.")
+    try:
+        outcome, workshop = Run(plan, pictures, held_out, Terminal())(unfinished, device)
+        write(out, outcome.model.content)
+        write(weights_file, outcome.weights.content())
+    except KeyboardInterrupt:
+        say("Stopped. The same command goes on from the last checkpoint.")
+        raise SystemExit(INTERRUPTED) from None
+    except OSError as error:
+        raise SetupError(f"{error.filename or unfinished}: {error.strerror}") from error
+    workshop.clear()
+    print(summary(outcome.after), "", *verdict(outcome.before, outcome.after), sep="\n")
+    if unreadable := outcome.after.unreadable:
+        raise InputError("\n".join(f"{path}: {error}" for path, error in unreadable.items()))
+
+
+def _pictures(plan: Plan, folder: Path, validation: Path | None) -> tuple[list[Labelled], list[Labelled]]:
+    pictures = read_folder(folder, plan.subject)
+    if validation is None:
+        pictures, held_out = hold_out(pictures)
+        say(f"Holding out {len(held_out)} to score on: {held_out[0].picture.name} to {held_out[-1].picture.name}.")
+        return pictures, held_out
+    held_out = read_folder(validation, plan.subject)
+    if both := {each.picture.resolve() for each in pictures} & {each.picture.resolve() for each in held_out}:
+        raise SetupError(f"--validation {validation}: {min(both).name} is also among the pictures to train on")
+    return pictures, held_out

@@ -1,23 +1,22 @@
-"""Turns a frame into a report in the outbox, with a small picture now and then."""
+"""Turns frames into reports in the outbox, with a small picture now and then."""
 
-import time
 from dataclasses import replace
-from math import sqrt
 
-from edge_node import picture
-from edge_node.config import DAY_S, NodeConfig
+from edge_node.board_reports import Stamp, board_report, readable
+from edge_node.config import DAY_S, Join, NodeConfig
 from edge_node.outbox import Key, Outbox, Part
+from edge_node.previews import Previews
 from edge_node.sources.base import Frame
+from edge_node.stream_reports import StreamReports
+from edge_node.vision.known import Known
 from edge_node.vision.marker import find_marker
 from edge_node.vision.pipeline import Pipeline
 from edge_node.watch.sameness import Sameness
 from edge_node.watch.watch import Watch
 from protocol import codec
 from protocol import wire_pb2 as wire
-from protocol.vocabulary import Face, Framing, Look, Subject, Unusable
+from protocol.vocabulary import Framing, Look, Subject, Unusable
 
-PREVIEW_PIXELS = {Subject.BOARD: 100_000, Subject.PILE: 300_000}
-PREVIEW_QUALITY = 60
 FULL_REPORT_S = 6 * 3600  # whether or not a pile has changed
 LEAST_LOOKS_TO_FULL, MOST_LOOKS_TO_FULL = 12, 100
 LONGEST_HIDDEN_S = 30 * DAY_S
@@ -26,31 +25,49 @@ MARKER_LOOKS = 3  # after a start, which is how an installer asks for it; also a
 
 class Reporter:
     def __init__(self, config: NodeConfig, pipeline: Pipeline, outbox: Outbox) -> None:
-        self._config, self._pipeline, self._outbox = config, pipeline, outbox
+        self._config, self._pipeline, self._outbox, self._previews = config, pipeline, outbox, Previews(config)
         self._pile = _PileReports(config, outbox) if config.watches is Subject.PILE else None
-        self._next_preview, self._news = 0.0, False
+        self._stream = None if config.joining is Join.OFF else StreamReports(config, pipeline, outbox)
+        self._known = Known() if config.is_camera or config.is_video else None  # a folder's pictures may be anyone's
 
-    def put(self, frame: Frame) -> None:
-        look = self._pipeline(frame.pixels)
-        if frame.frozen and not look.unusable:
-            look = look.refused(Unusable.FROZEN)
-        report, news = self._pile.report(frame, look) if self._pile else (codec.to_report(look), True)
+    @property
+    def fault(self) -> str:
+        """What is wrong with the frames as a whole; empty if nothing is."""
+        return self._stream.fault if self._stream else ""
+
+    def put(self, frame: Frame) -> int:
+        """How many boards, or looks at a pile, it has reported."""
+        if self._stream:
+            return self._stream.put(frame)
+        looks = [
+            look.refused(Unusable.FROZEN) if frame.frozen and not look.unusable else look
+            for look in self._pipeline.looks(frame.pixels, self._known)
+        ]
+        reports, news = (
+            self._of_pile(self._pile, frame, looks[0]) if self._pile else (self._of_boards(frame, looks), True)
+        )
+        entries = [(report.SerializeToString(), self._previews.of(frame.pixels, news)) for report in reports]
+        self._outbox.put_all(entries, [frame.bookmark] if frame.bookmark else [], can_wait=frame.bookmark is not None)
+        return len(reports)
+
+    def finish(self) -> int:
+        """No frame will follow on from the last: reports the boards that were still passing, and says how many."""
+        return self._stream.finish() if self._stream else 0
+
+    def _of_boards(self, frame: Frame, looks: list[Look]) -> list[wire.Report]:
+        stamp, abreast = Stamp.of(frame), len(looks) - 1
+        reports = [board_report(self._config, look, stamp, stamp, abreast, place) for place, look in enumerate(looks)]
+        if frame.number is not None:
+            for report in reports:
+                report.board.trigger = frame.number
+        return reports
+
+    def _of_pile(self, pile: "_PileReports", frame: Frame, look: Look) -> tuple[list[wire.Report], bool]:
+        report, news = pile.report(frame, look)
         report.captured.CopyFrom(frame.captured)
         if not report.pile.unchanged_since:
             report.picture = readable(frame.name, codec.MAX_PICTURE_NAME)
-        if look.subject is Subject.BOARD:
-            report.board.face = wire.BOTTOM if self._config.face is Face.BOTTOM else wire.TOP
-        self._news |= news
-        self._outbox.put(report.SerializeToString(), self._preview(frame), frame.bookmark)
-
-    def _preview(self, frame: Frame) -> bytes | None:
-        if not self._news or time.monotonic() < self._next_preview:
-            return None
-        self._next_preview, self._news = time.monotonic() + self._config.preview_interval_s, False
-        height, width = frame.pixels.shape[:2]
-        scale = min(1, sqrt(PREVIEW_PIXELS[self._config.watches] / (width * height)), 2000 / max(width, height))
-        small = picture.sample(frame.pixels, max(1, round(width * scale)), max(1, round(height * scale)))
-        return picture.to_jpeg(small, PREVIEW_QUALITY)
+        return [report], news
 
 
 class _PileReports:
@@ -88,8 +105,3 @@ class _PileReports:
         self._same = Sameness(sequence, look)
         self._outbox.remember(view=self._watch.memory(), base=b"%d" % sequence)
         return codec.to_report(look), True
-
-
-def readable(text: str, length: int) -> str:
-    """A file's name need not be valid Unicode; a report's text must be."""
-    return text.encode(errors="replace").decode()[-length:]

@@ -23,7 +23,7 @@ def render_board(rng: np.random.Generator, length_px: int = 224) -> Scene:
     board = Box(left, 0, BOARD_WIDTH_PX, length_px)
     heart = left + round(BOARD_WIDTH_PX * rng.uniform(0.25, 0.75))
     defects = scatter(rng, board, heart)
-    picture = _wood(rng, board, heart, defects)
+    picture = bare_wood(rng, board, heart, defects)
     for defect in defects:
         paint(rng, picture, defect)
     _lay_on_belt(rng, picture, board)
@@ -38,7 +38,7 @@ def render_board(rng: np.random.Generator, length_px: int = 224) -> Scene:
     return Scene(expose(picture, rng, grain=1.5), truth)
 
 
-def _wood(rng: np.random.Generator, board: Box, heart: int, defects: list[Finding]) -> Field:
+def bare_wood(rng: np.random.Generator, board: Box, heart: int, defects: list[Finding]) -> Field:
     shape = (board.height, FRAME_WIDTH_PX)
     latewood = _latewood(rng, _distance_from_pith(rng, board, heart, defects))
     x, _ = grid(shape)

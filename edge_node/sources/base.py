@@ -18,6 +18,10 @@ class Frame:
     bookmark: Bookmark | None = None  # stored with the report; without one, the frame cannot be had again
     frozen: bool = False
     captured: wire.Clock = field(default_factory=clock.now)
+    missed: int = 0  # frames of a stream that were lost just before it
+    number: int | None = None  # in its file's name
+    at_ms: float | None = None  # in its video
+    lasts_ms: float = 0  # until the next frame that is taken from it
 
 
 @dataclass(frozen=True)

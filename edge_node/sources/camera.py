@@ -1,50 +1,82 @@
-"""A camera on this machine, looked through at intervals."""
+"""Any live camera, streaming or looked through at intervals, and opened anew whenever it fails."""
 
 import time
 from collections.abc import Iterator
+from threading import Event
 
-import cv2
 import numpy as np
 
+from edge_node import picture
 from edge_node.picture import Pixels
 from edge_node.sources.base import Failure, Frame, Run
-from edge_node.sources.video import from_capture
+from edge_node.sources.reader import Demand, Feed, Reader
+from protocol import wire_pb2 as wire
+from protocol.errors import InputError
 
-STALE_FRAMES = 5  # more than OpenCV's driver queue holds from the time of the last look
-WANTED_SIZE = (1920, 1080)  # the driver gives the nearest size that it has; left alone, it gives 640 x 480
-RETRY_S = 5
+SILENCE_S = 5.0  # without a frame, before a camera is opened anew
+OPENING = 3  # times as long for its first frame
+MOST_DAMAGED = 10  # frames in a row
+FIRST_RETRY_S, LAST_RETRY_S = 0.25, 8.0
+KEPT_OPEN_S = 30  # between looks that are further apart, the camera is closed
+MOST_STUCK = 3  # readers that a driver has never let go
 
 
 class Camera:
-    def __init__(self, device: int | str, interval_s: float) -> None:
-        self._device, self._interval_s = device, interval_s
-        self._capture = cv2.VideoCapture()
+    def __init__(self, label: str, feed: Feed, interval_s: float | None, silence_s: float = SILENCE_S) -> None:
+        """Without an interval it gives every frame that the node has time for."""
+        self._label, self._feed, self._interval_s, self._silence_s = label, feed, interval_s, silence_s
+        self._readers: list[Reader] = []
 
     def frames(self, run: Run) -> Iterator[Frame | Failure]:
-        previous = None
-        try:
-            while not run.stop.is_set():
-                started, pixels = time.monotonic(), self._newest()
-                if pixels is None:
-                    self._capture.release()
-                    yield Failure(f"camera {self._device}", "gives no picture; is it plugged in, and not in use?")
-                else:
+        single = run.once or (self._interval_s or 0) > KEPT_OPEN_S
+        retry_s, previous = FIRST_RETRY_S, None
+        while not run.stop.is_set():
+            started = time.monotonic()
+            try:
+                for pixels, captured, missed in self._connected(run.stop, single):
                     # A working sensor's noise never repeats.
-                    yield Frame(pixels, frozen=previous is not None and np.array_equal(pixels, previous))
-                    previous = pixels
-                if run.once:
-                    return
-                run.stop.wait(RETRY_S if pixels is None else started + self._interval_s - time.monotonic())
-        finally:
-            self._capture.release()
+                    frozen = previous is not None and all(np.array_equal(pixels[::n], previous[::n]) for n in (64, 1))
+                    retry_s, previous = FIRST_RETRY_S, pixels
+                    yield Frame(pixels, frozen=frozen, captured=captured, missed=missed)
+                pause_s = started + (self._interval_s or 0) - time.monotonic()
+            except InputError as error:
+                if not run.stop.is_set():
+                    yield Failure(self._label, str(error))
+                pause_s, retry_s = retry_s, min(2 * retry_s, LAST_RETRY_S)
+            if run.once:
+                return
+            run.stop.wait(pause_s)
 
-    def _newest(self) -> Pixels | None:
-        if not self._capture.isOpened():
-            if not self._capture.open(self._device):
-                return None
-            self._capture.set(cv2.CAP_PROP_FRAME_WIDTH, WANTED_SIZE[0])
-            self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, WANTED_SIZE[1])
-        if not all(self._capture.grab() for _ in range(STALE_FRAMES)):
-            return None
-        decoded, bgr = self._capture.read()
-        return from_capture(bgr) if decoded else None
+    def _connected(self, stop: Event, single: bool) -> Iterator[tuple[Pixels, wire.Clock, int]]:
+        self._readers = [reader for reader in self._readers if reader.is_alive()]
+        if len(self._readers) >= MOST_STUCK:
+            raise InputError("gives no picture, and its driver does not let go; unplug it and plug it in again")
+        reader = Reader(self._feed, Demand(self._silence_s, single))
+        self._readers.append(reader)
+        reader.start()
+        try:
+            if single:
+                frames = self._decoded(reader, stop)
+                frame = next(frames, None)
+                reader.close()  # before the picture is inspected
+                yield from [(frame[0], frame[1], 0)] if frame else []
+            else:
+                yield from self._decoded(reader, stop)
+        finally:
+            reader.close()
+
+    def _decoded(self, reader: Reader, stop: Event) -> Iterator[tuple[Pixels, wire.Clock, int]]:
+        patience_s, damaged = OPENING * self._silence_s, 0
+        while taken := reader.take(stop, patience_s):
+            (content, captured, _), missed, started = *taken, time.monotonic()
+            try:
+                pixels = picture.decode(content) if isinstance(content, bytes) else content
+            except InputError:
+                if (damaged := damaged + 1 + missed) > MOST_DAMAGED:
+                    raise
+                continue
+            if self._interval_s:
+                reader.pause()
+            yield pixels, captured, 0 if self._interval_s else missed + damaged
+            patience_s, damaged = self._silence_s, 0
+            stop.wait(started + (self._interval_s or 0) - time.monotonic())

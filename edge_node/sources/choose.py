@@ -1,23 +1,33 @@
 """The source that a node's file names."""
 
+from functools import partial
 from pathlib import Path
 
-from edge_node.config import NodeConfig
+from edge_node.config import Join, NodeConfig
+from edge_node.sources import capture
 from edge_node.sources.base import Source
 from edge_node.sources.camera import Camera
 from edge_node.sources.folder import Folder
+from edge_node.sources.pi import pi
+from edge_node.sources.reader import Feed
 from edge_node.sources.video import Video
+from edge_node.sources.web import web
 from protocol.errors import SetupError
-
-PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"}
 
 
 def source_for(config: NodeConfig, config_file: Path) -> Source:
-    if isinstance(config.source, int):
-        return Camera(config.source, config.expected_look_interval_s)
-    path = Path(config.source)
+    joined = config.joining is not Join.OFF
+    if config.is_camera:
+        return Camera(config.source_label, _feed(config), None if joined else config.expected_look_interval_s)
+    path = Path(str(config.source))
     if not path.exists():
         raise SetupError(f"{config_file}: source: {path} does not exist")
-    if path.is_dir() or path.suffix.lower() in PICTURE_SUFFIXES:
-        return Folder(path, ignore=(config_file, config.outbox_path, Path(f"{config.outbox_path}-wal")))
-    return Video(path, config.look_interval_s)
+    if config.is_video:
+        return Video(path, None if joined else config.look_interval_s)
+    return Folder(path, (config_file, config.outbox_path, Path(f"{config.outbox_path}-wal")), in_sequence=joined)
+
+
+def _feed(config: NodeConfig) -> Feed:
+    if url := config.source_url:
+        return partial(capture.rtsp if url.startswith("rtsp") else web, url)
+    return partial(capture.local, config.source) if isinstance(config.source, int) else pi

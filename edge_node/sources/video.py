@@ -1,6 +1,7 @@
 """The frames of a video file, each exactly once."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,6 +16,9 @@ from protocol.errors import InputError
 
 IDENTIFYING_BYTES = 1_000_000
 WHOLE_SHARE = 0.95  # of the frames that the file announces, which some formats only estimate
+USUAL_FPS = 25  # where a file does not say
+
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # quiet: FFmpeg's messages can hold a URL with its password
 
 
 def from_capture(bgr: cv2.typing.MatLike) -> Pixels:
@@ -42,7 +46,8 @@ class Video:
             if not capture.isOpened():
                 raise InputError("not a video")
             check_size(int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
-            every = max(1, round((self._interval_s or 0) * capture.get(cv2.CAP_PROP_FPS)))
+            fps = fps if (fps := capture.get(cv2.CAP_PROP_FPS)) > 0 else USUAL_FPS
+            every = max(1, round((self._interval_s or 0) * fps))
             reported, number = int(run.bookmark(key) or 0), 0
             # Seeking is not exact in every format, so a restart reads its way back to the bookmark.
             while capture.grab():
@@ -53,7 +58,13 @@ class Video:
                     decoded, bgr = capture.retrieve()
                     if not decoded:
                         raise InputError(f"the video is damaged at frame {number}")
-                    yield Frame(from_capture(bgr), f"{self._path.name} frame {number}", Bookmark(key, str(number)))
+                    yield Frame(
+                        from_capture(bgr),
+                        f"{self._path.name} frame {number}",
+                        Bookmark(key, str(number)),
+                        at_ms=capture.get(cv2.CAP_PROP_POS_MSEC) or 1000 * (number - 1) / fps,
+                        lasts_ms=1000 * every / fps,
+                    )
             announced = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
             if number < max(1, WHOLE_SHARE * announced - 1):
                 raise InputError(f"the video is truncated or damaged: {number} of its {announced} frames can be read")

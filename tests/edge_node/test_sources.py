@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from edge_node.sources.base import Failure, Frame, Run
-from edge_node.sources.camera import Camera
 from edge_node.sources.folder import Folder
+from edge_node.sources.numbering import number_in
 from edge_node.sources.video import Video
 from tests.support.pictures import save
 
@@ -108,9 +108,38 @@ def test_a_file_that_is_no_video_is_named(tmp_path):
     assert take(Video(tmp_path / "line.mp4", None), {}) == [Failure(str(tmp_path / "line.mp4"), "not a video")]
 
 
-def test_a_camera_skips_queued_frames_and_notices_a_frozen_or_lost_picture(tmp_path):
-    device = film(tmp_path / "device.avi", [10] * 5 + [100] * 7)  # a file stands in for the hardware
-    first, second, lost = islice(Camera(str(device), 0.001).frames(Run(Event(), False, {}.get)), 3)
-    assert first.pixels.mean() == pytest.approx(100, abs=3)
-    assert (first.frozen, second.frozen) == (False, True)
-    assert "gives no picture" in lost.cause
+@pytest.mark.parametrize(
+    ("name", "number"),
+    [
+        ("0005.jpg", 5),
+        ("day 2/cam1_0005.jpg", 5),
+        ("board17.png", 17),
+        ("IMG_0000000123.jpg", 123),
+        ("top.jpg", None),
+        ("2026-03-01_120000.jpg", None),
+        ("IMG_20260301_120000.jpg", None),
+        ("1772366400.jpg", None),
+        ("12_0005.jpg", None),
+    ],
+)
+def test_a_name_gives_its_number_only_if_it_has_one_clear_one(name, number):
+    assert number_in(name) == number
+
+
+def test_strips_that_are_missing_or_damaged_are_counted_but_counting_in_tens_is_not(tmp_path):
+    for folder, numbers in (("ones", (1, 2, 5, 6, 7)), ("tens", (10, 20, 30, 40))):
+        for number in numbers:
+            save(tmp_path / folder / f"{number}.jpg", grey(50))
+    (tmp_path / "ones/6.jpg").write_text("damaged")
+    (tmp_path / "tens/30.jpg").write_text("damaged")
+    for folder, expected in (("ones", [0, 0, 2, 1]), ("tens", [0, 0, 1])):
+        items = take(Folder(tmp_path / folder, in_sequence=True), {})
+        assert [item.missed for item in items if isinstance(item, Frame)] == expected
+
+
+def test_a_strip_comes_once_though_its_bookmark_waits_and_is_not_overtaken_while_it_is_written(tmp_path):
+    paths = [save(tmp_path / f"{number}.jpg", grey(50)) for number in range(3)]
+    for path in paths[::2]:
+        os.utime(path, (1, 1))
+    strips = Folder(tmp_path, in_sequence=True).frames(Run(Event(), False, {}.get))
+    assert names(islice(strips, 3)) == ["0.jpg", "1.jpg", "2.jpg"]

@@ -13,12 +13,12 @@ from aggregator.broker.embedded import broker_url
 from aggregator.roles import Role
 from aggregator.store import tokens
 from aggregator.store.database import FILE_NAME, Database
-from aggregator.store.enrolment import Enrolment, enrol
-from aggregator.store.tables import site
+from aggregator.store.enrolment import Enrolment, enrol, enrolled
+from aggregator.store.tables import nodes, site
 from edge_node.config import NodeConfig
 from protocol.errors import SetupError, UserError
 from protocol.signing import MQTT_PORT
-from protocol.vocabulary import Subject
+from protocol.vocabulary import Face, Subject
 from timberwatch.console import say
 
 BY = "command line"
@@ -32,7 +32,7 @@ def add_token(data: Path, name: str, role: Role) -> None:
 
 
 def list_tokens(data: Path) -> None:
-    with changing(data) as db:
+    with looking(data) as db:
         holders = tokens.holders(db)
     for holder in holders:
         print(f"{holder.role:8} {holder.name}")
@@ -44,7 +44,7 @@ def revoke_token(data: Path, name: str) -> None:
             raise SetupError(f"there is no token named {name}")
 
 
-def add_node(data: Path, node: Enrolment, source: str, out: Path, mqtt_port: int | None) -> None:
+def add_node(data: Path, node: Enrolment, source: str, join: str | None, out: Path, mqtt_port: int | None) -> None:
     # The file is written within the transaction: if that fails, no node is left enrolled without one.
     with changing(data, create=True) as db:
         key = enrol(db, node).hex()
@@ -57,7 +57,7 @@ def add_node(data: Path, node: Enrolment, source: str, out: Path, mqtt_port: int
             "key": key,
         }
         if node.subject is Subject.BOARD:
-            settings["face"] = node.face
+            settings |= {"face": _face(db, node.name)} | ({"join": join} if join else {})
         config = NodeConfig.checked(settings, "nodes add")
         settings["source"] = named = config.source
         if isinstance(named, str) and not config.is_camera:
@@ -68,13 +68,33 @@ def add_node(data: Path, node: Enrolment, source: str, out: Path, mqtt_port: int
     say(f"Enrolled {node.name}. Start it with: timberwatch node {out}")
 
 
+def _face(db: Connection, name: str) -> Face:
+    (node,) = enrolled(db, nodes.c.name == name)
+    for other in enrolled(
+        db, nodes.c.place_id == node.place_id, nodes.c.face == node.face, nodes.c.id != node.id, limit=1
+    ):
+        say(f"note: {other.name} sees the {node.face} face too, so each of them reports boards of its own.")
+        say("For the two faces of the same boards, enrol one of them with --face bottom.")
+    return node.face
+
+
+def opened(data: Path) -> Database:
+    if not (data / FILE_NAME).exists():
+        raise SetupError(f"{data}: not an aggregator's data folder")
+    return Database.open(data)
+
+
+@contextmanager
+def looking(data: Path) -> Iterator[Connection]:
+    with opened(data) as database, database.reading() as db:
+        yield db
+
+
 @contextmanager
 def changing(data: Path, create: bool = False) -> Iterator[Connection]:
     new = not (data / FILE_NAME).exists()
-    if new and not create:
-        raise SetupError(f"{data}: not an aggregator's data folder")
     try:
-        with Database.open(data) as database, database.writing() as db:
+        with (Database.open if create else opened)(data) as database, database.writing() as db:
             if new:
                 say(f"note: {data} is a new data folder")
             yield db

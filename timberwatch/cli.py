@@ -200,7 +200,15 @@ def add_node(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The node's file to write.")],
     line: Annotated[str | None, typer.Option(metavar="NAME", help="The saw line that it watches.")] = None,
     pile: Annotated[str | None, typer.Option(metavar="NAME", help="The pile that it watches.")] = None,
-    face: Annotated[Face, typer.Option(case_sensitive=False, help="Of the boards, that it sees.")] = Face.TOP,
+    face: Annotated[
+        Face | None, typer.Option(case_sensitive=False, help="Of the boards, that it sees; by default the top.")
+    ] = None,
+    join: Annotated[
+        str | None,
+        typer.Option(
+            metavar="off|frames|strips", help="How pictures make boards; by default a folder's are not joined."
+        ),
+    ] = None,
     mm_per_pixel: MmPerPixel = None,
     mqtt_port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="By default the one `serve` last used.")
@@ -215,9 +223,11 @@ def add_node(
 
     if (line is None) == (pile is None):
         raise SetupError("give either --line NAME or --pile NAME")
+    if pile and (face or join):
+        raise SetupError("--face and --join are for a line")
     subject = Subject.PILE if line is None else Subject.BOARD
     enrolment = Enrolment(name, subject, line or pile or "", scale_from(mm_per_pixel), replace, face)
-    administering.add_node(data, enrolment, source, out, mqtt_port)
+    administering.add_node(data, enrolment, source, join, out, mqtt_port)
 
 
 nodes.command("calibrate")(pile_commands.calibrate)

@@ -28,7 +28,7 @@ Species = Annotated[str | None, typer.Option(help="By default the pile's.")]
 LogVolume = Annotated[float | None, typer.Option(metavar="M3", help="For the yield; by default what leaves the pile.")]
 Customer = Annotated[str | None, typer.Option(metavar="NAME")]
 Seconds = Annotated[float | None, typer.Option(metavar="S")]
-TIMES = ["%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
+TIMES = ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
 
 
 @lots.command()
@@ -67,7 +67,7 @@ def edit(
     log_volume_m3: LogVolume = None,
     customer: Customer = None,
 ) -> None:
-    """Change what is known of a lot. For its rules and prices, see `regrade`."""
+    """Change what is known of a lot; "" clears a word. For its rules and prices, see `regrade`."""
     from timberwatch import lotting
 
     details = {"name": name, "thickness_mm": thickness_mm, "pile": pile, "species": species, "customer": customer}
@@ -114,13 +114,14 @@ def regrade(
     ] = None,
     rules: OtherRules = None,
     prices: Prices = None,
+    remeasure: Annotated[bool, typer.Option("--remeasure", help="By each camera's present scale.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
     as_json: Json = False,
 ) -> None:
     """Grade stored boards again, under other rules or prices, or after a scale was mended. It needs no pictures."""
     from timberwatch import lotting
 
-    lotting.regrade_lots(data, lot or [], rules, prices or [], dry_run, as_json)
+    lotting.regrade_lots(data, lot or [], rules, prices or [], {"remeasure": remeasure, "dry_run": dry_run}, as_json)
 
 
 @lines.command("list")
@@ -136,7 +137,8 @@ def set_line(
     name: Name,
     data: Data,
     lanes: Annotated[
-        list[str] | None, typer.Option("--lane", metavar="GRADE=LANE", help="Repeat it; together they replace the old.")
+        list[str] | None,
+        typer.Option("--lane", metavar="GRADE=LANE", help="Repeat it; they replace the old. Or `none`."),
     ] = None,
     default_lane: Annotated[int | None, typer.Option(metavar="LANE")] = None,
     review_lane: Annotated[str | None, typer.Option(metavar="LANE", help="`none` sorts them by grade.")] = None,
@@ -151,7 +153,11 @@ def set_line(
     from timberwatch import sorting
 
     sorted_by = {"default_lane": default_lane, "face_wait_s": face_wait_s, "late_after_s": late_after_s}
-    paired_by = {"pair_by": pair_by, "pair_within_s": pair_within_s, "bottom_later_s": bottom_later_s}
+    paired_by = {
+        "pair_by": pair_by and pair_by.lower(),
+        "pair_within_s": pair_within_s,
+        "bottom_later_s": bottom_later_s,
+    }
     sorting.configure(
         data, name, sorted_by | paired_by | {"bottom_later_encoder": bottom_later_encoder}, lanes, review_lane
     )

@@ -3,33 +3,34 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from sqlalchemy import Connection
-
 from aggregator.grading.rule_set import SHIPPED, RuleSet
-from aggregator.line.orders import NewLot, Terms, start_lot
+from aggregator.line.orders import NewGrades, NewLot, start_lot
 from aggregator.line.regrade import Regraded, regrade
 from aggregator.line.settings import MOVES, LotDetails
-from aggregator.store import lots, rule_sets
+from aggregator.store import lines, lots, rule_sets
 from aggregator.store.database import Database, now_ms
 from aggregator.yard.lots import Amount, Lot, get_lot, list_lots
-from timberwatch.administering import BY, changing
+from timberwatch.administering import BY, changing, looking, opened
 from timberwatch.console import printable, say, table, with_progress
 from timberwatch.options import by_grade, given
+from timberwatch.sorting import note_lanes
 
 EVERY = 2**31
 
 
 def start(data: Path, options: Mapping[str, object], rules: str | None, prices: list[str]) -> None:
-    with changing(data) as db:
-        known = {key: value for key, value in options.items() if value is not None}
-        new = given(NewLot, known | _terms(db, rules, prices))
-    with Database.open(data) as database:
-        lot = start_lot(database, new)
-    say(f"{_title(lot)} is running on {lot.line}" + f", with {lot.boards} boards so far" * bool(lot.boards) + ".")
+    terms, from_file = _terms(rules, prices)
+    new = given(NewLot, {key: value for key, value in options.items() if value is not None} | terms)
+    with opened(data) as database:
+        lot = start_lot(database, new, from_file)
+        say(f"{_title(lot)} is running on {lot.line}" + f", with {lot.boards} boards so far" * bool(lot.boards) + ".")
+        _afterwards(database, from_file, [lot])
 
 
 def edit(data: Path, lot: str, options: Mapping[str, object]) -> None:
-    changes = given(LotDetails, {key: value for key, value in options.items() if value is not None})
+    changes = given(
+        LotDetails, {key: None if value == "" else value for key, value in options.items() if value is not None}
+    )
     with changing(data) as db:
         lots.describe(db, lot_id := lots.meant_by(db, lot), changes)
         _print(get_lot(db, lot_id))
@@ -48,13 +49,13 @@ def move(data: Path, lot: str, how: str, grades: list[str]) -> None:
 
 
 def show(data: Path, lot: str, as_json: bool) -> None:
-    with changing(data) as db:
+    with looking(data) as db:
         found = get_lot(db, lots.meant_by(db, lot))
     print(found.model_dump_json()) if as_json else _print(found)
 
 
 def show_all(data: Path, as_json: bool) -> None:
-    with changing(data) as db:
+    with looking(data) as db:
         every = list_lots(db, EVERY).items
     if as_json:
         print(*(lot.model_dump_json() for lot in every), sep="\n")
@@ -67,28 +68,39 @@ def show_all(data: Path, as_json: bool) -> None:
 
 
 def regrade_lots(
-    data: Path, named: list[str], rules: str | None, prices: list[str], dry_run: bool, as_json: bool
+    data: Path, named: list[str], rules: str | None, prices: list[str], how: Mapping[str, bool], as_json: bool
 ) -> None:
-    with changing(data) as db:
-        terms = given(Terms, _terms(db, rules, prices))
-        chosen = [get_lot(db, lots.meant_by(db, lot)) for lot in named] or list_lots(db, EVERY).items[::-1]
-        if not (named or dry_run) and (gone := [lot for lot in chosen if "dispatched" in lot.state]):
-            say(f"note: left as they are, being dispatched: {', '.join(map(_title, gone))}")
-            chosen = [lot for lot in chosen if lot not in gone]
-        jobs = [(lot, terms.applied_to(db, lots.rules_of(db, lot.id))) for lot in chosen]
-    if not jobs:
-        say("There is no lot to regrade.")
-    with Database.open(data) as database:
-        for lot, its_rules in with_progress(iter(jobs), len(jobs), "Regrading"):
-            done = regrade(database, lot.id, its_rules, dry_run)
+    terms, from_file = _terms(rules, prices)
+    asked = given(NewGrades, {**terms, **how})
+    with opened(data) as database:
+        with database.reading() as db:
+            chosen = [get_lot(db, lots.meant_by(db, lot)) for lot in named] or list_lots(db, EVERY).items[::-1]
+            if not (named or asked.dry_run) and (gone := [lot for lot in chosen if lots.is_dispatched(db, lot.id)]):
+                say(f"note: {len(gone)} dispatched lots are left as they are")
+                chosen = [lot for lot in chosen if lot not in gone]
+            jobs = [(lot, asked.of_lot(db, lot.id, from_file)) for lot in chosen]
+        if not jobs:
+            say("There is no lot to regrade.")
+        for lot, regrading in with_progress(iter(jobs), len(jobs), "Regrading"):
+            done = regrade(database, lot.id, regrading)
             print(done.model_dump_json()) if as_json else _print_change(lot, done)
+        if not asked.dry_run:
+            _afterwards(database, from_file, chosen)
 
 
-def _terms(db: Connection, rules: str | None, prices: list[str]) -> dict[str, object]:
-    if rules and rules.lower() not in SHIPPED and (Path(rules).exists() or Path(rules).suffix):
-        rule_sets.keep(db, from_file := RuleSet.named(rules), now_ms())
-        rules = from_file.version
-    return {"rules": rules, "prices_per_m3": by_grade(prices, "--price", "1=320.50")}
+def _terms(rules: str | None, prices: list[str]) -> tuple[dict[str, object], RuleSet | None]:
+    is_file = rules and rules.lower() not in SHIPPED and (Path(rules).exists() or Path(rules).suffix)
+    terms: dict[str, object] = {"rules": rules, "prices_per_m3": by_grade(prices, "--price", "1=320.50")}
+    return terms, RuleSet.named(rules) if rules and is_file else None
+
+
+def _afterwards(database: Database, from_file: RuleSet | None, changed: list[Lot]) -> None:
+    with database.writing() as db:
+        if from_file:
+            rule_sets.load(db, from_file, now_ms())
+        for lot in changed:
+            if lot.state == "running":
+                note_lanes(db, lines.named(db, lot.line))
 
 
 def _title(lot: Lot) -> str:
@@ -121,6 +133,8 @@ def _print(lot: Lot) -> None:
         f"{_share(lot.yield_share)} of {lot.sawn_logs_m3:g} m3 of logs" if lot.yield_share is not None else "not known"
     )
     print(f"Yield: {logs}. For review: {lot.for_review:,}.")
+    if lot.face_missing:
+        say(f"note: {lot.face_missing:,} boards lack a face. If the faces are not being paired, boards count twice.")
     if lot.boards > lot.not_judged and lot.value is None:
         lacks = (
             "prices" if lot.volume_m3 is not None else "a scale on each camera" if lot.thickness_mm else "a thickness"
@@ -135,3 +149,7 @@ def _print_change(lot: Lot, done: Regraded) -> None:
         rows += [[when, each.grade or lots.NOT_JUDGED, *_amounts(each)] for each in made.by_grade]
         rows.append([when, "all", *_amounts(made)])
     table(["", "grade", "boards", "m3", "value"], rows, words=2)
+    if done.unpacks:
+        say("note: its packing is undone by this, as its boards have to be sorted again")
+    if done.drops_prices:
+        say("note: its prices do not fit these grades; give new ones with --price")

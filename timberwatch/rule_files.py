@@ -35,5 +35,14 @@ def check(name_or_file: str) -> None:
         rows.append(["price a cubic metre", *(f"{rules.prices[grade]:g}" for grade in rules.grades)])
     print(printable(rules.version))
     table(["at most", *rules.grades], rows)
+    for limit in rules.limit:
+        least = [f"{limit.ignore_under_mm:g} mm"] * bool(limit.ignore_under_mm)
+        least += [
+            f"{percent:g}% of the width in {grade}"
+            for grade, percent in zip(rules.grades, limit.ignore_under_percent_of_width, strict=False)
+            if percent != ANY
+        ]
+        counted = ", ".join(kind.label for kind in limit.kinds) + (f"; from {', '.join(least)}" if least else "")
+        print(printable(f"{limit.name}: {counted}."))
     if rules.not_seen:
         print(printable(f"Not checked: {', '.join(rules.not_seen)}."))

@@ -3,18 +3,20 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 from aggregator.line.settings import LineSettings
 from aggregator.store import lines, sorters
 from aggregator.store.enrolment import enrolled
 from aggregator.store.tables import nodes
 from protocol.errors import SetupError
-from timberwatch.administering import changing
+from timberwatch.administering import changing, looking
 from timberwatch.console import printable, say
 from timberwatch.options import by_grade, given
 
 
 def show_lines(data: Path) -> None:
-    with changing(data) as db:
+    with looking(data) as db:
         every = [(line, enrolled(db, nodes.c.place_id == line.id)) for line in lines.every_line(db)]
     for line, cameras in every:
         print(printable(line.name))
@@ -29,7 +31,7 @@ def configure(
 ) -> None:
     values = {key: value for key, value in options.items() if value is not None}
     if lanes:
-        values["lanes"] = by_grade(lanes, "--lane", "1=2")
+        values["lanes"] = {} if lanes == ["none"] else by_grade(lanes, "--lane", "1=2")
     if review:
         values["review_lane"] = None if review.lower() == "none" else review
     if not values:
@@ -37,7 +39,13 @@ def configure(
     changes = given(LineSettings, values)
     with changing(data) as db:
         line = lines.configure(db, lines.named(db, name), changes)
+        note_lanes(db, line)
     say(f"Changed {line.name}.")
+
+
+def note_lanes(db: Connection, line: lines.Line) -> None:
+    if lacking := lines.without_a_lane(db, line):
+        say(f"note: these grades have no lane on {line.name}, and go to the default one: {', '.join(lacking)}")
 
 
 def add_sorter(data: Path, name: str, line: str | None) -> None:

@@ -13,7 +13,7 @@ from aggregator.store.tables import nodes
 from aggregator.yard.logs import with_logs
 from aggregator.yard.piles import Pile, get_pile, list_piles
 from protocol.errors import InputError, SetupError, UserError
-from timberwatch.administering import BY, changing
+from timberwatch.administering import BY, changing, looking
 from timberwatch.console import printable, say
 from timberwatch.measuring import Measuring
 
@@ -62,7 +62,7 @@ def calibrate(data: Path, name: str, measuring: Measuring, left_mm: float, botto
 
 
 def show_piles(data: Path) -> None:
-    with changing(data) as db:
+    with looking(data) as db:
         every = list_piles(db, now_ms()).items
     for pile in every:
         cameras = ", ".join(camera.node for camera in pile.cameras) or "none"
@@ -83,7 +83,7 @@ def add_recipient(data: Path, url: str) -> None:
 
 
 def list_recipients(data: Path) -> None:
-    with changing(data) as db:
+    with looking(data) as db:
         everyone = notify.list_recipients(db)
     for each in everyone:
         print(
@@ -99,7 +99,7 @@ def remove_recipient(data: Path, number: int) -> None:
 
 
 def try_recipient(data: Path, number: int) -> None:
-    with changing(data) as db:
+    with looking(data) as db:
         url = notify.address_of(db, number)
     if url is None:
         raise _no_such(number)

@@ -30,13 +30,7 @@ def read(face: LaidOut, limit: Limit, defects: list[Defect], stretch: float = 1)
     if not defects:
         return None
     if limit.needs_scale and not face.along_mm:
-        # All that is certain is that there is one.
-        rank = bisect_left(limit.most, 0 if limit.measure is Measure.MILLIMETRES else 1)
-        return (
-            Reading(rank, limit, face, None, 0, defects[:1])
-            if rank and not limit.ignore_under_percent_of_width
-            else None
-        )
+        return _without_scale(face, limit, defects, stretch)
     if limit.ignore_under_percent_of_width:
         return _counted_for_each_grade(face, limit, defects, stretch)
     value, deciding = _MEASURES[limit.measure](face, defects, limit)
@@ -46,6 +40,16 @@ def read(face: LaidOut, limit: Limit, defects: list[Defect], stretch: float = 1)
     rank = bisect_left(limit.most, max(0, value - plus - SLACK) if plus else value - SLACK)
     most = limit.most[max(0, rank - 1)]
     return Reading(rank, limit, face, value, 0 if most == NONE else most + plus, deciding)
+
+
+def _without_scale(face: LaidOut, limit: Limit, defects: list[Defect], stretch: float) -> Reading:
+    """Certain are only that there is one, and whether it is wider than the share that is allowed on top."""
+    if limit.measure is Measure.MILLIMETRES:
+        percent, widest = _percent_of_width(face, defects, limit)
+        rank = bisect_left(limit.most, SLACK if percent * stretch > limit.plus_percent_of_width + SLACK else 0)
+    else:
+        rank, widest = 0 if limit.ignore_under_percent_of_width else bisect_left(limit.most, 1), defects
+    return Reading(rank, limit, face, None, 0, widest if rank else defects)
 
 
 def _from_width(defects: list[Defect], least_px: float) -> list[Defect]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from aggregator.grading.face import LaidOut
+from aggregator.grading.face import Defect, LaidOut
 from aggregator.grading.measure import Reading, read
 from aggregator.grading.rule_set import RuleSet
 from protocol.vocabulary import Finding, Kind
@@ -45,7 +45,7 @@ def _near_a_limit(faces: Sequence[LaidOut], rules: RuleSet, rank: int, deciding:
 
 def _doubtful(faces: Sequence[LaidOut], rules: RuleSet, rank: int, deciding: list[Reading]) -> Iterator[str]:
     least = rules.doubtful_under
-    if doubtful := [defect for reading in deciding for defect in reading.defects if defect.finding.confidence < least]:
+    if doubtful := [defect for defect in _under(deciding) if defect.finding.confidence < least]:
         sure = (face._replace(defects=[d for d in face.defects if d.finding.confidence >= least]) for face in faces)
         if (its_rank := worst(readings(sure, rules))) != rank:
             yield f"doubtful {doubtful[0].kind.label}: grade {rules.ranking[its_rank]} without the doubtful defects"
@@ -60,10 +60,16 @@ def _of_another_kind(faces: Sequence[LaidOut], rules: RuleSet, rank: int, decidi
     )
     if (its_rank := worst(other := readings(swapped, rules))) != rank:
         telling = [reading for reading in other if reading.rank == its_rank] if its_rank > rank else deciding
-        for finding in (defect.finding for reading in telling for defect in reading.defects):
+        for finding in (defect.finding for defect in _under(telling)):
             if rival := _rival(finding):
                 yield f"{finding.kind.label} or {rival.label}: grade {rules.ranking[its_rank]} if it is the latter"
                 return
+
+
+def _under(found: list[Reading]) -> list[Defect]:
+    """The defects that were measured, and then the others that those limits looked at: one may join two cracks."""
+    measured = [defect for reading in found for defect in reading.defects]
+    return measured + [defect for each in found for defect in each.face.defects if defect.kind in each.limit.kinds]
 
 
 def _rival(finding: Finding) -> Kind | None:

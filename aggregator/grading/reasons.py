@@ -27,7 +27,7 @@ class Deciding:
     box: tuple[int, int, int, int]
     measure: Measure
     measured: float | None
-    allowed: float | None  # None for no limit
+    allowed: float | None  # None for no limit, or one that takes a scale
     allowed_in_grade: str
 
     @classmethod
@@ -39,7 +39,7 @@ class Deciding:
 def _shown(reading: Reading) -> tuple[float | None, float | None]:
     """The measure is rounded up and the limit down, so that a value over its limit never reads as equal to it."""
     value = None if reading.value is None else ceil(round(10 * reading.value, 8)) / 10
-    if reading.allowed == ANY:
+    if reading.allowed == ANY or (value is None and not reading.rank):
         return value, None
     allowed = floor(round(10 * reading.allowed, 8)) / 10
     return value if reading.rank or value is None else min(value, allowed), allowed
@@ -59,9 +59,13 @@ def in_words(reading: Reading, against: str) -> str:
         which.append(f"at {(start + end) / 2:.2f} m" if end - start < 0.1 else f"from {start:.2f} to {end:.2f} m")
     if face.face:
         which.append(f"on the {face.face} face")
+    where = f" ({' '.join(which)})" if which else ""
+    if value is None and not reading.rank:
+        return f"{limit.name}: {len(reading.defects)} found{where}, and not measured without a scale"
     measured = "present" if value is None else f"{value:g}{unit}{basis}"
     most = "any" if allowed is None else f"{allowed:g}{unit}" if allowed else "none"
-    where = f" ({' '.join(which)})" if which else ""
+    if value is None and limit.plus_percent_of_width and limit.most[reading.rank - 1] == 0:
+        most = f"none over {limit.plus_percent_of_width:g}% of the width"
     return f"{limit.name}: {measured}{where}; grade {against} allows {most}"
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, PlainSerializer, PlainValidator, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, StringConstraints, model_validator
 
 from protocol.errors import SetupError
 from protocol.typed_file import TypedFile
@@ -42,6 +42,10 @@ def _bound(value: object) -> float:
     return float(value)
 
 
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 Name = Annotated[str, StringConstraints(min_length=1, max_length=60)]
 Bound = Annotated[
     float,
@@ -58,7 +62,7 @@ ONLY_WITH = {
 
 class Limit(TypedFile):
     name: Name
-    kinds: tuple[Kind, ...] = Field(min_length=1)
+    kinds: Annotated[tuple[Kind, ...], BeforeValidator(_listed)] = Field(min_length=1)
     measure: Measure
     most: tuple[Bound, ...]
     plus_percent_of_width: float = Field(0, ge=0, le=100)
@@ -100,6 +104,7 @@ class RuleSet(TypedFile):
     reject: Name = "Reject"
     not_seen: tuple[Name, ...] = Field((), max_length=30)
     prices_per_m3: tuple[Price, ...] = ()
+    reject_price_per_m3: Price = 0
     review_within_percent: float = Field(5, ge=0, le=50)
     doubtful_under: float = Field(0.5, ge=0, le=1)
     shortest_piece_mm: float = Field(1000, ge=100)
@@ -111,7 +116,7 @@ class RuleSet(TypedFile):
         grades = len(self.grades)
         if len({name.casefold() for name in self.ranking}) <= grades:
             raise ValueError("grades: every grade, and reject, needs a name of its own")
-        if len(self.prices_per_m3) not in (0, grades, grades + 1):
+        if len(self.prices_per_m3) not in (0, grades):
             raise ValueError(f"prices_per_m3: has {len(self.prices_per_m3)} entries for {grades} grades")
         for number, limit in enumerate(self.limit, 1):
             lists = {"most": limit.most, "ignore_under_percent_of_width": limit.ignore_under_percent_of_width}
@@ -133,8 +138,12 @@ class RuleSet(TypedFile):
 
     @cached_property
     def prices(self) -> dict[str, float]:
-        """By grade; empty without prices. A reject is worth nothing unless it has a price."""
-        return dict(zip(self.ranking, (*self.prices_per_m3, 0), strict=False)) if self.prices_per_m3 else {}
+        """By grade; empty without prices."""
+        return (
+            dict(zip(self.ranking, (*self.prices_per_m3, self.reject_price_per_m3), strict=True))
+            if self.prices_per_m3
+            else {}
+        )
 
     @cached_property
     def version(self) -> str:
@@ -158,5 +167,5 @@ class RuleSet(TypedFile):
         prices = {self.reject: 0} | self.prices | {self.spelt(grade): price for grade, price in given.items()}
         if lacking := [grade for grade in self.grades if grade not in prices]:
             raise SetupError(f"every grade needs a price; there is none for {', '.join(lacking)}")
-        changed = self.model_dump(exclude_defaults=True) | {"prices_per_m3": [prices[name] for name in self.ranking]}
-        return self.checked(changed, "prices")
+        changes = {"prices_per_m3": [prices[name] for name in self.grades], "reject_price_per_m3": prices[self.reject]}
+        return self.checked(self.model_dump(exclude_defaults=True) | changes, "prices")

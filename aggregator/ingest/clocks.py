@@ -4,15 +4,17 @@ from collections.abc import Mapping
 
 from protocol import wire_pb2 as wire
 
-AGREEMENT_MS = 2000  # a wall clock this near to the estimate is kept, being free of the link's jitter
+AGREEMENT_MS = 30  # a wall clock this near to the estimate is kept; any more would upset the pairing of faces
 LONGEST_DELAY_MS = 60_000  # MQTT's keepalive ends a connection that stalls for longer
-MOST_DRIFT = 0.01
+MOST_DRIFT = 0.001
 
 
-def steadied(booted_ms: int, implied_ms: int, elapsed_ms: int) -> int:
+def steadied(booted_ms: int, implied_before_ms: int, implied_ms: int, elapsed_ms: int) -> int:
     """A boot's start, given the one that a new heartbeat implies. Delay on the link only ever makes that later."""
     if implied_ms - booted_ms > LONGEST_DELAY_MS:
         return implied_ms  # our own clock was set
+    if abs(implied_ms - implied_before_ms) <= min(AGREEMENT_MS, elapsed_ms / 10):
+        return min(implied_ms, implied_before_ms)  # the same: a stalled link delays no two heartbeats alike
     return min(implied_ms, booted_ms + int(MOST_DRIFT * elapsed_ms))
 
 

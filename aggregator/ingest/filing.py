@@ -21,7 +21,7 @@ from aggregator.store.tables import nodes, pile_looks, quarantine, reports
 from protocol import wire_pb2 as wire
 from protocol.codec import face_of, parse_report
 from protocol.errors import UnreadableReport
-from protocol.vocabulary import Look, Subject, Unusable
+from protocol.vocabulary import Look, Scale, Subject, Unusable
 
 _IDENTITY = reports.c.node_id, reports.c.stream, reports.c.sequence
 _STORE = insert(reports).on_conflict_do_nothing().returning(reports.c.id, *_IDENTITY)
@@ -77,6 +77,7 @@ class Filing:
             return
         rows = [
             self._row(each.arrival, captured_ms=each.captured_ms, time_uncertain=each.time_uncertain)
+            | dict(zip(Scale._fields, each.arrival.node.scale or (None, None), strict=True))
             for each in readings
         ]
         ids = {tuple(identity): report_id for report_id, *identity in self._db.execute(_STORE, rows)}
@@ -110,7 +111,8 @@ class Filing:
 
     def _view(self, node: Enrolled, readings: list[Reading]) -> None:
         """An idle line is no blindness."""
-        sees(self._db, node, face_of(readings[-1].report.board))
+        if of_boards := [each.report.board for each in readings if not each.report.board.between]:
+            sees(self._db, node, face_of(of_boards[-1]))
         blind = node.blindness
         for _, _, look, captured_ms, _ in readings:
             if not blind or captured_ms >= blind.looked_ms:

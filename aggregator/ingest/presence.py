@@ -63,10 +63,10 @@ def _clock_advanced(db: Connection, node: Enrolled, now: wire.Clock, received_ms
     known = db.execute(select(boots).where(boots.c.node_id == node.id, boots.c.boot_id == now.boot_id)).first()
     if known and now.monotonic_ms <= known.monotonic_ms:
         return False
-    start_ms = received_ms - now.monotonic_ms
+    start_ms = implied_ms = received_ms - now.monotonic_ms
     if known:
-        start_ms = steadied(known.booted_ms, start_ms, now.monotonic_ms - known.monotonic_ms)
-    reading = {"monotonic_ms": now.monotonic_ms, "booted_ms": start_ms}
+        start_ms = steadied(known.booted_ms, known.implied_ms, implied_ms, now.monotonic_ms - known.monotonic_ms)
+    reading = {"monotonic_ms": now.monotonic_ms, "booted_ms": start_ms, "implied_ms": implied_ms}
     upsert = insert(boots).values(node_id=node.id, boot_id=now.boot_id, **reading)
     db.execute(upsert.on_conflict_do_update(boots.primary_key, set_=reading))
     return True

@@ -4,7 +4,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 from sqlalchemy import Connection
 
 from aggregator.grading.rule_set import Name, Price, RuleSet
-from aggregator.line.regrade import regrade
+from aggregator.line.regrade import Regrading, regrade
 from aggregator.line.settings import STRICT, LotDetails
 from aggregator.store import lines, lots, rule_sets
 from aggregator.store.database import Database, now_ms
@@ -18,12 +18,23 @@ class Terms(BaseModel):
     rules: str | None = Field(default=None, description="A name or a version, as `GET rules` lists them.")
     prices_per_m3: dict[Name, Price] = Field(default={}, description="By grade.")
 
-    def applied_to(self, db: Connection, present: RuleSet) -> RuleSet:
-        """Other rules with the same grades keep the present prices, unless they have their own."""
-        rules = rule_sets.named(db, self.rules) if self.rules else present
+    def applied_to(self, db: Connection, present: RuleSet, from_file: RuleSet | None) -> RuleSet | None:
+        """None if nothing was asked. Other rules with the same grades keep the prices, unless they have their own."""
+        if not (from_file or self.rules or self.prices_per_m3):
+            return None
+        rules = from_file or (rule_sets.named(db, self.rules) if self.rules else present)
         if present.prices and not rules.prices and rules.ranking == present.ranking:
             rules = rules.priced(present.prices)
         return rules.priced(self.prices_per_m3) if self.prices_per_m3 else rules
+
+
+class NewGrades(Terms):
+    remeasure: bool = Field(default=False, description="By each camera's present scale, after that was mended.")
+    dry_run: bool = False
+
+    def of_lot(self, db: Connection, lot_id: int, from_file: RuleSet | None = None) -> Regrading:
+        asked = self.applied_to(db, present := lots.rules_of(db, lot_id), from_file)
+        return Regrading(asked or present, bool(asked), self.remeasure, self.dry_run)
 
 
 class NewLot(Terms, LotDetails):
@@ -31,13 +42,13 @@ class NewLot(Terms, LotDetails):
     since: AwareDatetime | None = Field(default=None, description="By default now; earlier for one that was forgotten.")
 
 
-def start_lot(database: Database, new: NewLot) -> Lot:
+def start_lot(database: Database, new: NewLot, from_file: RuleSet | None = None) -> Lot:
     with database.writing() as db:
         now, line, usual = now_ms(), lines.named(db, new.line), rule_sets.usual(db)
-        rules = new.applied_to(db, usual) if new.rules or new.prices_per_m3 else None
+        rules = new.applied_to(db, usual, from_file)
         lot = get_lot(db, lots.change_over(db, line, new, rules, to_ms(new.since) if new.since else now, now))
     if any(each.rules != (rules or usual).version for each in lot.by_grade):
-        regrade(database, lot.id, rules or usual)
+        regrade(database, lot.id, Regrading(rules or usual, chosen=False))
         with database.reading() as db:
             return get_lot(db, lot.id)
     return lot

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import PurePosixPath
+from posixpath import splitext
 from typing import NamedTuple
 
 from aggregator.line.settings import LineSettings
@@ -10,8 +10,9 @@ from protocol import wire_pb2 as wire
 from protocol.codec import face_of
 from protocol.vocabulary import Face
 
-NUMBERS_HOLD_MS = 3_600_000  # counters start again, and files' names come again
-_FACE_WORDS = re.compile(r"top|bottom|[\W_]")
+# Counters start again, and files' names come again. Files may be read long after each other, but boards pass at once.
+NUMBERS_HOLD_MS, LIVE_NUMBERS_HOLD_MS = 3_600_000, 30_000
+_WORDS = re.compile(r"\d+|[^\W\d_]+")
 
 
 class Passage(NamedTuple):
@@ -35,7 +36,8 @@ def passage(report: wire.Report, captured_ms: int, time_uncertain: bool, line: L
     if board.HasField("trigger"):
         mark = f"#{board.trigger}"
     elif board.from_file and encoder is None:
-        mark = _FACE_WORDS.sub("", str(PurePosixPath("_" + report.picture).with_suffix("")).casefold()) or "_"
+        words = _WORDS.findall(splitext(report.picture)[0].casefold())
+        mark = " ".join(["file", *(word for word in words if word not in tuple(Face))])
     return Passage(
         face_of(board),
         max(0, captured_ms - below * round(1000 * line.bottom_later_s)),
@@ -54,16 +56,18 @@ def within_ms(passing_ms: int, line: LineSettings) -> int:
 
 
 def _match(top: Passage, bottom: Passage, line: LineSettings) -> bool:
-    apart_ms = abs(top.at_ms - bottom.at_ms)
-    if top.among != bottom.among or apart_ms > NUMBERS_HOLD_MS:
+    apart_ms, timed = abs(top.at_ms - bottom.at_ms), top.time_is_its_own and bottom.time_is_its_own
+    near_ms = within_ms(min(top.passing_ms, bottom.passing_ms), line)
+    if top.among != bottom.among or apart_ms > (LIVE_NUMBERS_HOLD_MS + near_ms if timed else NUMBERS_HOLD_MS):
         return False
     if line.pair_by == "number":
         if top.mark and bottom.mark:
             return top.mark == bottom.mark
         if top.encoder is not None and bottom.encoder is not None:
-            return abs(top.encoder - bottom.encoder) <= min(top.encoder_span, bottom.encoder_span) / 2
-    timed = top.time_is_its_own and bottom.time_is_its_own
-    return timed and apart_ms <= within_ms(min(top.passing_ms, bottom.passing_ms), line)
+            span = min(top.encoder_span, bottom.encoder_span)
+            if span or top.encoder == bottom.encoder:
+                return abs(top.encoder - bottom.encoder) <= span / 2
+    return timed and apart_ms <= near_ms
 
 
 def pairs(new: Sequence[Passage], waiting: Sequence[Passage], line: LineSettings) -> dict[int, int]:

@@ -1,23 +1,32 @@
 """Grades a lot's stored boards again, from their reports: under other rules, prices or scales."""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, Row, bindparam, select, tuple_
+from sqlalchemy import Connection, Row, bindparam, select
 
 from aggregator.grading.rule_set import RuleSet
-from aggregator.line.sides import graded, sides_of
+from aggregator.line.sides import Side, graded, sides_of
 from aggregator.line.tally import Tally
 from aggregator.store import lots
 from aggregator.store.database import Database, now_ms
-from aggregator.store.tables import boards
+from aggregator.store.enrolment import enrolled
+from aggregator.store.tables import boards, nodes, reports
 from aggregator.yard.lots import Outturn, get_lot, outturn
 
 AT_ONCE = 100  # boards in a transaction, which holds up the sorter
 
 _UPDATE = boards.update().where(boards.c.id == bindparam("board_id"))
+_RESCALE = reports.update().where(reports.c.id == bindparam("report_id"))
+
+
+class Regrading(NamedTuple):
+    rules: RuleSet
+    chosen: bool  # the lot keeps them as its own
+    remeasure: bool = False  # by each camera's present scale; a face that had none takes it in any case
+    dry_run: bool = False
 
 
 class Change(BaseModel):
@@ -33,63 +42,82 @@ class Regraded(BaseModel):
     before: Outturn
     after: Outturn
     changes: list[Change] = Field(description="Of the boards whose grade has another name.")
+    unpacks: bool = Field(description="Boards were packed, and have to be sorted again.")
+    drops_prices: bool = Field(description="The lot had prices, and these rules have none for their grades.")
 
 
-def regrade(database: Database, lot_id: int, rules: RuleSet, dry_run: bool = False) -> Regraded:
+class _Board(NamedTuple):
+    row: Row[Any]
+    sides: list[Side]
+    columns: dict[str, Any]
+
+
+def regrade(database: Database, lot_id: int, how: Regrading) -> Regraded:
     """If it is cut short, each board has one grade or the other, and running it again finishes it."""
-    with database.reading() as db:
-        lot = get_lot(db, lot_id)
-    if not dry_run:
-        with database.writing() as db:
-            lots.grade_by(db, lot_id, rules, now_ms())
-    after, changes = Tally(), Counter[tuple[str, str]]()
-    for rows, fresh in _graded_again(database, lot_id, rules):
-        for row, columns in zip(rows, fresh, strict=True):
+    rules, after, moves = how.rules, Tally(), Counter[tuple[str, str]]()
+    with database.reading() if how.dry_run else database.writing() as db:
+        lot, packed = get_lot(db, lot_id), lots.is_packed(db, lot_id)
+        if not how.dry_run:
+            lots.begin_regrading(db, lot_id, rules, how.chosen, now_ms())
+    for chunk in _chunks(database, lot_id, how):
+        for row, _, columns in chunk:
             after.add({"lot_id": lot_id, **columns})
-            changes[row.grade, columns["grade"]] += 1
-        if not dry_run:
+            moves[row.grade, columns["grade"]] += 1
+        if not how.dry_run:
             with database.writing() as db:
-                _store(db, lot_id, dict(zip(map(_made_of, rows), fresh, strict=True)), rules)
+                _store(db, lot_id, chunk, how)
+    if not how.dry_run:
+        with database.writing() as db:
+            lots.go_on_regrading(db, lot_id, rules, finished=True)
+    changes = [Change(before=old, after=new, boards=n) for (old, new), n in moves.most_common() if old != new]
     return Regraded(
         lot=lot_id,
         rules=rules.version,
-        stored=not dry_run,
+        stored=not how.dry_run,
         before=Outturn(**{name: getattr(lot, name) for name in Outturn.model_fields}),
         after=outturn(after.counts, {rules.version: rules}, lot.thickness_mm, lot.sawn_logs_m3),
-        changes=[Change(before=old, after=new, boards=n) for (old, new), n in changes.most_common() if old != new],
+        changes=changes,
+        unpacks=packed and bool(changes),
+        drops_prices=not rules.prices and any(each.price_per_m3 for each in lot.by_grade),
     )
 
 
-def _graded_again(
-    database: Database, lot_id: int, rules: RuleSet
-) -> Iterator[tuple[list[Row[Any]], list[dict[str, Any]]]]:
+def _chunks(database: Database, lot_id: int, how: Regrading) -> Iterator[list[_Board]]:
     """Newest first, so that a lot that is running comes to an end."""
-    order, before = (boards.c.captured_ms, boards.c.id), (2**62, 0)
+    before, newest_first = None, (boards.c.captured_ms.desc(), boards.c.id.desc())
     while True:
         with database.reading() as db:
-            query = select(boards).where(*lots.holding(db, lot_id), tuple_(*order) < before)
-            rows = list(db.execute(query.order_by(*(column.desc() for column in order)).limit(AT_ONCE)))
-            faces = sides_of(db, rows)
-        if not rows:
+            query = select(boards).where(*lots.holding(db, lot_id, before)).order_by(*newest_first)
+            chunk = _graded(db, db.execute(query.limit(AT_ONCE)).all(), how)
+        if not chunk:
             return
-        yield rows, [graded(sides, row.two_faced, rules) for row, sides in zip(rows, faces, strict=True)]
-        before = rows[-1].captured_ms, rows[-1].id
+        yield chunk
+        before = chunk[-1].row.captured_ms, chunk[-1].row.id
 
 
-def _made_of(row: Row[Any]) -> tuple[int, int | None, int | None]:
-    return row.id, row.top_id, row.bottom_id
+def _graded(db: Connection, rows: Sequence[Row[Any]], how: Regrading) -> list[_Board]:
+    if not rows:
+        return []
+    present, found = {node.name: node.scale for node in enrolled(db, nodes.c.place_id == rows[0].place_id)}, []
+    for row, sides in zip(rows, sides_of(db, rows), strict=True):
+        sides = [side._replace(scale=present[side.node]) if how.remeasure or not side.scale else side for side in sides]
+        found.append(_Board(row, sides, graded(sides, row.two_faced, how.rules)))
+    return found
 
 
-def _store(db: Connection, lot_id: int, fresh: dict[Any, dict[str, Any]], rules: RuleSet) -> None:
+def _store(db: Connection, lot_id: int, chunk: list[_Board], how: Regrading) -> None:
     """The boards are read again, since one may have had its second face meanwhile, or gone to another lot."""
-    tally, changed = Tally(), []
-    for row in db.execute(
-        select(boards).where(boards.c.id.in_(key[0] for key in fresh), boards.c.lot_id == lot_id)
-    ).all():
-        columns = fresh.get(_made_of(row)) or graded(sides_of(db, [row])[0], row.two_faced, rules)
+    lots.go_on_regrading(db, lot_id, how.rules)
+    fresh, tally, changed, scales = {board.row.id: board for board in chunk}, Tally(), [], []
+    for row in db.execute(select(boards).where(boards.c.id.in_(fresh), boards.c.lot_id == lot_id)).all():
+        _, sides, columns = fresh[row.id] if fresh[row.id].row == row else _graded(db, [row], how)[0]
         tally.change(row._mapping, columns)
         first = {"first_grade": row.first_grade or row.grade, "first_rules": row.first_rules or row.rules}
         changed.append({"board_id": row.id, **columns, **first})
-    if changed:
-        db.execute(_UPDATE, changed)
-        tally.save(db)
+        scales += [{"report_id": side.report_id, **side.scale._asdict()} for side in sides if side.scale]
+    if any(board.row.grade != board.columns["grade"] for board in chunk):
+        lots.unpack(db, lot_id)
+    for statement, values in ((_UPDATE, changed), (_RESCALE, scales)):
+        if values:
+            db.execute(statement, values)
+    tally.save(db)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from aggregator.grading.rule_set import Name
+from aggregator.grading.rule_set import Name, RuleSet
 from aggregator.stock.details import Text
 from protocol.vocabulary import Keyword
 
@@ -36,6 +36,13 @@ class LineSettings(BaseModel):
         default=0, ge=-600, le=600, description="How much later than the top camera the bottom one sees a board."
     )
     bottom_later_encoder: int = Field(default=0, ge=-(2**40), le=2**40, description="The same on the encoder's count.")
+
+    def lanes_of(self, rules: RuleSet) -> dict[str, int]:
+        """Of the grades that have one."""
+        if not self.lanes:
+            return {grade: lane for lane, grade in enumerate(rules.ranking, 1)}
+        given = {grade.casefold(): lane for grade, lane in self.lanes.items()}
+        return {grade: given[grade.casefold()] for grade in rules.ranking if grade.casefold() in given}
 
 
 class LotDetails(BaseModel):

@@ -20,7 +20,7 @@ MOST_AREA_MM2 = 10**10  # any more comes of a wrong scale
 
 _SIDES = (
     select(reports.c.id, reports.c.body, reports.c.captured_ms, reports.c.time_uncertain)
-    .add_columns(nodes.c.name, nodes.c.x_mm, nodes.c.y_mm)
+    .add_columns(nodes.c.name, reports.c.x_mm, reports.c.y_mm)
     .join(nodes)
     .where(reports.c.id.in_(bindparam("ids", expanding=True)))
 )
@@ -75,6 +75,7 @@ def graded(sides: Sequence[Side], two_faced: bool, rules: RuleSet) -> dict[str, 
     faces = laid_out(sides, two_faced)
     areas = [face.width_mm * face.length_mm for face in faces if face.width_mm and face.length_mm]
     columns = {"grade": "", "verdict": {}, "rules": rules.version, "review": False, "area_mm2": None}
+    columns["face_missing"] = two_faced and len(sides) < len(Face)
     if grade := grade_of(sides, two_faced, faces, rules):
         deciding = grade.deciding and list(vars(grade.deciding).values())
         columns["verdict"] = [grade.at_best, grade.reasons, deciding, grade.review, grade.unchecked]

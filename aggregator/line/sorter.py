@@ -19,7 +19,7 @@ from aggregator.store.sorters import Sorter, sorter_topic
 from aggregator.store.tables import boards, sorter_waits
 from aggregator.yard.paging import to_time
 from protocol import signing
-from protocol.vocabulary import Face
+from protocol.vocabulary import Face, Kind
 
 Command = tuple[str, bytes]  # topic and payload
 
@@ -55,21 +55,24 @@ class Sorting:
 
     def offer(self, board: Sortable, live: Sequence[Side], awaited: bool) -> None:
         """`live` are those of its faces that have just arrived, in time. With `awaited`, its first came before."""
-        settings, due = board.line.settings, [side.captured_ms for side in live]
+        settings = board.line.settings
         if board.line.two_faced and len(board.sides) == 1:
             if live:
                 later_s = settings.bottom_later_s * (1 if live[0].face is Face.TOP else -1)
                 expected_ms = max(self._now_ms, live[0].captured_ms + round(1000 * later_s))
                 self._waits[board.id] = expected_ms + round(1000 * settings.face_wait_s)
             return
-        if awaited and (waited_ms := self._waits.pop(board.id, None) or self._db.scalar(_END_WAIT, {"id": board.id})):
-            due = due or [min(waited_ms, self._now_ms)]
-        if due:
-            self.command(board, max(due))
+        waited_ms = awaited and (self._waits.pop(board.id, 0) or self._db.scalar(_END_WAIT, {"id": board.id}))
+        if live:
+            all_live = len(live) + bool(waited_ms) == len(board.sides)
+            self.command(board, max(side.captured_ms for side in live), all_live)
+        elif waited_ms:
+            self.command(board, min(waited_ms, self._now_ms), all_live=False)
 
-    def command(self, board: Sortable, due_ms: int) -> None:
+    def command(self, board: Sortable, due_ms: int, all_live: bool) -> None:
+        """Only faces that came in time may choose a lane."""
         if self._now_ms <= (expires_ms := _expiry_ms(due_ms, board.line)):
-            fields = _fields(board, expires_ms)
+            fields = _fields(board, expires_ms, all_live)
             self._lanes.append({"board_id": board.id, "lane": fields["lane"]})
             at_ms = board.columns["captured_ms"]
             self._commands += [(at_ms, _signed(sorter, fields)) for sorter in board.line.sorters]
@@ -99,7 +102,9 @@ def time_out(database: Database, now_ms: int) -> tuple[list[Command], int | None
         for row, sides in zip(rows, sides_of(db, rows), strict=True):
             if (line := lines[row.place_id]).sorters:
                 sorting.command(
-                    Sortable(row.id, line, sides, row._mapping, rule_sets.stored(db, row.rules)), row.due_ms
+                    Sortable(row.id, line, sides, row._mapping, rule_sets.stored(db, row.rules)),
+                    row.due_ms,
+                    all_live=False,
                 )
         return sorting.finish(), db.scalar(_NEXT_DUE)
 
@@ -110,18 +115,17 @@ def _lane(board: Sortable, faces: Mapping[Face, str]) -> int:
         return settings.default_lane
     if board.columns["review"] and settings.review_lane is not None:
         return settings.review_lane
-    if not settings.lanes:
-        return board.rules.ranking.index(grade) + 1
-    named = (lane for name, lane in settings.lanes.items() if name.casefold() == grade.casefold())
-    return next(named, settings.default_lane)
+    if any(finding.kind is Kind.UNKNOWN for side in board.sides for finding in side.look.findings):
+        return settings.default_lane
+    return settings.lanes_of(board.rules).get(grade, settings.default_lane)
 
 
-def _fields(board: Sortable, expires_ms: int) -> dict[str, Any]:
+def _fields(board: Sortable, expires_ms: int, all_live: bool) -> dict[str, Any]:
     columns, first = board.columns, board.sides[0]
     faces = statuses(board.sides, columns["two_faced"])
     return {
         "board": board.id,
-        "lane": _lane(board, faces),
+        "lane": _lane(board, faces) if all_live else board.line.settings.default_lane,
         "grade": columns["grade"] or None,
         "at_best": bool(columns["grade"]) and columns["verdict"][0],
         "review": columns["review"],

@@ -57,7 +57,7 @@ class Enrolment:
     place: str
     scale: Scale | None = None
     replace: bool = False  # a node of this name, which keeps its reports
-    face: Face = Face.TOP
+    face: Face | None = None  # without this or a scale, one that is replaced keeps its own
 
 
 def enrol(db: Connection, wanted: Enrolment, at_ms: int | None = None) -> bytes:
@@ -66,9 +66,10 @@ def enrol(db: Connection, wanted: Enrolment, at_ms: int | None = None) -> bytes:
         raise SetupError(f"the name of a node must be {signing.NODE_NAME_RULE}")
     at_ms, key = at_ms or now_ms(), signing.new_key()
     place_id = _place(db, wanted.subject, checked_name(wanted.place, "line or pile"), at_ms)
-    x_mm, y_mm = wanted.scale or (None, None)
-    values = {"key": key, "place_id": place_id, "x_mm": x_mm, "y_mm": y_mm, "face": wanted.face}
     old = next(iter(enrolled(db, nodes.c.name == wanted.name)), None)
+    x_mm, y_mm = wanted.scale or (old and old.scale) or (None, None)
+    face = wanted.face or (old.face if old else Face.TOP)
+    values = {"key": key, "place_id": place_id, "x_mm": x_mm, "y_mm": y_mm, "face": face}
     if old is None:
         db.execute(nodes.insert().values(name=wanted.name, created_ms=at_ms, **values))
         return key
@@ -77,7 +78,7 @@ def enrol(db: Connection, wanted: Enrolment, at_ms: int | None = None) -> bytes:
     if place_id != old.place_id and db.scalar(select(exists().where(reports.c.node_id == old.id))):
         raise SetupError(f"{old.name} has reported from {old.place}, so it cannot be moved; enrol it under a new name")
     db.execute(nodes.update().where(nodes.c.id == old.id).values(values))
-    if wanted.scale != old.scale:
+    if wanted.scale not in (None, old.scale):
         piles.mark_due(db, place_id, 0)
     if not (piles.is_described(db, old.place_id) or lines.is_in_use(db, old.place_id)):  # then it was a mistyped name
         db.execute(places.delete().where(places.c.id == old.place_id, places.c.id.not_in(select(nodes.c.place_id))))

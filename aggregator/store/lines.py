@@ -7,9 +7,11 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, exists, func, select
 
 from aggregator.line.settings import LineSettings
+from aggregator.store import rule_sets
 from aggregator.store.names import NotFound
 from aggregator.store.sorters import Sorter, sorters_where
 from aggregator.store.tables import lines, lots, nodes, places, sorters
+from protocol.errors import SetupError
 from protocol.vocabulary import Subject
 
 _FACES = select(func.count(nodes.c.face.distinct())).where(nodes.c.place_id == lines.c.id).scalar_subquery()
@@ -94,8 +96,17 @@ def is_in_use(db: Connection, place_id: int) -> bool:
     return bool(line and (line.settings.model_fields_set or line.sorters or line.running.since_ms))
 
 
+def without_a_lane(db: Connection, line: Line) -> list[str]:
+    """The running lot's grades that go to the default lane."""
+    rules = rule_sets.stored(db, line.running.rules) if line.running.rules else rule_sets.usual(db)
+    return [grade for grade in rules.grades if grade not in line.settings.lanes_of(rules)]
+
+
 def configure(db: Connection, line: Line, changes: LineSettings) -> Line:
     """Only the fields that were given change."""
+    known = {grade.casefold() for rules in rule_sets.every(db) for grade in rules.ranking}
+    if unknown := [grade for grade in changes.lanes if grade.casefold() not in known]:
+        raise SetupError(f"lanes: {unknown[0]} is not a grade of any rules that are shipped, or were loaded here")
     changed = LineSettings(**line.settings.model_dump(exclude_unset=True) | changes.model_dump(exclude_unset=True))
     db.execute(lines.update().where(lines.c.id == line.id).values(settings=changed.model_dump_json(exclude_unset=True)))
     return line._replace(settings=changed)

@@ -1,9 +1,10 @@
 """Lots as people record them: changed over, described, packed and dispatched."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_
 from sqlalchemy.dialects.sqlite import insert
 
 from aggregator.grading.rule_set import RuleSet
@@ -17,7 +18,6 @@ from aggregator.yard.paging import to_time
 from protocol.errors import SetupError
 
 NOT_JUDGED = "not judged"
-PRICES = {"prices_per_m3"}
 
 
 def row_of(db: Connection, lot_id: int) -> Row[Any]:
@@ -26,25 +26,27 @@ def row_of(db: Connection, lot_id: int) -> Row[Any]:
     raise NotFound(f"there is no lot {lot_id}")
 
 
+def _ids_by_name(db: Connection) -> dict[str, int]:
+    every = db.execute(select(lots.c.id, lots.c.details))
+    return {details["name"].casefold(): lot_id for lot_id, details in every if "name" in details}
+
+
 def meant_by(db: Connection, name_or_id: str) -> int:
     wanted = " ".join(name_or_id.split()).casefold()
-    every = {lot_id: details.get("name", "") for lot_id, details in db.execute(select(lots.c.id, lots.c.details))}
-    named = [lot_id for lot_id, name in every.items() if name and name.casefold() == wanted]
-    found = {*named, *(lot_id for lot_id in every if wanted == f"#{lot_id}" or (wanted == str(lot_id) and not named))}
-    if len(found) > 1:
-        raise SetupError(
-            f"{name_or_id}: several lots have this name; say {' or '.join(f'#{n}' for n in sorted(found))}"
-        )
-    if not found:
-        raise NotFound(f"there is no lot {name_or_id}; `timberwatch lots list` shows them")
-    return int(found.pop())
+    if lot_id := _ids_by_name(db).get(wanted):
+        return lot_id
+    if re.fullmatch("#?[0-9]{1,9}", wanted):
+        return int(row_of(db, int(wanted.removeprefix("#"))).id)
+    raise NotFound(f"there is no lot {name_or_id}; `timberwatch lots list` shows them")
 
 
-def holding(db: Connection, lot_id: int) -> list[ColumnElement[bool]]:
-    """Picks its rows of `boards`."""
+def holding(db: Connection, lot_id: int, before: tuple[int, ...] | None = None) -> list[ColumnElement[bool]]:
+    """Picks its rows of `boards`; with `before`, only those whose time and id come before that."""
     lot = row_of(db, lot_id)
-    passed = boards.c.captured_ms.between(lot.since_ms, (lot.until_ms or piles.AFTER_EVERYTHING_MS) - 1)
-    return [boards.c.place_id == lot.place_id, passed]
+    last_ms = (lot.until_ms or piles.AFTER_EVERYTHING_MS) - 1
+    passed = boards.c.captured_ms.between(lot.since_ms, min(last_ms, before[0]) if before else last_ms)
+    earlier = [tuple_(boards.c.captured_ms, boards.c.id) < before] if before else []
+    return [boards.c.place_id == lot.place_id, passed, *earlier]
 
 
 def change_over(db: Connection, line: Line, details: LotDetails, rules: RuleSet | None, since_ms: int, now: int) -> int:
@@ -61,9 +63,7 @@ def change_over(db: Connection, line: Line, details: LotDetails, rules: RuleSet 
     lot_id: int = db.execute(new.returning(lots.c.id)).scalar_one()
     describe(db, lot_id, details)
     moved, tally = holding(db, lot_id), Tally()
-    counted = select(boards.c.lot_id, boards.c.rules, boards.c.grade, boards.c.review, boards.c.area_mm2)
-    for board in db.execute(counted.where(*moved)).mappings():
-        tally.change(board, {"lot_id": lot_id})
+    tally.move(db, moved, lot_id)
     db.execute(boards.update().where(*moved).values(lot_id=lot_id))
     tally.save(db)
     return lot_id
@@ -78,6 +78,8 @@ def close(db: Connection, lot_id: int, now_ms: int) -> None:
 def describe(db: Connection, lot_id: int, changes: LotDetails) -> None:
     """Only the fields that were given change."""
     given = changes.model_dump(include=changes.model_fields_set & set(LotDetails.model_fields))
+    if (name := given.get("name")) and _ids_by_name(db).get(name.casefold(), lot_id) != lot_id:
+        raise Conflict(f"a lot named {name} exists already")
     values = {}
     if "pile" in given:
         pile = given.pop("pile")
@@ -96,25 +98,45 @@ def rules_of(db: Connection, lot_id: int) -> RuleSet:
     return rule_sets.stored(db, version) if version else rule_sets.usual(db)
 
 
-def grade_by(db: Connection, lot_id: int, rules: RuleSet, now_ms: int) -> None:
-    """Before its boards are regraded. Under other limits they have to be sorted again, so its packs are undone."""
-    if StockState.DISPATCHED in states_of(db, [lot_id]).values():
+def begin_regrading(db: Connection, lot_id: int, rules: RuleSet, as_its_own: bool, now_ms: int) -> None:
+    if is_dispatched(db, lot_id):
         raise Conflict(f"lot {lot_id} has been dispatched, whole or in part; restock it first, or make a dry run")
-    if rules.model_dump(exclude=PRICES) != rules_of(db, lot_id).model_dump(exclude=PRICES):
-        db.execute(lot_states.delete().where(lot_states.c.lot_id == lot_id))
     rule_sets.keep(db, rules, now_ms)
-    db.execute(lots.update().where(lots.c.id == lot_id).values(rules=rules.version))
+    own = {"rules": rules.version} if as_its_own else {}
+    db.execute(lots.update().where(lots.c.id == lot_id).values(regrading=rules.version, **own))
 
 
-def states_of(db: Connection, lot_ids: Sequence[int]) -> Mapping[tuple[int, str], StockState]:
-    """By lot and grade. Any other is loose."""
-    rows = db.execute(select(lot_states).where(lot_states.c.lot_id.in_(lot_ids)))
-    return {(row.lot_id, row.grade): StockState(row.state) for row in rows}
+def go_on_regrading(db: Connection, lot_id: int, rules: RuleSet, finished: bool = False) -> None:
+    if row_of(db, lot_id).regrading != rules.version:
+        raise Conflict(f"somebody else has regraded lot {lot_id} meanwhile, and that holds")
+    if finished:
+        db.execute(lots.update().where(lots.c.id == lot_id).values(regrading=None))
+
+
+def is_dispatched(db: Connection, lot_id: int) -> bool:
+    return StockState.DISPATCHED in _states(db, lot_id).values()
+
+
+def is_packed(db: Connection, lot_id: int) -> bool:
+    return StockState.PACKED in _states(db, lot_id).values()
+
+
+def unpack(db: Connection, lot_id: int) -> None:
+    db.execute(lot_states.delete().where(lot_states.c.lot_id == lot_id))
+
+
+def _states(db: Connection, lot_id: int) -> Mapping[str, StockState]:
+    """By grade. Any other is loose."""
+    return {
+        row.grade: StockState(row.state) for row in db.execute(select(lot_states).where(lot_states.c.lot_id == lot_id))
+    }
 
 
 def move(db: Connection, lot_id: int, state: StockState, grades: Sequence[str], by: str, now_ms: int) -> None:
     """Those grades of a lot or, without any, all of it: also the boards whose reports are still to come."""
-    if row_of(db, lot_id).until_ms is None:
+    if (lot := row_of(db, lot_id)).regrading:
+        raise Conflict(f"lot {lot_id} is being regraded; if that was cut short, regrade it again")
+    if lot.until_ms is None:
         raise Conflict(f"lot {lot_id} is still running; close it, or change over to the next, first")
     held = db.scalars(select(board_counts.c.grade).where(board_counts.c.lot_id == lot_id, board_counts.c.boards > 0))
     known = {(name or NOT_JUDGED).casefold(): name for name in (*rules_of(db, lot_id).ranking, *held, "")}
@@ -122,7 +144,7 @@ def move(db: Connection, lot_id: int, state: StockState, grades: Sequence[str], 
         raise SetupError(f"{unknown[0]}: not a grade of this lot; it has {', '.join(filter(None, known.values()))}")
     chosen = {known[grade.strip().casefold()] for grade in grades} or set(known.values())
     if state is StockState.PACKED:
-        gone = {grade for (_, grade), its in states_of(db, [lot_id]).items() if its is StockState.DISPATCHED}
+        gone = {grade for grade, its in _states(db, lot_id).items() if its is StockState.DISPATCHED}
         if chosen <= gone or (grades and chosen & gone):
             raise Conflict("what has been dispatched cannot be packed; restock it first")
         chosen -= gone

@@ -11,7 +11,7 @@ from protocol.errors import SetupError
 
 _KEEP = insert(rule_sets).on_conflict_do_nothing()
 _CONTENT = select(rule_sets.c.content).where(rule_sets.c.version == bindparam("version"))
-_parsed = lru_cache(64)(RuleSet.model_validate_json)
+_parsed = lru_cache(1024)(RuleSet.model_validate_json)
 
 
 def keep(db: Connection, rules: RuleSet, at_ms: int) -> None:
@@ -22,14 +22,21 @@ def stored(db: Connection, version: str) -> RuleSet:
     return _parsed(db.execute(_CONTENT, {"version": version}).scalar_one())
 
 
+def load(db: Connection, rules: RuleSet, at_ms: int) -> None:
+    """From now on its name stands for it, unless that is the name of shipped rules."""
+    keep(db, rules, at_ms)
+    db.execute(rule_sets.update().where(rule_sets.c.version == rules.version).values(loaded_ms=at_ms))
+
+
 def every(db: Connection) -> list[RuleSet]:
-    """The shipped ones, and then the stored ones, newest first."""
-    kept = map(_parsed, db.scalars(select(rule_sets.c.content).order_by(rule_sets.c.created_ms.desc())))
+    """The shipped ones, those that were loaded, last first, and then the others."""
+    order = rule_sets.c.loaded_ms.desc().nulls_last(), rule_sets.c.created_ms.desc()
+    kept = map(_parsed, db.scalars(select(rule_sets.c.content).order_by(*order)))
     return list({rules.version: rules for rules in (*map(RuleSet.named, SHIPPED), *kept)}.values())
 
 
 def named(db: Connection, name_or_version: str) -> RuleSet:
-    """A name stands for the shipped rules of that name, or else for the newest stored ones. It is never a file."""
+    """A name stands for the shipped rules of that name, or else for those last loaded. It is never a file."""
     known, wanted = every(db), name_or_version.strip().casefold()
     for rules in known:
         if wanted in (rules.name.casefold(), rules.version.casefold()):
@@ -45,5 +52,5 @@ def usual(db: Connection) -> RuleSet:
 
 
 def make_usual(db: Connection, rules: RuleSet, at_ms: int) -> None:
-    keep(db, rules, at_ms)
+    load(db, rules, at_ms)
     db.execute(site.update().values(rules=rules.version))

@@ -95,6 +95,7 @@ boots = Table(
     Column("boot_id", BigInteger, primary_key=True),
     Column("monotonic_ms", BigInteger, nullable=False),
     Column("booted_ms", BigInteger, nullable=False),
+    Column("implied_ms", BigInteger, nullable=False),  # the same, by the latest heartbeat alone
 )
 
 # What a full outbox dropped.
@@ -118,6 +119,8 @@ reports = Table(
     Column("captured_ms", BigInteger, nullable=False),
     Column("time_uncertain", Boolean, nullable=False),
     Column("stored_ms", BigInteger, nullable=False),
+    Column("x_mm", Float),  # the scale that a board was measured by
+    Column("y_mm", Float),
     Column("body", LargeBinary, nullable=False),
     UniqueConstraint("node_id", "stream", "sequence"),
 )
@@ -165,6 +168,7 @@ rule_sets = Table(
     Column("version", Text, primary_key=True),
     Column("content", Text, nullable=False),
     Column("created_ms", BigInteger, nullable=False),
+    Column("loaded_ms", BigInteger),  # when it was last given as a file; null if it only differs from one by prices
 )
 
 # A line's lots follow each other without a gap, and a board is in the one that ran when it passed.
@@ -178,6 +182,7 @@ lots = Table(
     Column("details", JSON, nullable=False, default={}),
     Column("pile_id", ForeignKey("piles.id")),
     Column("rules", ForeignKey("rule_sets.version")),  # null for the usual ones
+    Column("regrading", Text),  # the version that its boards are being brought to
     Index(None, "place_id", "since_ms"),
     Index(None, "place_id", "until_ms"),
 )
@@ -208,12 +213,14 @@ boards = Table(
     Column("verdict", JSON, nullable=False),  # the rest of the grade; see line/sides.py
     Column("rules", Text, nullable=False),
     Column("review", Boolean, nullable=False),
+    Column("face_missing", Boolean, nullable=False),
     Column("area_mm2", BigInteger),
     Column("first_grade", Text),  # these two are null until it is regraded
     Column("first_rules", Text),
     Column("lane", Integer),
     Index(None, "place_id", "captured_ms"),
     Index(None, "grade", "captured_ms"),
+    Index(None, "review", "captured_ms", sqlite_where=text("review = 1")),
     Index(None, "place_id", "mark", sqlite_where=text("mark IS NOT NULL")),
     Index(None, "place_id", "encoder", sqlite_where=text("encoder IS NOT NULL")),
 )
@@ -235,6 +242,7 @@ board_counts = Table(
     Column("grade", Text, primary_key=True),
     Column("boards", BigInteger, nullable=False),
     Column("review", BigInteger, nullable=False),
+    Column("face_missing", BigInteger, nullable=False),
     Column("unmeasured", BigInteger, nullable=False),
     Column("area_mm2", BigInteger, nullable=False),
 )

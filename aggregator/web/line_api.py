@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from fastapi import Query
 from pydantic import BaseModel, Field
+from sqlalchemy import Connection
 
 from aggregator.grading.rule_set import RuleSet
-from aggregator.line.orders import NewLot, Terms, start_lot
+from aggregator.line.orders import NewGrades, NewLot, start_lot
 from aggregator.line.regrade import Regraded, regrade
 from aggregator.line.settings import MOVES, LineSettings, LotDetails
 from aggregator.store import lines, rule_sets, sorters
@@ -41,16 +42,13 @@ class Line(LineSettings):
     two_faced: bool = Field(description="It has a camera for each face.")
     running_lot: int
     sorters: list[str]
+    without_a_lane: list[str] = Field(description="The running lot's grades that take the default lane.")
 
 
 class Rules(BaseModel):
     name: str
     version: str
     content: RuleSet
-
-
-class Regrading(Terms):
-    dry_run: bool = False
 
 
 class Grades(BaseModel, extra="forbid"):
@@ -62,10 +60,10 @@ class NewSorter(BaseModel, extra="forbid"):
     line: str | None = Field(default=None, description="Needed where there are several.")
 
 
-def _line(line: lines.Line) -> Line:
-    listening = [sorter.name for sorter in line.sorters]
+def _line(db: Connection, line: lines.Line) -> Line:
     known = {"id": line.id, "name": line.name, "two_faced": line.two_faced, "running_lot": line.running.id}
-    return Line.model_validate(dict(line.settings) | known | {"sorters": listening})
+    sorting = {"sorters": [sorter.name for sorter in line.sorters], "without_a_lane": lines.without_a_lane(db, line)}
+    return Line.model_validate(dict(line.settings) | known | sorting)
 
 
 def _rules(rules: RuleSet) -> Rules:
@@ -86,14 +84,14 @@ def get_board(db: Reading, board_id: Id, rules: str | None = None) -> boards.Boa
 
 @viewer.get("/lines")
 def list_lines(db: Reading) -> Page[Line]:
-    return whole([_line(line) for line in lines.every_line(db)])
+    return whole([_line(db, line) for line in lines.every_line(db)])
 
 
 @manager.patch("/lines/{line_id}")
 def configure_line(database: Store, line_id: Id, changes: LineSettings) -> Line:
     """A field that is left out stays as it is."""
     with database.writing() as db:
-        return _line(lines.configure(db, found(lines.lines_of(db, [line_id]).get(line_id), "line"), changes))
+        return _line(db, lines.configure(db, found(lines.lines_of(db, [line_id]).get(line_id), "line"), changes))
 
 
 @viewer.get("/lots")
@@ -132,8 +130,8 @@ def close_lot(database: Store, lot_id: Id) -> lots.Lot:
 
 
 @manager.post("/lots/{lot_id}/regrade")
-def regrade_lot(database: Store, db: Reading, lot_id: Id, asked: Regrading) -> Regraded:
-    return regrade(database, lot_id, asked.applied_to(db, records.rules_of(db, lot_id)), asked.dry_run)
+def regrade_lot(database: Store, db: Reading, lot_id: Id, asked: NewGrades) -> Regraded:
+    return regrade(database, lot_id, asked.of_lot(db, lot_id))
 
 
 @manager.post("/lots/{lot_id}/{move}")
@@ -161,7 +159,7 @@ def add_rules(database: Store, content: Content) -> Rules:
     """The body is a rule file. Lots can then be given its `version`."""
     rules = RuleSet.parsed(content, "the rule file")
     with database.writing() as db:
-        rule_sets.keep(db, rules, now_ms())
+        rule_sets.load(db, rules, now_ms())
     return _rules(rules)
 
 

@@ -32,6 +32,7 @@ class BoardStock(BoardCounts):
     """The boards that have not been dispatched."""
 
     available: int = Field(description="Of those, the graded ones that are no rejects.")
+    face_missing: int = Field(description="If these are many, faces are not being paired, and boards count twice.")
     by_state: dict[StockState, int]
     by_species: dict[str, dict[str, int]] = Field(description="And by grade. Where none is given, it is empty.")
     volume_m3: float | None = Field(description="Of the available boards that have one.")
@@ -78,6 +79,7 @@ def board_stock(db: Connection, usual: RuleSet) -> BoardStock:
     return BoardStock(
         **dict(_counts(by_grade, usual)),
         available=sums["available"],
+        face_missing=sum(count.face_missing for count, _ in here),
         by_state=by_state,
         by_species={species: dict(grades) for species, grades in by_species.items()},
         volume_m3=round(sum(volumes), 4) if volumes else None,

@@ -58,13 +58,15 @@ class Selection(BaseModel, extra="forbid"):  # a mistyped filter must not pass f
     until: AwareDatetime | None = None
 
 
-def _conditions(db: Connection, selection: Selection, table: Table) -> list[ColumnElement[bool]]:
+def _conditions(
+    db: Connection, selection: Selection, table: Table, before: tuple[int, ...] | None = None
+) -> list[ColumnElement[bool]]:
     conditions = []
     if selection.line is not None:
         line_id = lines.ids_by_name(db).get(selection.line.casefold(), 0)
         conditions.append((boards if table is boards else lots).c.place_id == line_id)
     if selection.lot is not None:
-        conditions += holding(db, selection.lot) if table is boards else [table.c.lot_id == selection.lot]
+        conditions += holding(db, selection.lot, before) if table is boards else [table.c.lot_id == selection.lot]
     if selection.grade:
         names = db.scalars(select(board_counts.c.grade).distinct())
         conditions.append(table.c.grade.in_([name for name in names if name.casefold() == selection.grade.casefold()]))
@@ -85,12 +87,13 @@ _BOARDS = select(boards, places.c.name.label("line")).join(places)
 def list_boards(
     db: Connection, selection: Selection, limit: int, cursor: str | None = None, with_cuts: bool = False
 ) -> Page[Board]:
-    chosen = _conditions(db, selection, boards)
-    query = _BOARDS.where(*chosen).order_by(boards.c.captured_ms.desc(), boards.c.id.desc())
-    if cursor:
-        query = query.where(tuple_(boards.c.captured_ms, boards.c.id) < tuple(map(int, cursor.split("-"))))
+    before = tuple(map(int, cursor.split("-"))) if cursor else None
+    query = _BOARDS.where(*_conditions(db, selection, boards, before))
+    query = query.order_by(boards.c.captured_ms.desc(), boards.c.id.desc())
+    if before:
+        query = query.where(tuple_(boards.c.captured_ms, boards.c.id) < before)
     if selection.since or selection.until:
-        total = db.scalar(select(func.count()).select_from(boards).where(*chosen))
+        total = db.scalar(select(func.count()).select_from(boards).where(*_conditions(db, selection, boards)))
     else:
         every, review = board_counts.c.boards, board_counts.c.review
         counted = func.sum(every if selection.review is None else review if selection.review else every - review)

@@ -52,6 +52,7 @@ class Outturn(Amount):
 
     not_judged: int
     for_review: int
+    face_missing: int = Field(description="If these are many, faces are not being paired, and boards count twice.")
     yield_share: float | None = Field(
         description="The volume of the boards that are no rejects, over that of the logs."
     )
@@ -104,6 +105,7 @@ def outturn(
         volume_m3=total(each.volume_m3 for each in graded) if graded else None,
         value=total(each.value for each in graded) if graded else None,
         not_judged=boards - sum(each.boards for each in graded),
+        face_missing=sum(count.face_missing for count in counts),
         for_review=sum(count.review for count in counts),
         yield_share=round(sound / logs_m3, 4) if graded and sound is not None and logs_m3 else None,
         by_grade=by_grade,

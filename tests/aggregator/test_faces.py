@@ -43,11 +43,15 @@ FILE = {"from_file": True}
         ({}, {}, 3, {"bottom_later_s": 3}, True),
         ({}, {}, 0, {"bottom_later_s": 3}, False),
         ({"passing_ms": 2000}, {"passing_ms": 2100}, 0.9, {}, True),
-        ({"trigger": 5}, {"trigger": 5}, 900, {}, True),
-        ({"trigger": 5}, {"trigger": 5}, 3700, {}, False),
+        ({"trigger": 5}, {"trigger": 5}, 20, {}, True),
+        ({"trigger": 5}, {"trigger": 5}, 90, {}, False),
+        (FILE | {"trigger": 5}, FILE | {"trigger": 5}, 900, {}, True),
+        (FILE | {"trigger": 5}, FILE | {"trigger": 5}, 3700, {}, False),
+        ({"encoder": 1000}, {"encoder": 1001}, 0, {}, True),
+        (FILE | {"picture": "1-12_top.jpg"}, FILE | {"picture": "11-2_bottom.jpg"}, 0, {}, False),
         ({"trigger": 5}, {"trigger": 6}, 0, {}, False),
         ({"trigger": 5}, {"trigger": 6}, 0, {"pair_by": "time"}, True),
-        ({"encoder": 1000, "encoder_span": 800}, {"encoder": 1300, "encoder_span": 700}, 60, {}, True),
+        ({"encoder": 1000, "encoder_span": 800}, {"encoder": 1300, "encoder_span": 700}, 20, {}, True),
         ({"encoder": 1000, "encoder_span": 800}, {"encoder": 1900, "encoder_span": 700}, 0, {}, False),
         ({"encoder": 1000}, {"encoder": 1900}, 9, {"bottom_later_encoder": 900}, True),
         ({"abreast": 1}, {"abreast": 1, "position": 1}, 0, {}, False),
@@ -74,6 +78,11 @@ def test_a_camera_that_turns_out_to_see_the_bottom_finds_the_boards_that_were_st
     assert [board.grade.name for board in line.boards()] == ["3"] and bench.node("bottom").face == "bottom"
 
 
+def test_a_node_that_is_given_a_new_key_keeps_its_face_and_scale(line):
+    line.bench.enrol("bottom", replace=True)
+    assert (line.bench.node("bottom").face, line.bench.node("bottom").mm_per_pixel) == ("bottom", (0.4, 1))
+
+
 def test_a_look_between_boards_is_no_board(line):
     line.sees("top", Look(Subject.BOARD, 600, 200, Unusable.NO_BOARD), 10, between=True)
     line.sees("top", DARK, 20, between=True)
@@ -91,7 +100,7 @@ def test_any_order_of_arrival_gives_the_same_boards_and_totals(tmp_path_factory,
         line, sent = SawLine(bench), []
         for number, grades in enumerate(boards):
             for face, name in zip(("top", "bottom"), grades, strict=True):
-                at_s = 1 + number + random.uniform(0, 30 if numbered else 0.25)
+                at_s = 1 + number + random.uniform(0, 25 if numbered else 0.25)
                 sent += (
                     [(face, line.entry(face, name, at_s, str(number), **{"trigger": number} if numbered else {}))]
                     if name
@@ -110,4 +119,4 @@ def test_any_order_of_arrival_gives_the_same_boards_and_totals(tmp_path_factory,
         with bench.database.reading() as db:
             totals = summarise(db, RULES, T0, []).boards
         assert totals.by_grade == {name: expected.count(name) for name in RULES.ranking}
-        assert totals.for_review == sum(not all(grades) for grades in boards)
+        assert totals.for_review == totals.in_stock.face_missing == sum(not all(grades) for grades in boards)

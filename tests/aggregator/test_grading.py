@@ -158,6 +158,10 @@ def test_a_limit_in_millimetres_is_spelt_out_and_without_a_scale_only_none_can_b
     assert (unscaled.name, unscaled.at_best) == ("G2-2", True)
     assert unscaled.reasons == ["largest unsound or missing knot: present; grade G2-1 allows none"]
     assert "largest sound knot in mm (no scale)" in unscaled.unchecked
+    assert [grade(board_look(defect(DEAD, width)), en, None).reasons[0] for width in (50, 51)] == [
+        "largest dead knot: 1 found, and not measured without a scale",
+        "largest dead knot: present; grade G2-0 allows none over 10% of the width",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -173,6 +177,7 @@ def test_a_limit_in_millimetres_is_spelt_out_and_without_a_scale_only_none_can_b
         ("softwood", [replace(defect(LIVE, 99), alternatives={DEAD: 0.8})], None),
         ("hardwood", [replace(defect(LIVE, 80), alternatives={DEAD: 0.8})], "live knot or dead knot: grade 1 if it"),
         ("hardwood", [replace(defect(LIVE, 80), alternatives={DEAD: 0.2})], None),
+        ("softwood", [crack(0, 80), replace(crack(80, 700), confidence=0.3), crack(780, 80)], "doubtful crack"),
         ("softwood", [defect(Kind.UNKNOWN, 9)], "not checked: unknown findings"),
     ],
 )
@@ -271,7 +276,7 @@ def test_keywords_may_be_typed_as_words(tmp_path):
         ('["crack"]', '["split"]', "limit no. 4 kinds no. 1: Input should be"),
         ("join_under_mm", "join_mm", "limit no. 4: join_mm: not a known key; did you mean join_under_mm"),
         ("[4, 8, 12,", '["1/6", 8, 12,', "limit no. 2: most: a share"),
-        ("# prices_per_m3 = [400, ", "prices_per_m3 = [", "prices_per_m3: has 3 entries for 4 grades"),
+        ("# prices_per_m3 = [400, ", "prices_per_m3 = [1,400, ", "prices_per_m3: has 5 entries for 4 grades"),
         ("join_under_mm", "plus_percent_of_width", "limit no. 4: plus_percent_of_width: only goes with millimetres"),
         ('"Reject"', '"3"', "grades: every grade, and reject, needs a name of its own"),
     ],

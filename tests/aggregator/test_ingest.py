@@ -140,7 +140,8 @@ def test_extreme_numbers_in_a_signed_message_do_not_stop_ingest(bench):
 @pytest.mark.parametrize(
     ("clock", "expected_ms", "uncertain"),
     [
-        ({"wall_ms": T0 + 40_300}, T0 + 40_300, False),
+        ({"wall_ms": T0 + 39_990}, T0 + 39_990, False),
+        ({"wall_ms": T0 + 39_000}, T0 + 40_000, False),
         ({"wall_ms": T0 - 21 * DAY_MS}, T0 + 40_000, False),
         ({"wall_ms": T0 + 21 * DAY_MS}, T0 + 40_000, False),
         ({"boot": 9, "wall_ms": T0 - DAY_MS}, T0 - DAY_MS, True),
@@ -149,6 +150,7 @@ def test_extreme_numbers_in_a_signed_message_do_not_stop_ingest(bench):
     ],
     ids=[
         "right",
+        "a second behind",
         "weeks behind",
         "weeks ahead",
         "an unheard boot",
@@ -171,6 +173,14 @@ def test_a_late_heartbeat_shifts_no_report_unless_our_own_clock_has_jumped(bench
     bench.heartbeat("a", 100, arriving_s=100 + late_s)
     bench.reports("a", {1: report(KNOTTY, 100)}, at_s=101 + late_s)
     assert to_ms(bench.boards().items[0].captured_at) == T0 + 1000 * expected_s
+
+
+def test_two_heartbeats_that_agree_follow_a_small_step_of_our_own_clock(bench):
+    bench.enrol("a")
+    for at_s, step_s in ((80, 0), (90, 5), (100, 5)):
+        bench.heartbeat("a", at_s, arriving_s=at_s + step_s)
+    bench.reports("a", {1: report(KNOTTY, 101)}, at_s=107)
+    assert to_ms(bench.boards().items[0].captured_at) == T0 + 106_000
 
 
 def test_a_heartbeat_is_answered_with_the_reports_of_its_own_batch_counted(bench):

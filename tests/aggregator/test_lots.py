@@ -5,6 +5,7 @@ import pytest
 from aggregator.grading.rule_set import SHIPPED
 from aggregator.line import regrade
 from aggregator.stock.calibration import ByScale
+from aggregator.store.names import Conflict
 from aggregator.yard.paging import to_time
 from protocol.vocabulary import Face, Kind, Look, Scale, Subject, Unusable
 from tests.support.bench import RULES, T0
@@ -127,7 +128,36 @@ def test_regrading_needs_no_picture_and_keeps_the_first_grade(lot, get, post, mo
 
 def test_regrading_takes_a_mended_scale(line, lot, get, post):
     line.bench.enrol("top", scale=Scale(0.1, 1), replace=True)  # the smaller knots now have 10 mm
-    assert grades(post(f"{lot}/regrade", dry_run=False)["after"]) == {"Special": 2, "3": 1, None: 1}
+    post(f"{lot}/pack")
+    assert post(f"{lot}/regrade", prices_per_m3={"1": 1})["changes"] == [] and get(lot)["volume_m3"] == 0.03
+    done = post(f"{lot}/regrade", remeasure=True)
+    assert (grades(done["after"]), done["unpacks"]) == ({"Special": 2, "3": 1, None: 1}, True)
+    assert get("boards/1")["board"]["width_mm"] == 50
+
+
+def test_a_lot_cannot_be_dispatched_halfway_through_regrading(lot, get, post, monkeypatch):
+    store = regrade._store
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(regrade, "_store", store)
+        raise Conflict("cut short")
+
+    monkeypatch.setattr(regrade, "_store", interrupted)
+    post(f"{lot}/regrade", 409, rules="en")
+    assert "being regraded" in post(f"{lot}/dispatch", 409)["detail"]
+    post(f"{lot}/regrade", dry_run=False)
+    assert grades(post(f"{lot}/dispatch")) == {"G2-2": 2, "G2-4": 1, None: 1}
+
+
+def test_a_lot_takes_the_usual_rules_until_it_is_given_its_own(line, get, post):
+    line.sees("top", "1", 5)
+    post("lots/1/regrade", dry_run=False)
+    assert get("lots/1")["rules"] is None
+
+
+def test_lanes_are_held_against_the_grades(line, api, get, post):
+    assert "Specail is not a grade" in api.patch("/api/v1/lines/1", json={"lanes": {"Specail": 1}}).json()["detail"]
+    assert api.patch("/api/v1/lines/1", json={"lanes": {"special": 1, "1": 1}}).json()["without_a_lane"] == ["2", "3"]
 
 
 def test_what_was_dispatched_keeps_its_grade(lot, post):
@@ -168,6 +198,7 @@ def test_without_a_log_volume_the_yield_is_of_what_left_the_pile(pile, line, get
         ("lots", {"prices_per_m3": {"1": 5}}, 422, "none for Special, 2, 3"),
         ("lots", {"prices_per_m3": {"A": 5}}, 422, "A: not a grade"),
         ("lots", {"since": "2999-01-01T00:00:00Z"}, 422, "future"),
+        ("lots", {"name": "a"}, 409, "exists already"),
         ("lots", {"thickness": 25}, 422, "thickness"),
         ("lots/2/pack", {"grades": ["7"]}, 422, "7: not a grade of this lot"),
         ("lots/77/pack", {}, 404, "no lot 77"),

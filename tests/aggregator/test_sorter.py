@@ -68,6 +68,14 @@ def test_a_replayed_report_never_drives_the_sorter(line, login, how):
     assert (line.told(), [board.lane for board in line.boards()]) == ([], [None, None])
 
 
+@pytest.mark.parametrize("replayed", ["top", "bottom"])
+def test_a_replayed_face_chooses_no_lane_for_a_board_whose_other_face_is_live(line, login, replayed):
+    for face in ("top", "bottom"):
+        line.sees(face, "1", 10, replayed=face == replayed)
+    line.wait_until(13)
+    assert lanes(line) == [0]
+
+
 def test_a_wait_that_outlasted_an_outage_of_the_aggregator_is_dropped(line, login):
     for trigger in (1, 2):
         line.sees("top", "1", 10, trigger=trigger)

@@ -10,7 +10,7 @@ from aggregator.yard.nodes import get_node
 from protocol import codec, signing
 from protocol import wire_pb2 as wire
 from protocol.mqtt import Message
-from protocol.vocabulary import Board, Box, Face, Finding, Kind, Look, Subject
+from protocol.vocabulary import Board, Box, Finding, Kind, Look, Subject
 
 RULES = RuleSet.named("softwood")
 T0 = 1_700_000_000_000
@@ -42,7 +42,7 @@ class Bench:
         self.database, self.keys = Database.open(folder), {}
         self.commands = []
 
-    def enrol(self, name, subject=Subject.BOARD, place="North", scale=None, at_ms=T0, face=Face.TOP, replace=False):
+    def enrol(self, name, subject=Subject.BOARD, place="North", scale=None, at_ms=T0, face=None, replace=False):
         with self.database.writing() as db:
             self.keys[name] = enrol(db, Enrolment(name, subject, place, scale, replace, face), at_ms)
 

@@ -50,6 +50,7 @@ def upgrade() -> None:
         sa.Column("version", sa.Text(), nullable=False),
         sa.Column("content", sa.Text(), nullable=False),
         sa.Column("created_ms", sa.BigInteger(), nullable=False),
+        sa.Column("loaded_ms", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("version", name=op.f("pk_rule_sets")),
     )
     op.create_table(
@@ -158,6 +159,7 @@ def upgrade() -> None:
         sa.Column("boot_id", sa.BigInteger(), nullable=False),
         sa.Column("monotonic_ms", sa.BigInteger(), nullable=False),
         sa.Column("booted_ms", sa.BigInteger(), nullable=False),
+        sa.Column("implied_ms", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_boots_node_id")),
         sa.PrimaryKeyConstraint("node_id", "boot_id", name=op.f("pk_boots")),
     )
@@ -201,6 +203,7 @@ def upgrade() -> None:
         sa.Column("details", sa.JSON(), nullable=False),
         sa.Column("pile_id", sa.Integer(), nullable=True),
         sa.Column("rules", sa.Text(), nullable=True),
+        sa.Column("regrading", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_lots_pile_id")),
         sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_lots_place_id"), ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["rules"], ["rule_sets.version"], name=op.f("fk_lots_rules")),
@@ -267,6 +270,8 @@ def upgrade() -> None:
         sa.Column("captured_ms", sa.BigInteger(), nullable=False),
         sa.Column("time_uncertain", sa.Boolean(), nullable=False),
         sa.Column("stored_ms", sa.BigInteger(), nullable=False),
+        sa.Column("x_mm", sa.Float(), nullable=True),
+        sa.Column("y_mm", sa.Float(), nullable=True),
         sa.Column("body", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_reports_node_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
@@ -293,6 +298,7 @@ def upgrade() -> None:
         sa.Column("grade", sa.Text(), nullable=False),
         sa.Column("boards", sa.BigInteger(), nullable=False),
         sa.Column("review", sa.BigInteger(), nullable=False),
+        sa.Column("face_missing", sa.BigInteger(), nullable=False),
         sa.Column("unmeasured", sa.BigInteger(), nullable=False),
         sa.Column("area_mm2", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["lot_id"], ["lots.id"], name=op.f("fk_board_counts_lot_id")),
@@ -314,6 +320,7 @@ def upgrade() -> None:
         sa.Column("verdict", sa.JSON(), nullable=False),
         sa.Column("rules", sa.Text(), nullable=False),
         sa.Column("review", sa.Boolean(), nullable=False),
+        sa.Column("face_missing", sa.Boolean(), nullable=False),
         sa.Column("area_mm2", sa.BigInteger(), nullable=True),
         sa.Column("first_grade", sa.Text(), nullable=True),
         sa.Column("first_rules", sa.Text(), nullable=True),
@@ -338,6 +345,13 @@ def upgrade() -> None:
         ["place_id", "mark"],
         unique=False,
         sqlite_where=sa.text("mark IS NOT NULL"),
+    )
+    op.create_index(
+        op.f("ix_boards_review_captured_ms"),
+        "boards",
+        ["review", "captured_ms"],
+        unique=False,
+        sqlite_where=sa.text("review = 1"),
     )
     op.create_table(
         "lot_states",

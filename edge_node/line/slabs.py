@@ -139,7 +139,8 @@ class Slabs:
         top, bottom = piece.start * height - margin * start_seen, piece.end * height + margin * end_seen
 
         size = to_left + width + to_right, bottom - top
-        findings = [moved(found, to_left - left, -top) for found in chained(self._findings, width)]
+        on_it = [found for found in self._findings if 0 <= found.box.left + found.box.width / 2 - left <= width]
+        findings = [moved(found, to_left - left, -top) for found in chained(on_it, width)]
         board = Board(Box(to_left, start - top, width, end - start), upright=True)
         look = replace(self._sample, width=size[0], height=size[1], findings=within(findings, *size), board=board)
         swollen = [

@@ -1,6 +1,7 @@
 """Draws a look on its picture."""
 
 from collections import Counter
+from collections.abc import Sequence
 from math import cos, sin, tau
 
 import cv2
@@ -8,7 +9,7 @@ import numpy as np
 
 from edge_node.picture import Pixels
 from protocol.log_states import DAMAGED, STATE_COLOURS, LogState, state_of
-from protocol.vocabulary import COLOURS, FACE_ZONES, Finding, Kind, Look
+from protocol.vocabulary import COLOURS, FACE_ZONES, Board, Finding, Kind, Look
 
 Colour = tuple[int, ...]
 
@@ -16,14 +17,18 @@ FONT = cv2.FONT_HERSHEY_SIMPLEX
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 
 
-def annotate(pixels: Pixels, look: Look, caption: str) -> Pixels:
-    """A copy with every finding outlined and named, and `caption` in the top left corner."""
+def annotate(pixels: Pixels, look: Look, caption: str, boards: Sequence[Look] = ()) -> Pixels:
+    """A copy with every finding outlined and named, and `caption` in the top left corner.
+
+    Where `look` joins the looks of several `boards`, each board is outlined and numbered.
+    """
     drawn = pixels.copy()
     zoom = max(1.0, (look.width * look.height) ** 0.5 / 640)
     line = round(zoom)
-    if look.board:
-        cv2.rectangle(drawn, look.board.box, WHITE, line)
-    for finding in look.findings:
+    for number, own in enumerate(boards or [look], 1):
+        if own.board:
+            _board(drawn, own.board, f"board {number}" * (len(boards) > 1), zoom)
+    for finding in (found for own in boards or [look] for found in own.findings):
         box, colour = finding.box, _rgb(COLOURS[finding.kind])
         if finding.kind is Kind.LOG_END:
             _log_end(drawn, finding, line)
@@ -40,6 +45,16 @@ def annotate(pixels: Pixels, look: Look, caption: str) -> Pixels:
         name = f"{states[state]} {state.label}" + f" ({state[0].upper()})" * (state in DAMAGED)
         _label(drawn, name, 0, round(16 * zoom * row), _rgb(STATE_COLOURS[state]), zoom, BLACK)
     return drawn
+
+
+def _board(drawn: Pixels, board: Board, name: str, zoom: float) -> None:
+    """White on black, to show on any floor."""
+    corners = np.array(board.corners).round().astype(np.int32)
+    for colour, line in (BLACK, round(zoom) + 2), (WHITE, round(zoom)):
+        cv2.polylines(drawn, [corners], True, colour, line, cv2.LINE_AA)
+    if name:
+        left, bottom = corners[3].tolist()
+        _label(drawn, name, left, bottom - round(16 * zoom), WHITE, zoom, BLACK)
 
 
 def _log_end(drawn: Pixels, end: Finding, line: int) -> None:

@@ -3,11 +3,12 @@
 import io
 import warnings
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from protocol.errors import InputError
 
@@ -16,6 +17,7 @@ Pixels = NDArray[np.uint8]  # rows, columns and, unless it is grey, RGB
 MAX_PIXELS = 120_000_000
 MAX_FILE_BYTES = 500_000_000
 LONGEST_JPEG_SIDE = 65_500
+SENSOR_BITS = 8, 10, 12, 14, 16
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 
 # Pillow only reads the header here: the limit is ours, and so are the messages.
@@ -42,21 +44,51 @@ def check_size(width: int, height: int) -> None:
 
 
 def decode(content: bytes) -> Pixels:
-    """RGB, turned as a viewer shows it."""
+    """RGB, turned as a viewer shows it, and black where it is transparent."""
     if not content:
         raise InputError("the file is empty")
     try:
         header = Image.open(io.BytesIO(content), formats=FORMATS)
         check_size(*header.size)
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
+        if pixels is not None:
+            pixels = _on_black(_in_8_bits(pixels), header)
     except UnidentifiedImageError as error:
         raise InputError("not a picture (JPEG, PNG, TIFF, BMP or WebP)") from error
-    except (OSError, ValueError, cv2.error):
+    except (OSError, ValueError, SyntaxError, cv2.error):
         pixels = None
     # Where a JPEG's data ends early but its end marker is there, the decoder fills the rest with grey.
     if pixels is None or (header.format == "JPEG" and (pixels[-1] == 128).all() and (pixels[0] != 128).any()):
         raise InputError("the picture is truncated or damaged")
     return np.asarray(pixels, np.uint8)
+
+
+def _in_8_bits(pixels: NDArray[Any]) -> Pixels:
+    """Cameras store their 10 or 12 bits in files of 16, often without filling the range."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    pixels = (
+        pixels if pixels.dtype == np.uint16 else np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0).clip(0)
+    )
+    brightest = float(pixels.max())
+    if pixels.dtype == np.uint16 and not (pixels[::16] % 257).any():
+        white = 2.0**16 - 1  # eight bits, widened
+    elif pixels.dtype != np.uint16 and brightest < 2:
+        white = 1
+    else:
+        white = next((2**bits - 1 for bits in SENSOR_BITS if brightest < 2**bits), brightest)
+    return np.asarray(cv2.convertScaleAbs(pixels, alpha=255 / white), np.uint8)
+
+
+def _on_black(pixels: Pixels, header: Image.Image) -> Pixels:
+    """What a viewer does not show must not be inspected. A picture that is transparent all over has no real alpha."""
+    if not header.has_transparency_data:
+        return pixels
+    ImageOps.exif_transpose(header, in_place=True)
+    alpha = np.asarray((header if "A" in header.getbands() else header.convert("RGBA")).getchannel("A"))
+    if alpha.shape != pixels.shape[:2] or alpha.min() == 255 or not alpha.any():
+        return pixels
+    return np.asarray(cv2.multiply(pixels, cv2.merge([alpha] * 3), scale=1 / 255), np.uint8)
 
 
 def load(path: Path) -> Pixels:
@@ -67,6 +99,11 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     """Without aliasing. Halving first is several times faster than averaging by a fractional factor."""
     while pixels.shape[1] >= 1.5 * width and pixels.shape[0] >= 1.5 * height and min(pixels.shape[:2]) > 1:
         pixels = _bilinear(pixels, max(width, pixels.shape[1] // 2), max(height, pixels.shape[0] // 2))
+    while pixels.shape[1] > 2 * width or pixels.shape[0] > 2 * height:  # squeezed along one axis
+        rows, columns = pixels.shape[:2]
+        pixels = _bilinear(
+            pixels, columns // 2 if columns > 2 * width else columns, rows // 2 if rows > 2 * height else rows
+        )
     return pixels if pixels.shape[:2] == (height, width) else _bilinear(pixels, width, height)
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from edge_node import picture
 from edge_node.sources.base import Failure, Frame, Run
 from edge_node.sources.folder import Folder
+from edge_node.vision.known import Known
+from edge_node.vision.layout import lay_out
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
-from edge_node.vision.segment import find_board
-from edge_node.vision.survey import survey
-from edge_node.vision.view import judge_board
+from edge_node.vision.survey import Survey
 from protocol.errors import InputError
 from protocol.vocabulary import Subject
 
@@ -40,10 +40,8 @@ class OwnBoards:
                 yield item
 
     def _is_pile(self, pixels: picture.Pixels) -> bool:
-        surveyed = survey(pixels)
-        board = find_board(surveyed)[0]
-        height, width = surveyed.grey.shape
-        if board.edges_in_view(width, height) and not judge_board(surveyed, board):
+        first = lay_out(Survey(pixels), Known())[0]
+        if first.piece.between_edges and first.piece.straight and first.grain.lengthwise > 0:
             return False  # plainly a board, which spares the slower network
         return (self._count_logs(pixels).log_count or 0) >= LEAST_LOGS
 

@@ -136,7 +136,7 @@ class Inspection:
         if job.drawing:
             try:
                 job.drawing.parent.mkdir(parents=True, exist_ok=True)
-                job.drawing.write_bytes(picture.to_jpeg(annotate(pixels, look, headline(seen)), 90))
+                job.drawing.write_bytes(picture.to_jpeg(annotate(pixels, look, headline(seen), looks), 90))
             except OSError as error:
                 return InputError(f"{job.drawing} cannot be written: {error.strerror}")
         return seen

@@ -1,16 +1,31 @@
-"""Inspects a board: finds its edges, turns and scales it as the network learned it, and reads its defects."""
+"""Inspects each board in a picture. Where the wood alone leaves its geometry in doubt, the network has a say."""
 
 from dataclasses import replace
+from math import log
+from typing import NamedTuple
 
 from edge_node.picture import Pixels
 from edge_node.vision import view
-from edge_node.vision.defects import DefectFinder
+from edge_node.vision.defects import DefectFinder, Spot
 from edge_node.vision.known import Known
+from edge_node.vision.layout import Layout, lay_out
 from edge_node.vision.model import Model
-from edge_node.vision.presenting import present
-from edge_node.vision.segment import find_board
-from edge_node.vision.survey import Survey, survey
-from protocol.vocabulary import Board, Look
+from edge_node.vision.presenting import Presented, present
+from edge_node.vision.survey import Survey
+from protocol.vocabulary import Finding, Kind, Look, Unusable
+
+MOST_BOARDS = 24
+KNOTS = Kind.LIVE_KNOT, Kind.DEAD_KNOT, Kind.CRACKED_KNOT, Kind.MISSING_KNOT
+# The logarithm of a knot's width over its height, halfway between that of square pixels and of a line-scan camera's.
+BETWEEN_SHAPES = {False: 0.1, True: 0.8}  # by whether the pixels were taken to be square
+KNOT_WEIGHT, SUREST_KNOT, SUREST_KNOTS = 4, 1.5, 4  # in log odds: a spike knot is wide in any pixels
+SLACK = 0.01  # of the board's width: how far beyond an edge a finding's centre may lie
+
+
+class Reading(NamedTuple):
+    layout: Layout
+    shown: Presented
+    spots: list[Spot]
 
 
 class BoardInspector:
@@ -18,17 +33,63 @@ class BoardInspector:
         self._model, self._find = model.description, DefectFinder(model, threshold)
 
     def __call__(self, pixels: Pixels, blank: Look, known: Known) -> tuple[Look, ...]:
-        surveyed = survey(pixels)
-        # The network is surest of defects that lie as it learned them.
-        return (max((self._lying(board, surveyed, blank) for board in find_board(surveyed)), key=self._surest),)
+        if min(pixels.shape[:2]) < view.LEAST_SIDE_PX:
+            return (blank.refused(Unusable.TOO_SMALL),)
+        layouts = lay_out(Survey(pixels), known)
+        if len(layouts) > MOST_BOARDS:
+            return (blank.refused(Unusable.OTHER),)
+        # Boards in one picture share a camera.
+        odds = sum(layout.square_odds(known) for layout in layouts) / len(layouts) ** 0.5
+        remembered = known.square_odds(blank.width, blank.height)
+        looks, said = zip(*(self._inspect(layout, known, odds + remembered, blank) for layout in layouts), strict=True)
+        if all(look.unusable for look in looks):
+            return looks[:1]
+        known.note(blank.width, blank.height, odds + sum(said))
+        return looks
 
-    def _surest(self, look: Look) -> float:
-        confidences = (finding.confidence for finding in look.findings)
-        return max((confidence for confidence in confidences if confidence >= self._model.threshold), default=0)
+    def _inspect(self, layout: Layout, known: Known, odds: float, blank: Look) -> tuple[Look, float]:
+        """Also what its knots add to the log odds of square pixels."""
+        square = odds > 0
+        shown = present(layout, self._model, known, square)
+        if unusable := view.judge_board(layout, shown):
+            return blank.refused(unusable), 0
+        reading = Reading(layout, shown, self._find(shown.pixels))
+        if layout.way_in_doubt and not view.too_small(other := layout.the_other_way()):
+            # The network is surest of defects that lie as it learned them.
+            turned = self._read(other, known, other.square_odds(known) > 0)
+            if self._surest(turned) > self._surest(reading):
+                return replace(blank, board=other.board, findings=_findings(turned, blank)), 0
+        said = 0 if known.scale else self._knots_say(reading, square)
+        if (odds + said > 0) != square:
+            reading = self._read(layout, known, not square)
+        return replace(blank, board=layout.board, findings=_findings(reading, blank)), said
 
-    def _lying(self, board: Board, surveyed: Survey, blank: Look) -> Look:
-        if unusable := view.judge_board(surveyed, board):
-            return blank.refused(unusable)
-        shown = present(surveyed, board, self._model)
-        findings = shown.window.placed(self._find(shown.pixels))
-        return replace(blank, board=board, findings=tuple(found for found in findings if found.box.meets(board.box)))
+    def _read(self, layout: Layout, known: Known, square: bool) -> Reading:
+        shown = present(layout, self._model, known, square)
+        return Reading(layout, shown, self._find(shown.pixels))
+
+    def _sure(self, reading: Reading) -> list[Spot]:
+        """Whatever is reported, the geometry rests on these."""
+        return [spot for spot in reading.spots if spot.confidence >= self._model.threshold]
+
+    def _surest(self, reading: Reading) -> float:
+        return max((spot.confidence for spot in self._sure(reading)), default=0)
+
+    def _knots_say(self, reading: Reading, square: bool) -> float:
+        odds = 0.0
+        for spot in self._sure(reading):
+            (left, top), (right, bottom) = spot.corners.tolist()
+            if spot.kind in KNOTS and 1 < top < bottom < len(reading.shown.pixels) - 1 and left < right:
+                tallness = BETWEEN_SHAPES[square] - log((right - left) / (bottom - top))
+                odds += min(max(KNOT_WEIGHT * tallness, -SUREST_KNOT), SUREST_KNOT)
+        return min(max(odds, -SUREST_KNOTS), SUREST_KNOTS)
+
+
+def _findings(reading: Reading, blank: Look) -> tuple[Finding, ...]:
+    layout = reading.layout
+    piece, slack = layout.piece.transposed(not layout.upright), SLACK * layout.piece.width
+    return tuple(
+        found
+        for found in reading.shown.window.placed(reading.spots, blank.frame)
+        if piece.holds(found.box.left + found.box.width / 2, found.box.top + found.box.height / 2, slack)
+    )

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from edge_node.picture import Pixels
+from edge_node.vision.survey import differences
 
 NEAR, FAR = 2, 8  # pixels
 Directions = tuple[tuple[int, int], ...]  # steps down and across
@@ -49,3 +50,15 @@ def blockiness(grey: Pixels, row_step: int = ROW_STEP) -> float:
     steps = cv2.reduce(cv2.absdiff(rows[:, 1:], rows[:, :-1]), 0, cv2.REDUCE_AVG, dtype=cv2.CV_32F)
     around = cv2.blur(steps, (33, 1))
     return cv2.norm(steps, around, cv2.NORM_L1) / (2 * cv2.norm(around, cv2.NORM_L1) + 1)
+
+
+def flatness(pixels: Pixels) -> float:
+    """The share of pixels that equal their neighbour, without being blown out. Heavy compression leaves little else."""
+    same = cv2.inRange(cv2.absdiff(pixels[:, 1:], pixels[:, :-1]), np.zeros(3), np.zeros(3))
+    exposed = cv2.inRange(pixels[:, 1:], np.zeros(3), np.array((255, 255, 250.0)))
+    return cv2.countNonZero(cv2.bitwise_and(same, exposed)) / same.size
+
+
+def sharpness(grey: Pixels) -> float:
+    """Second differences over first ones: about 1 in focus, 0.5 when blurred, whatever the contrast."""
+    return cv2.norm(cv2.Laplacian(grey, cv2.CV_16S)) / (cv2.norm(differences(grey)) + 1)

@@ -1,62 +1,65 @@
 """A first, cheap pass over a picture: its gradients and eight-direction differences, on a thumbnail."""
 
-from dataclasses import dataclass
-from math import ceil, sqrt
+from functools import cached_property
+from math import sqrt
 
 import cv2
 import numpy as np
 
-from edge_node.picture import Pixels, resize, to_grey
-from protocol.vocabulary import Box
+from edge_node.picture import Pixels, sample, to_grey
 
 THUMBNAIL_PIXELS = 30_000
 DIFFERENCE_THRESHOLD = 4  # grey levels; sensor noise stays under it once the picture is shrunk
 GRADIENT_THRESHOLD = 12  # the same, after Sobel's gain
 GRADIENT_CAP = 40  # so that one hard edge does not outvote the grain
-TEXTURED_SHARE = 0.02  # of a row or column
+BELT_SHARE = 0.35  # of the wood's brightness: anything darker is belt
+BELT_MAX_GREY = 70  # and dark heartwood beside pale sapwood is not
+WARM = 0.15  # the share by which blue falls short of red, at least, in all but weathered wood
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-@dataclass(frozen=True)
 class Survey:
-    pixels: Pixels
-    grey: Pixels  # at full size
-    thumbnail: Pixels
-    differences: Pixels  # of each thumbnail pixel, the largest to its eight neighbours
-    textured: Box | None  # the region of interest, at full size: all that is not a plain margin
-    uprightness: float  # above 1 where the grain runs up the picture, below 1 where it runs across
+    """All but `pixels` are of the thumbnail's size. Masks hold 0 or 1."""
 
-    def in_thumbnail(self, box: Box) -> tuple[slice, slice]:
-        down, across = np.divide(self.thumbnail.shape, self.grey.shape)
-        return (
-            slice(int(box.top * down), ceil(box.bottom * down)),
-            slice(int(box.left * across), ceil(box.right * across)),
-        )
+    def __init__(self, pixels: Pixels, thumbnail_pixels: int = THUMBNAIL_PIXELS) -> None:
+        height, width = pixels.shape[:2]
+        self.pixels = pixels
+        self.shrink = max(1, round(sqrt(width * height / thumbnail_pixels)))
+        self.colours = sample(pixels, max(3, width // self.shrink), max(3, height // self.shrink))
+        self.grey = to_grey(self.colours)
+        self.pitch = np.array([width / self.grey.shape[1], height / self.grey.shape[0]])  # of a thumbnail pixel
+
+    @cached_property
+    def differences(self) -> Pixels:
+        """Of each pixel, the largest to its eight neighbours."""
+        return differences(self.grey)
+
+    @cached_property
+    def gradients(self) -> tuple[Pixels, Pixels]:
+        """Their sizes across and down."""
+        across, down = (cv2.convertScaleAbs(gradient) for gradient in cv2.spatialGradient(self.grey))
+        return np.minimum(across, GRADIENT_CAP), np.minimum(down, GRADIENT_CAP)
+
+    @cached_property
+    def textured(self) -> Pixels:
+        """The region of interest: all that is not plain."""
+        steep = cv2.add(*self.gradients) > GRADIENT_THRESHOLD
+        return np.asarray(steep & (self.differences > DIFFERENCE_THRESHOLD)).view(np.uint8)
+
+    @cached_property
+    def belt_grey(self) -> float:
+        return min(BELT_SHARE * int(self.grey.max()), BELT_MAX_GREY)
+
+    @cached_property
+    def lit(self) -> Pixels:
+        return (self.grey >= round(self.belt_grey)).view(np.uint8)
+
+    @cached_property
+    def warm(self) -> Pixels:
+        red, _, blue = cv2.split(self.colours)
+        return np.asarray(self.lit & (blue < cv2.convertScaleAbs(red, alpha=1 - WARM)))
 
 
-def survey(pixels: Pixels) -> Survey:
-    grey = to_grey(pixels)
-    height, width = grey.shape
-    shrink = max(1, round(sqrt(grey.size / THUMBNAIL_PIXELS)))
-    thumbnail = resize(grey, max(3, width // shrink), max(3, height // shrink))
-
-    brightest, darkest = cv2.dilate(thumbnail, NEIGHBOURS), cv2.erode(thumbnail, NEIGHBOURS)
-    differences = np.maximum(brightest - thumbnail, thumbnail - darkest).astype(np.uint8, copy=False)
-    across, down = (cv2.convertScaleAbs(gradient) for gradient in cv2.spatialGradient(thumbnail))
-    active = (differences > DIFFERENCE_THRESHOLD) & (cv2.add(across, down) > GRADIENT_THRESHOLD)
-
-    columns = _span(active.view(np.uint8), 0, width)
-    rows = _span(active.view(np.uint8), 1, height)
-    textured = Box(columns[0], rows[0], columns[1] - columns[0], rows[1] - rows[0]) if columns and rows else None
-    votes_across, votes_down = (
-        cv2.mean(cv2.threshold(gradient, GRADIENT_CAP, 0, cv2.THRESH_TRUNC)[1])[0] + 0.01 for gradient in (across, down)
-    )
-    return Survey(pixels, grey, thumbnail, differences, textured, votes_across / votes_down)
-
-
-def _span(active: Pixels, axis: int, full_length: int) -> tuple[int, int] | None:
-    shares = cv2.reduce(active, axis, cv2.REDUCE_AVG, dtype=cv2.CV_32F).ravel()
-    found = np.flatnonzero(shares >= TEXTURED_SHARE)
-    if not len(found):
-        return None
-    return int(found[0]) * full_length // len(shares), (int(found[-1]) + 1) * full_length // len(shares)
+def differences(grey: Pixels) -> Pixels:
+    brightest, darkest = cv2.dilate(grey, NEIGHBOURS), cv2.erode(grey, NEIGHBOURS)
+    return np.asarray(np.maximum(brightest - grey, grey - darkest), np.uint8)

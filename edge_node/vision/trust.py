@@ -11,7 +11,7 @@ from edge_node.vision.clarity import blockiness, crispness, levels
 from edge_node.vision.ends import Ends, median
 from edge_node.vision.lookalikes import colours
 from edge_node.vision.sight import Sight
-from edge_node.vision.survey import survey
+from edge_node.vision.survey import Survey
 from edge_node.vision.view import AMPLIFIED, LEAST_DETAIL, WHITE
 from protocol.vocabulary import Unusable
 
@@ -91,7 +91,7 @@ def _hidden(sight: Sight) -> Unusable | None:
         return Unusable.BLOWN_OUT
     if sight.darkest > HAZE and 2 < sight.span < LEAST_EMPTY_SPAN:
         return Unusable.FOGGY
-    return Unusable.COVERED if levels(survey(sight.overview).differences, 0.99)[0] < LEAST_DETAIL else None
+    return Unusable.COVERED if levels(Survey(sight.overview).differences, 0.99)[0] < LEAST_DETAIL else None
 
 
 def _smeared(sight: Sight, least_crispness: float, most_blockiness: float) -> Unusable | None:

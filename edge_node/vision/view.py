@@ -3,93 +3,103 @@
 Each limit lies near the point where the network, on degraded training pictures, starts to miss what it should find.
 """
 
-import cv2
+import numpy as np
 
-from edge_node.picture import Pixels, sample
-from edge_node.vision.clarity import ACROSS, blockiness, crispness, grain, levels
-from edge_node.vision.segment import BELT_MAX_GREY
-from edge_node.vision.survey import Survey
-from protocol.vocabulary import Board, Unusable
+from edge_node.picture import Pixels, sample, to_grey
+from edge_node.vision.clarity import ACROSS, blockiness, crispness, flatness, grain, levels, sharpness
+from edge_node.vision.layout import Layout
+from edge_node.vision.locating.piece import filled
+from edge_node.vision.locating.surface import LEAST_RED, Surface
+from edge_node.vision.presenting import Presented
+from edge_node.vision.survey import BELT_MAX_GREY
+from protocol.vocabulary import Unusable
 
 LEAST_SIDE_PX = 32
-LEAST_BOARD_WIDTH_PX = 128
+LEAST_BOARD_WIDTH_PX = 80
 DARKEST_BOARD = 45  # the grey level of the brightest hundredth
 AMPLIFIED = 110  # a noisy picture with a lower median is a night at high gain
 NOISY = 0.09  # of that median
-WHITE, MOST_WHITE = 250, 0.4
+WHITE = 250
 LEAST_DETAIL = 8  # the eight-direction difference of the most detailed hundredth
-FAINT_DETAIL = 26
-FADED = 28  # grey levels between the strongest colour and the weakest
-SOFT, IN_BLOCKS = 0.315, 0.72
-LINES, SEEN_WIDTH_PX = 32, 540
+FAINT = 0.1  # the same, over the brightness
+FOGGY = 2.2  # times too little contrast and colour
+SOFT, IN_BLOCKS, FLAT = 0.315, 0.72, 0.62
+BLURRED, BLURRED_IF_FAINT = 0.72, 0.8
+LINES = 32
 WARM_RED = 1.1  # times blue
-LEAST_RED = 0.8  # of green and blue: wood is warm, or at the coldest grey
+PLAIN_GRAIN = 0.25
+BUSY = 0.12  # of the brightness: the median eight-direction difference
 
 
 def level(values: Pixels, share: float) -> int:
     return levels(values, share)[0]
 
 
-def judge_board(survey: Survey, board: Board) -> Unusable | None:
-    """Exposure is judged on the board alone: a black belt or a white table is no fault."""
-    if min(survey.grey.shape) < LEAST_SIDE_PX:
-        return Unusable.TOO_SMALL
-    face = survey.in_thumbnail(board.box)
-    middle, bright, brightest = levels(survey.thumbnail[face], 0.5, 1 - MOST_WHITE, 0.99)
-    if brightest < DARKEST_BOARD or (middle < AMPLIFIED and grain(survey.grey[board.box.slices]) > NOISY * middle):
+def too_small(layout: Layout) -> bool:
+    return layout.board.width_px < LEAST_BOARD_WIDTH_PX or layout.board.length_px < LEAST_SIDE_PX
+
+
+def judge_board(layout: Layout, shown: Presented) -> Unusable | None:
+    """On the board alone: a black belt or a white table is no fault, and a sharp floor is no merit."""
+    light, surveyed = shown.light, layout.surveyed
+    own = surveyed.pixels[shown.board.box.slices]
+    if light.brightest < DARKEST_BOARD or (light.middle < AMPLIFIED and grain(to_grey(own)) > NOISY * light.middle):
         return Unusable.TOO_DARK
-    if bright >= WHITE:
+    if light.bright >= WHITE:
         return Unusable.BLOWN_OUT
-    detail = level(survey.differences, 0.99)
-    if survey.textured is None or detail < LEAST_DETAIL:
+    if light.detail < LEAST_DETAIL and level(surveyed.differences, 0.99) < LEAST_DETAIL:
         return Unusable.COVERED
-    if board.width_px < LEAST_BOARD_WIDTH_PX or board.length_px < LEAST_SIDE_PX:
+    if too_small(layout):
         return Unusable.TOO_SMALL
-    if _glare_hides_an_edge(survey, board):
+    if _glare_hides_an_edge(layout):
         return Unusable.BLOWN_OUT
-    colour = cv2.mean(survey.pixels[board.box.slices][::8])[:3]
-    if not _could_be_wood(survey, board, *colour):
-        return Unusable.NO_BOARD
-    # A clear board is as plain as a foggy one, but keeps its colour. A grey camera has none to lose.
-    if detail < FAINT_DETAIL and 1 < max(colour) - min(colour) < FADED and level(survey.thumbnail, 0.01) > AMPLIFIED:
+    if light.faded > FOGGY and light.colour[0] > light.colour[2] + 1:
         return Unusable.FOGGY
-    across = _across_the_grain(survey, board)
-    if blockiness(across, row_step=2) > IN_BLOCKS:
+    if not _could_be_wood(layout, *light.colour):
+        return Unusable.NO_BOARD
+    return Unusable.FOGGY if light.faded > FOGGY else _too_little_detail(layout, shown)
+
+
+def _too_little_detail(layout: Layout, shown: Presented) -> Unusable | None:
+    """On a few lines over the board and its edges, no finer than the picture or the network has them."""
+    enlarged = max(1, shown.face.width / layout.board.width_px)
+    rows = shown.plain[shown.face.top : shown.face.bottom]
+    lines = rows[np.linspace(0, len(rows) - 1, LINES).astype(int)]
+    across = to_grey(sample(lines, max(LINES, round(lines.shape[1] / enlarged)), LINES))
+    if blockiness(across, row_step=2) > IN_BLOCKS or flatness(lines[:, shown.face.slices[1]]) > FLAT * enlarged**0.2:
         return Unusable.TOO_COARSE
-    soft = _sharpness(survey) < (0.75 if detail < FAINT_DETAIL else 0.6) or crispness(across, ACROSS) < SOFT
-    return Unusable.BLURRED if soft else None
+    grey = shown.light.grey
+    grey = sample(grey, max(3, round(grey.shape[1] / enlarged)), max(3, round(len(grey) / enlarged)))
+    least = BLURRED_IF_FAINT if shown.light.detail < FAINT * shown.light.middle else BLURRED
+    return Unusable.BLURRED if crispness(across, ACROSS) < SOFT or sharpness(grey) < least else None
 
 
-def _across_the_grain(survey: Survey, board: Board) -> Pixels:
-    """A few lines over the board, no finer than the network sees them."""
-    height, width = survey.grey.shape
-    shrink = min(1, SEEN_WIDTH_PX / board.width_px)
-    if board.upright:
-        return sample(survey.grey[board.box.top : board.box.bottom], max(LINES, int(width * shrink)), LINES)
-    return sample(survey.grey[:, board.box.left : board.box.right], LINES, max(LINES, int(height * shrink))).T.copy()
+def _glare_hides_an_edge(layout: Layout) -> bool:
+    """Pure white on one side and a dark belt on the other is no table: the board goes on under the glare.
 
-
-def _glare_hides_an_edge(survey: Survey, board: Board) -> bool:
-    """Pure white on one side and a dark belt on the other is no table: the board goes on under the glare."""
-    if not board.edges_in_view(*survey.grey.shape[::-1]):
+    A black shadow ends, and the table goes on beyond it.
+    """
+    if not layout.piece.between_edges or layout.alone:
         return False
-    rows, columns = survey.in_thumbnail(board.box)
-    grey, across, along = (survey.thumbnail, columns, rows) if board.upright else (survey.thumbnail.T, rows, columns)
-    sides = grey[along, max(0, across.start - 2)].mean(), grey[along, min(across.stop + 1, grey.shape[1] - 1)].mean()
-    return bool(max(sides) >= WHITE and min(sides) < BELT_MAX_GREY)
+    grey = layout.surveyed.grey if layout.upright else layout.surveyed.grey.T
+    piece = layout.piece.scaled(*layout.surveyed.pitch.tolist()[:: 1 if layout.upright else -1])
+    row = grey[min(max(0, int(piece.centre[1])), len(grey) - 1)]
+    left, right = (min(max(1, round(side.at(piece.centre[1]))), len(row) - 1) for side in (piece.left, piece.right))
+    beside = row[:left][::-1], row[right:]
+    white, belt = sorted(beside, key=lambda side: -side[:6].mean())
+    return bool(np.median(white[:6]) >= WHITE and np.percentile(belt, 90) < BELT_MAX_GREY)
 
 
-def _could_be_wood(survey: Survey, board: Board, red: float, green: float, blue: float) -> bool:
+def _could_be_wood(layout: Layout, red: float, green: float, blue: float) -> bool:
     if red < LEAST_RED * max(green, blue):
         return False
-    if not 0.75 < survey.uprightness < 1.3:
+    if layout.piece.between_edges and layout.piece.straight:
         return True
     # Without a plain grain: a pile or a yard is busy in every direction, and an empty belt is grey and has no edges.
-    face = survey.in_thumbnail(board.box)
-    busy = level(survey.differences[face], 0.5) > 0.12 * level(survey.thumbnail[face], 0.5)
-    return not busy and (red > WARM_RED * blue or board.edges_in_view(*survey.grey.shape[::-1]))
-
-
-def _sharpness(survey: Survey) -> float:
-    """Second differences over first ones: about 1 in focus, 0.5 when blurred, whatever the contrast."""
-    return cv2.norm(cv2.Laplacian(survey.thumbnail, cv2.CV_16S)) / cv2.norm(survey.differences)
+    surveyed = layout.surveyed
+    piece = layout.piece.transposed(not layout.upright)
+    face = Surface(surveyed, filled(piece.corners / surveyed.pitch, surveyed.grey.shape))
+    if abs(face.uprightness) > PLAIN_GRAIN:
+        return True
+    busy = level(surveyed.differences[face.mask > 0], 0.5) > BUSY * face.brightness if face.area else True
+    return not busy and (red > WARM_RED * blue or layout.piece.between_edges)

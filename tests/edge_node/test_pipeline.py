@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from benchmarks import spoiling
 from edge_node.vision import network
 from edge_node.vision.model import SHIPPED, Model
-from edge_node.vision.survey import survey
+from edge_node.vision.survey import Survey
 from protocol import codec
 from protocol.errors import SetupError
 from protocol.vocabulary import Subject, Unusable
@@ -73,7 +73,8 @@ def test_tiles_give_the_scores_of_the_whole(monkeypatch):
 
 def test_plain_sky_lies_outside_the_region_of_interest():
     pixels = np.vstack([np.full((500, 768, 3), 210, np.uint8), pile_of(51).pixels])
-    assert survey(pixels).textured.top == pytest.approx(500, abs=12)
+    surveyed = Survey(pixels)
+    assert surveyed.textured.any(1).argmax() * surveyed.pitch[1] == pytest.approx(500, abs=12)
 
 
 def test_ends_too_small_at_first_sight_get_a_closer_look(inspect_pile):
@@ -141,9 +142,9 @@ def test_a_picture_of_any_shape_gives_a_report_that_the_aggregator_accepts(
 ):
     inspect, scene = (inspect_board, knotty_board()) if is_board else (inspect_pile, pile_of(51))
     pixels = np.ascontiguousarray(np.tile(scene.pixels, (6, 3, 1))[offset : offset + height, offset : offset + width])
-    look = inspect(pixels)
-    assert (look.width, look.height) == (width, height)
-    assert codec.parse_report(codec.to_report(look).SerializeToString())[1] == look
+    for look in inspect.looks(pixels):
+        assert (look.width, look.height) == (width, height)
+        assert codec.parse_report(codec.to_report(look).SerializeToString())[1] == look
 
 
 @pytest.mark.parametrize(

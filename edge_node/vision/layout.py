@@ -1,0 +1,94 @@
+"""How each board lies in a picture: where, which way, and in pixels of what shape."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import log
+
+import cv2
+
+from edge_node.vision.grain import Grain, read_grain
+from edge_node.vision.known import Known
+from edge_node.vision.locating.choice import wooden_pieces
+from edge_node.vision.locating.piece import Piece
+from edge_node.vision.locating.seams import boards_of
+from edge_node.vision.survey import Survey
+from protocol.vocabulary import Board
+
+RUNS_OUT = 4  # log odds that a board with both edges in view and no end runs out of the picture along its length
+LONG = 2.5  # times its width: from here, a piece in full view is likely to lie along its long side
+IN_DOUBT = 1.5  # log odds
+SLIVER = 0.6  # of the widest board: a neighbour that the picture's side cuts to less is left to another picture
+LATH = 0.25  # of the widest board
+SHORTEST = 0.5  # of its width: no area camera shows so little of a board, and few boards are so short
+LINE_SCAN_FRAME, ORDINARY_FRAME = -2.5, 0.3  # log odds of square pixels
+
+
+@dataclass(frozen=True)
+class Layout:
+    surveyed: Survey
+    piece: Piece  # transposed unless it is upright, so that left and right are always the board's edges
+    upright: bool
+    alone: bool  # on a dark belt, with nothing else in view
+    way_in_doubt: bool = False
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Of the picture: across the board, and along it."""
+        height, width = self.surveyed.pixels.shape[:2]
+        return (width, height) if self.upright else (height, width)
+
+    @cached_property
+    def board(self) -> Board:
+        return self.piece.transposed(not self.upright).board(self.upright, *self.surveyed.pixels.shape[1::-1])
+
+    @cached_property
+    def grain(self) -> Grain:
+        return read_grain(self.surveyed, self.piece, self.upright)
+
+    def the_other_way(self) -> "Layout":
+        return replace(self, piece=self.piece.transposed(), upright=not self.upright)
+
+    def square_odds(self, known: Known) -> float:
+        """The log odds of square pixels, from the wood and from its proportions."""
+        if known.upright is not None:
+            return self.grain.square  # the length of a slab says nothing
+        is_strip = self.piece.height < SHORTEST * self.piece.width
+        return self.grain.square + (LINE_SCAN_FRAME if is_strip else ORDINARY_FRAME)
+
+
+def lay_out(surveyed: Survey, known: Known) -> list[Layout]:
+    """At least one, from left to right or from top to bottom. Where no wood can be made out, the whole picture."""
+    found = wooden_pieces(surveyed)
+    alone = len(found) == 1 and cv2.countNonZero(surveyed.lit & ~found[0].surface.mask) < 0.02 * found[0].surface.area
+    pieces = [Layout(surveyed, candidate.piece, True, alone) for candidate in found]
+    pieces = [_oriented(piece, known) for piece in pieces]
+    layouts = []
+    for upright, pixels in (True, surveyed.pixels), (False, surveyed.pixels.transpose(1, 0, 2)):
+        own = {layout.piece: layout for layout in pieces if layout.upright is upright}
+        layouts += [own.get(board) or Layout(surveyed, board, upright, False) for board in boards_of([*own], pixels)]
+    widest = max(layout.piece.width for layout in layouts)
+    return [it for it in layouts if it.piece.width >= (LATH if it.piece.between_edges else SLIVER) * widest]
+
+
+def _oriented(layout: Layout, known: Known) -> Layout:
+    if known.upright is not None:
+        return layout if known.upright else layout.the_other_way()
+    likelier, other = sorted((layout, layout.the_other_way()), key=lambda way: -_shape_odds(way.piece))
+    odds = _shape_odds(likelier.piece) - _shape_odds(other.piece)
+    if odds >= RUNS_OUT - 1 and likelier.grain.lengthwise > -odds:
+        return likelier
+    odds += (likelier.grain.lengthwise - other.grain.lengthwise) / 2
+    return (
+        replace(likelier if odds >= 0 else other, way_in_doubt=True)
+        if abs(odds) < IN_DOUBT
+        else likelier
+        if odds > 0
+        else other
+    )
+
+
+def _shape_odds(piece: Piece) -> float:
+    """That its left and right sides are the board's edges."""
+    if not piece.between_edges:
+        return float(piece.left.in_view or piece.right.in_view)
+    return RUNS_OUT + min(2 * max(0, log(piece.height / piece.width / LONG)), RUNS_OUT)

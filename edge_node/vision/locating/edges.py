@@ -1,0 +1,97 @@
+"""Measures a rough piece's sides in the picture itself, on short brightness profiles across each of them."""
+
+from statistics import median
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_node.picture import Pixels
+from edge_node.vision.locating.piece import Piece, Side, picked
+from edge_node.vision.survey import Survey
+
+BANDS, LINES = 8, 6  # profiles along a side, and the lines of pixels that each one averages
+REACH = 5  # thumbnail pixels, either way from the rough side
+STEPS = 24  # in a profile
+LEAST_STEP = 10  # in colour
+FIRST_STEP = 0.55  # of the largest: seen from the wood, the first such step is its edge, and later ones a shadow's
+FAINT = 0.35  # of a side's mean step: a band with less does not show it
+LEAST_AGREEING = 6  # bands
+SPAN = 0.9  # of a side: its corners may be rounded
+ALONG = 0.5 + SPAN * np.linspace(-0.5, 0.5, 2 * BANDS * LINES + 1)[1::2]
+ACROSS = np.arange(-STEPS // 2 - 1, STEPS // 2 + 1) + 0.5
+# Every straight line through the profiles, by its turn and its place: the step that it takes in each band.
+_TURNS = np.outer(np.linspace(-2.5, 2.5, 15), np.arange(BANDS) - (BANDS - 1) / 2).round().astype(int)
+TRIALS = (_TURNS.T[:, :, None] + np.arange(STEPS)).clip(0, STEPS - 1) + STEPS * np.arange(BANDS)[:, None, None]
+
+
+def measured(piece: Piece, surveyed: Survey) -> Piece:
+    """A side that shows no straight step stays as it was."""
+    for pixels in surveyed.pixels, surveyed.pixels.transpose(1, 0, 2):
+        step_px = max(1, 2 * min(REACH * surveyed.shrink, piece.width / 3) / STEPS)
+        top_left, top_right, bottom_right, bottom_left = piece.corners[:, 1].tolist()
+        left = _side(pixels, piece.left, top_left, bottom_left, -step_px)
+        right = _side(pixels, piece.right, top_right, bottom_right, step_px)
+        piece = Piece(left, piece.top, right, piece.bottom).transposed()
+    return piece
+
+
+def _side(pixels: Pixels, rough: Side, start: float, stop: float, outwards: float) -> Side:
+    if not rough.in_view:
+        return rough
+    if (near := _searched(pixels, rough, start, stop, outwards)).straight:
+        return near
+    far = _searched(pixels, rough, start, stop, 2.5 * outwards, first_step=1)
+    again = _searched(pixels, far._replace(straight=False), start, stop, outwards, first_step=0.8)
+    return again if again.straight else rough
+
+
+def _searched(
+    pixels: Pixels, rough: Side, start: float, stop: float, outwards: float, first_step: float = FIRST_STEP
+) -> Side:
+    height, width = pixels.shape[:2]
+    start, stop = max(start, 0), min(stop, height)
+    if rough.slope:  # only where it lies inside the picture
+        enters, leaves = sorted((border - rough.offset) / rough.slope for border in (1, width - 1))
+        start, stop = max(start, enters), min(stop, leaves)
+    if stop - start < BANDS:
+        return rough
+    rows, origin = start + ALONG * (stop - start), round(rough.at(start))
+    columns = (origin + rough.slope * (rows - start))[:, None] + ACROSS * outwards
+    lines = picked(pixels, rows, columns)
+    profiles = lines.reshape(BANDS, LINES, -1, 3).sum(1, np.float32)
+    if not (line := _line_through(_steps_on_best_line((profiles[:, 2:] - profiles[:, :-2]) / LINES, first_step))):
+        return rough
+    band_px = SPAN * (stop - start) / BANDS
+    first_row, slope = (start + stop - band_px * (BANDS - 1)) / 2, rough.slope + line[1] * outwards / band_px
+    first_column = origin + rough.slope * (first_row - start) + line[0] * outwards
+    return Side(first_column - slope * first_row, slope, in_view=True, straight=True) if abs(slope) < 0.8 else rough
+
+
+def _steps_on_best_line(steps: NDArray[np.float32], first_step: float) -> list[tuple[int, float]]:
+    """For each band that shows it, where. Summed with their signs along a line, the steps of gravel cancel out."""
+    sums = steps.reshape(-1, 3).take(TRIALS, 0).sum(0)
+    strengths = np.sqrt((sums * sums) @ np.ones(3, np.float32))
+    best = strengths.max(0).tolist()
+    place = next(index for index, strength in enumerate(best) if strength >= first_step * max(best))
+    while place + 1 < STEPS and best[place + 1] > best[place]:
+        place += 1
+    if best[place] < LEAST_STEP * BANDS:
+        return []
+    turn, found = strengths[:, place].argmax(), []
+    sizes = np.maximum(steps @ (sums[turn, place] / best[place]), 0).tolist()
+    for band, near in enumerate((TRIALS[:, turn, place] % STEPS).tolist()):
+        own = [0, *sizes[band], 0]
+        at = max(range(max(1, near - 1), min(STEPS + 1, near + 4)), key=own.__getitem__)
+        before, peak, after = own[at - 1 : at + 2]
+        if peak >= FAINT * best[place] / BANDS:
+            found.append((band, at - 1 + (after - before) / (before + peak + after) - (STEPS - 1) / 2))
+    return found
+
+
+def _line_through(points: list[tuple[int, float]]) -> tuple[float, float] | None:
+    """Offset and slope, by medians, if enough of the points lie on it."""
+    if len(points) < LEAST_AGREEING:
+        return None
+    slope = median((y - b) / (x - a) for index, (x, y) in enumerate(points) for a, b in points[: max(0, index - 1)])
+    offset = median(y - slope * x for x, y in points)
+    return (offset, slope) if sum(abs(y - offset - slope * x) <= 1.4 for x, y in points) >= LEAST_AGREEING else None

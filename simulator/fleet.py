@@ -10,6 +10,7 @@ from aggregator.store.enrolment import Enrolment, enrol
 from edge_node.config import NodeConfig
 from edge_node.node import Node, Outcome
 from edge_node.sources.base import Source
+from protocol.vocabulary import Face
 
 MAX_NODES = 32
 HEARTBEAT_S = 3
@@ -20,6 +21,7 @@ class Fleet:
 
     def __init__(self, aggregator: Aggregator, stop: Event, once: bool = False) -> None:
         self._aggregator, self._stop, self._once = aggregator, stop, once
+        self.database = aggregator.database
         self._threads = ThreadPoolExecutor(MAX_NODES)
         self._nodes: list[tuple[Event, Future[Outcome]]] = []
 
@@ -38,7 +40,7 @@ class Fleet:
         return all(running.done() for _, running in self._nodes)
 
     def add(self, wanted: Enrolment, source: Source, interval_s: float | None) -> None:
-        self.start(enrol_simulated(self._aggregator.database, wanted, interval_s), source)
+        self.start(enrol_simulated(self.database, wanted, interval_s), source)
 
     def start(self, config: NodeConfig, source: Source) -> None:
         stop, config = Event(), config.model_copy(update={"broker": self._aggregator.broker})
@@ -55,6 +57,7 @@ def enrol_simulated(
     settings = {
         "name": wanted.name,
         "watches": wanted.subject,
+        "face": wanted.face or Face.TOP,
         "source": "simulated",
         "broker": "mqtt://127.0.0.1",  # a fleet puts in its aggregator's
         "key": key.hex(),

@@ -14,8 +14,8 @@ from protocol.vocabulary import Subject
 from simulator.boards import SCALE
 from simulator.cameras import SimulatedCamera, passing_boards, standing_pile
 from simulator.fleet import Fleet
+from simulator.saw_line import LINE
 
-LINE = "Saw line 1"
 PILES = {"Spruce, north": 120, "Spruce, east": 190, "Pine, gate": 60}  # with their logs
 BOARD_INTERVAL_S, PILE_INTERVAL_S = 2, 8
 PILE_LOOKS = 5
@@ -31,16 +31,11 @@ class Score:
     logs_miscounted: int  # over and under, pile by pile
 
 
-def start_line(fleet: Fleet, rng: np.random.Generator, boards: int | None = None) -> SimulatedCamera:
-    camera = SimulatedCamera(passing_boards(rng), BOARD_INTERVAL_S, boards)
-    fleet.add(Enrolment("line-camera", Subject.BOARD, LINE, SCALE), camera, BOARD_INTERVAL_S)
-    return camera
-
-
 def start_yard(fleet: Fleet, seed: int, boards: int) -> dict[str, SimulatedCamera]:
     """The cameras, by the name of their line or pile."""
     line_rng, *pile_rngs = np.random.default_rng(seed).spawn(1 + len(PILES))
-    cameras = {LINE: start_line(fleet, line_rng, boards)}
+    cameras = {LINE: SimulatedCamera(passing_boards(line_rng), BOARD_INTERVAL_S, boards)}
+    fleet.add(Enrolment("line-camera", Subject.BOARD, LINE, SCALE), cameras[LINE], BOARD_INTERVAL_S)
     for site, ((name, logs), rng) in enumerate(zip(PILES.items(), pile_rngs, strict=True)):
         cameras[name] = SimulatedCamera(standing_pile(rng, logs, site), PILE_INTERVAL_S, PILE_LOOKS)
         fleet.add(Enrolment(f"pile-camera-{site + 1}", Subject.PILE, name), cameras[name], PILE_INTERVAL_S)

@@ -19,7 +19,7 @@ from aggregator.store.enrolment import Enrolment
 from edge_node.sources.folder import files_in
 from protocol.errors import SetupError, UserError
 from protocol.vocabulary import Subject
-from simulator import own_pictures, yard
+from simulator import own_pictures, saw_line, yard
 from simulator.cameras import SeasonCamera
 from simulator.fleet import Fleet
 from simulator.season import score
@@ -56,7 +56,7 @@ def demo(images: Path | None, port: int, mqtt_port: int, stop: Event) -> None:
             if images:
                 _show(images, fleet, stop)
             elif history:
-                yard.start_line(fleet, np.random.default_rng(0))
+                saw_line.start_sawing(fleet, np.random.default_rng(0), history.season.piles[0].name)
                 for name, config in history.configs.items():
                     live = config.model_copy(update={"look_interval_s": yard.PILE_INTERVAL_S})
                     fleet.start(live, SeasonCamera(history.season, name, yard.PILE_INTERVAL_S))

@@ -95,7 +95,7 @@ def _places(faces: Sequence[LaidOut], rules: RuleSet, length: int) -> list[int]:
         if defect.kind in limited
     )
     shortest = ceil(rules.shortest_piece_mm)
-    places = {shortest, length - shortest}
+    places = {shortest, (length - shortest) // GRID_MM * GRID_MM}
     for _, start, end in spans[:MOST_DEFECTS]:
         places |= {floor(start / GRID_MM) * GRID_MM, ceil(end / GRID_MM) * GRID_MM}
     return [0, *sorted(place for place in places if 0 < place < length), length]

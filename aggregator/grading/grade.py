@@ -37,9 +37,7 @@ def grade_faces(faces: Sequence[LaidOut], rules: RuleSet, lacking: Mapping[Face,
     """`lacking` says why a face that a camera should have given is not among them."""
     found = readings(faces, rules)
     rank = worst(found)
-    deciding = [reading for reading in found if reading.rank == rank]
-    if not rank:  # then the one that came nearest to its limit
-        deciding.sort(key=lambda reading: -(reading.value or 0) / (reading.allowed or 1))
+    deciding = _worst_for_each_limit([reading for reading in found if reading.rank == rank])
     against = rules.grades[max(0, rank - 1)]
 
     unseen = [f"{face} face ({why})" for face, why in lacking.items()]
@@ -55,6 +53,14 @@ def grade_faces(faces: Sequence[LaidOut], rules: RuleSet, lacking: Mapping[Face,
         [*unseen, *gaps, *_beyond_the_camera(faces, rules, deciding if rank else [], len(faces) + len(lacking) < 2)],
         rules.version,
     )
+
+
+def _worst_for_each_limit(found: list[Reading]) -> list[Reading]:
+    """The one that is furthest over its limit, or nearest to it, comes first."""
+    by_limit: dict[int, Reading] = {}
+    for reading in sorted(found, key=lambda reading: -(reading.value or 0) / (reading.allowed or 1)):
+        by_limit.setdefault(id(reading.limit), reading)
+    return list(by_limit.values())
 
 
 def _unseen(face: LaidOut) -> list[str]:

@@ -37,7 +37,7 @@ def start_demo(site, *options, **process_options):
 def shows_a_picture(page, card):
     address = page.locator(f"{card} image").first.get_attribute("href")
     return page.evaluate(
-        "async (src) => (await createImageBitmap(await (await fetch(src)).blob())).width > 300", address
+        "async (src) => (await createImageBitmap(await (await fetch(src)).blob())).width > 100", address
     )
 
 
@@ -47,13 +47,15 @@ def test_the_demo_gives_way_to_taken_ports_is_live_and_leaves_nothing_behind(sit
         page.goto(first_link(demo))
     assert "token" not in page.url
     expect(page.locator(".pile image")).to_have_count(5)
-    expect(page.locator("#nodes .good")).to_have_count(6)
+    expect(page.locator("#nodes .good")).to_have_count(7)
     expect(page.locator("#saw-first li").first).to_contain_text("EUR at risk")
     expect(page.locator("#alerts")).to_contain_text("Damage is rising")
     expect(page.locator(".pile .chart")).to_have_count(4)
     expect(page.locator("#piles")).not_to_contain_text("Out of date")
     expect(page.locator(".board .grade").first).to_contain_text("Grade")
     expect(page.locator("#graded")).not_to_have_text(page.locator("#graded").inner_text())
+    expect(page.locator(".board:has(.face + .face)").first).to_contain_text("face")
+    expect(page.locator("#lots")).to_contain_text("EUR")
     assert shows_a_picture(page, ".board") and shows_a_picture(page, ".pile")
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -15,7 +15,8 @@ from edge_node.vision.survey import BELT_MAX_GREY
 from protocol.vocabulary import Unusable
 
 LEAST_SIDE_PX = 32
-LEAST_BOARD_WIDTH_PX = 80
+LEAST_BOARD_WIDTH_PX = 128  # for a camera over a line: below it, the smallest defects are lost
+NARROWEST_PX = 80  # for a photograph of a whole board: below it, most are
 DARKEST_BOARD = 45  # the grey level of the brightest hundredth
 AMPLIFIED = 110  # a noisy picture with a lower median is a night at high gain
 NOISY = 0.09  # of that median
@@ -36,7 +37,7 @@ def level(values: Pixels, share: float) -> int:
 
 
 def too_small(layout: Layout) -> bool:
-    return layout.board.width_px < LEAST_BOARD_WIDTH_PX or layout.board.length_px < LEAST_SIDE_PX
+    return layout.board.width_px < NARROWEST_PX or layout.board.length_px < LEAST_SIDE_PX
 
 
 def judge_board(layout: Layout, shown: Presented) -> Unusable | None:

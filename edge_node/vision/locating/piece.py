@@ -144,7 +144,7 @@ def picked(pixels: Pixels, rows: Points, columns: Points) -> Pixels:
     height, width = pixels.shape[:2]
     down, across = rows.astype(int)[:, None], np.minimum(np.maximum(columns, 0), width - 1).astype(int)
     if pixels.flags.c_contiguous:  # several times quicker than two indices
-        return pixels.reshape(-1, 3).take(down * width + across, 0)
+        return np.asarray(pixels.reshape(-1, 3).take(down * width + across, 0))
     if (stored := pixels.transpose(1, 0, 2)).flags.c_contiguous:
-        return stored.reshape(-1, 3).take(across * height + down, 0)
+        return np.asarray(stored.reshape(-1, 3).take(across * height + down, 0))
     return np.asarray(pixels[down, across])

@@ -8,7 +8,7 @@ from edge_node.picture import Pixels
 from edge_node.vision import view
 from edge_node.vision.defects import DefectFinder, Spot
 from edge_node.vision.known import Known
-from edge_node.vision.layout import Layout, lay_out
+from edge_node.vision.layout import LINE_SCAN_FRAME, Layout, lay_out
 from edge_node.vision.model import Model
 from edge_node.vision.presenting import Presented, present
 from edge_node.vision.survey import Survey
@@ -38,31 +38,38 @@ class BoardInspector:
         layouts = lay_out(Survey(pixels), known)
         if len(layouts) > MOST_BOARDS:
             return (blank.refused(Unusable.OTHER),)
-        # Boards in one picture share a camera.
-        odds = sum(layout.square_odds(known) for layout in layouts) / len(layouts) ** 0.5
         remembered = known.square_odds(blank.width, blank.height)
-        looks, said = zip(*(self._inspect(layout, known, odds + remembered, blank) for layout in layouts), strict=True)
+        looks, shown_by_picture = [], 0.0
+        for layout in layouts:  # they share a camera, so each adds to what the next starts from
+            look, odds = self._inspect(layout, known, remembered + shown_by_picture / 2, blank)
+            looks.append(look)
+            shown_by_picture += odds
         if all(look.unusable for look in looks):
-            return looks[:1]
-        known.note(blank.width, blank.height, odds + sum(said))
-        return looks
+            return (looks[0],)
+        known.note(blank.width, blank.height, shown_by_picture)
+        return tuple(looks)
 
-    def _inspect(self, layout: Layout, known: Known, odds: float, blank: Look) -> tuple[Look, float]:
-        """Also what its knots add to the log odds of square pixels."""
-        square = odds > 0
+    def _inspect(self, layout: Layout, known: Known, expected: float, blank: Look) -> tuple[Look, float]:
+        """Also the log odds of square pixels, from this board alone."""
+        # The grain of a strip is read only if something speaks against a line-scan camera.
+        taken_on_trust = bool(known.scale) or (layout.is_strip(known) and expected <= 0)
+        odds = LINE_SCAN_FRAME if taken_on_trust else layout.square_odds(known)
+        square = expected + odds > 0
         shown = present(layout, self._model, known, square)
         if unusable := view.judge_board(layout, shown):
             return blank.refused(unusable), 0
         reading = Reading(layout, shown, self._find(shown.pixels))
         if layout.way_in_doubt and not view.too_small(other := layout.the_other_way()):
             # The network is surest of defects that lie as it learned them.
-            turned = self._read(other, known, other.square_odds(known) > 0)
+            turned = self._read(other, known, expected + other.square_odds(known) > 0)
             if self._surest(turned) > self._surest(reading):
                 return replace(blank, board=other.board, findings=_findings(turned, blank)), 0
-        said = 0 if known.scale else self._knots_say(reading, square)
-        if (odds + said > 0) != square:
-            reading = self._read(layout, known, not square)
-        return replace(blank, board=layout.board, findings=_findings(reading, blank)), said
+        if not known.scale:
+            knots = self._knots_say(reading, square)
+            odds = knots + (layout.square_odds(known) if knots > 0 else odds)
+            if (expected + odds > 0) != square:
+                reading = self._read(layout, known, not square)
+        return replace(blank, board=layout.board, findings=_findings(reading, blank)), odds * (not known.scale)
 
     def _read(self, layout: Layout, known: Known, square: bool) -> Reading:
         shown = present(layout, self._model, known, square)

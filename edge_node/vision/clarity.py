@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from edge_node.picture import Pixels
-from edge_node.vision.survey import differences
 
 NEAR, FAR = 2, 8  # pixels
 Directions = tuple[tuple[int, int], ...]  # steps down and across
@@ -17,7 +16,8 @@ GRAIN_GAIN = 1.9  # the lower quartile of the filtered noise, over its deviation
 def levels(values: Pixels, *shares: float) -> list[int]:
     """The value that each share of the pixels does not exceed; a histogram is far quicker than sorting."""
     counts = cv2.calcHist([values], [0], None, [256], [0, 256]).ravel().cumsum()
-    return [int(np.searchsorted(counts, share * counts[-1])) for share in shares]
+    total = float(counts[-1])
+    return [int(counts.searchsorted(share * total)) for share in shares]
 
 
 def crispness(grey: Pixels, directions: Directions = EVERY_WAY) -> float:
@@ -59,6 +59,6 @@ def flatness(pixels: Pixels) -> float:
     return cv2.countNonZero(cv2.bitwise_and(same, exposed)) / same.size
 
 
-def sharpness(grey: Pixels) -> float:
+def sharpness(grey: Pixels, differences: Pixels) -> float:
     """Second differences over first ones: about 1 in focus, 0.5 when blurred, whatever the contrast."""
-    return cv2.norm(cv2.Laplacian(grey, cv2.CV_16S)) / (cv2.norm(differences(grey)) + 1)
+    return cv2.norm(cv2.Laplacian(grey, cv2.CV_16S)) / (cv2.norm(differences) + 1)

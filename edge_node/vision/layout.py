@@ -11,6 +11,7 @@ from edge_node.vision.known import Known
 from edge_node.vision.locating.choice import wooden_pieces
 from edge_node.vision.locating.piece import Piece
 from edge_node.vision.locating.seams import boards_of
+from edge_node.vision.locating.surface import Surface
 from edge_node.vision.survey import Survey
 from protocol.vocabulary import Board
 
@@ -48,20 +49,20 @@ class Layout:
     def the_other_way(self) -> "Layout":
         return replace(self, piece=self.piece.transposed(), upright=not self.upright)
 
+    def is_strip(self, known: Known) -> bool:
+        """So little of its length is in view that it is likely to come from a line-scan camera. Any slab is short."""
+        return known.upright is None and self.piece.height < SHORTEST * self.piece.width
+
     def square_odds(self, known: Known) -> float:
         """The log odds of square pixels, from the wood and from its proportions."""
-        if known.upright is not None:
-            return self.grain.square  # the length of a slab says nothing
-        is_strip = self.piece.height < SHORTEST * self.piece.width
-        return self.grain.square + (LINE_SCAN_FRAME if is_strip else ORDINARY_FRAME)
+        return self.grain.square + (LINE_SCAN_FRAME if self.is_strip(known) else ORDINARY_FRAME)
 
 
 def lay_out(surveyed: Survey, known: Known) -> list[Layout]:
     """At least one, from left to right or from top to bottom. Where no wood can be made out, the whole picture."""
     found = wooden_pieces(surveyed)
     alone = len(found) == 1 and cv2.countNonZero(surveyed.lit & ~found[0].surface.mask) < 0.02 * found[0].surface.area
-    pieces = [Layout(surveyed, candidate.piece, True, alone) for candidate in found]
-    pieces = [_oriented(piece, known) for piece in pieces]
+    pieces = [_oriented(Layout(surveyed, it.piece, True, alone), it.surface, known) for it in found]
     layouts = []
     for upright, pixels in (True, surveyed.pixels), (False, surveyed.pixels.transpose(1, 0, 2)):
         own = {layout.piece: layout for layout in pieces if layout.upright is upright}
@@ -70,21 +71,20 @@ def lay_out(surveyed: Survey, known: Known) -> list[Layout]:
     return [it for it in layouts if it.piece.width >= (LATH if it.piece.between_edges else SLIVER) * widest]
 
 
-def _oriented(layout: Layout, known: Known) -> Layout:
+def _oriented(upright: Layout, surface: Surface, known: Known) -> Layout:
+    across = upright.the_other_way()
     if known.upright is not None:
-        return layout if known.upright else layout.the_other_way()
-    likelier, other = sorted((layout, layout.the_other_way()), key=lambda way: -_shape_odds(way.piece))
-    odds = _shape_odds(likelier.piece) - _shape_odds(other.piece)
-    if odds >= RUNS_OUT - 1 and likelier.grain.lengthwise > -odds:
+        return upright if known.upright else across
+    odds = _shape_odds(upright.piece) - _shape_odds(across.piece)
+    if upright.alone and abs(odds) >= RUNS_OUT - 1:
+        return upright if odds > 0 else across
+    likelier, other = (upright, across) if odds + 4 * surface.uprightness >= 0 else (across, upright)
+    odds *= 1 if likelier is upright else -1
+    if odds + likelier.grain.lengthwise > 2 * RUNS_OUT - 2:
         return likelier
     odds += (likelier.grain.lengthwise - other.grain.lengthwise) / 2
-    return (
-        replace(likelier if odds >= 0 else other, way_in_doubt=True)
-        if abs(odds) < IN_DOUBT
-        else likelier
-        if odds > 0
-        else other
-    )
+    best = likelier if odds >= 0 else other
+    return replace(best, way_in_doubt=True) if abs(odds) < IN_DOUBT else best
 
 
 def _shape_odds(piece: Piece) -> float:

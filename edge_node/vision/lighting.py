@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from edge_node.picture import Pixels, sample, to_grey
+from edge_node.picture import Pixels, resize, to_grey
 from edge_node.vision.clarity import levels
 from edge_node.vision.survey import differences
 
@@ -18,6 +18,7 @@ NO_COLOUR = 0.01
 
 class Light(NamedTuple):
     grey: Pixels  # the face at half its size
+    differences: Pixels  # of that
     colour: tuple[float, ...]
     middle: int
     bright: int  # two fifths of the face are brighter
@@ -27,8 +28,8 @@ class Light(NamedTuple):
 
     @classmethod
     def on(cls, face: Pixels, whole_grey: Pixels) -> Self:
-        colours = sample(face, max(3, face.shape[1] // 2), max(3, len(face) // 2))
-        grey, colour = to_grey(colours), cv2.mean(colours)[:3]
+        rows, columns = (length // 2 for length in face.shape[:2])
+        grey, colour = resize(to_grey(face[: 2 * rows, : 2 * columns]), columns, rows), cv2.mean(face[::8])[:3]
         middle, bright, brightest = levels(grey, 0.5, 0.6, 0.99)
         rough = differences(grey)
         faded = 1.0
@@ -36,7 +37,7 @@ class Light(NamedTuple):
             faded = USUAL_DETAIL * middle / (0.9 * cv2.mean(rough)[0] + 0.1)
             if (warmth := 1 - colour[2] / (colour[0] + 0.1)) > NO_COLOUR:
                 faded = min(faded, USUAL_WARMTH / warmth)
-        return cls(grey, colour, middle, bright, brightest, levels(rough, 0.99)[0], faded)
+        return cls(grey, rough, colour, middle, bright, brightest, levels(rough, 0.99)[0], faded)
 
     def restored(self, seen: Pixels) -> Pixels:
         if self.faded > HAZY:

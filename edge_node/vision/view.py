@@ -11,7 +11,7 @@ from edge_node.vision.layout import Layout
 from edge_node.vision.locating.piece import filled
 from edge_node.vision.locating.surface import LEAST_RED, Surface
 from edge_node.vision.presenting import Presented
-from edge_node.vision.survey import BELT_MAX_GREY
+from edge_node.vision.survey import BELT_MAX_GREY, differences
 from protocol.vocabulary import Unusable
 
 LEAST_SIDE_PX = 32
@@ -65,14 +65,16 @@ def _too_little_detail(layout: Layout, shown: Presented) -> Unusable | None:
     """On a few lines over the board and its edges, no finer than the picture or the network has them."""
     enlarged = max(1, shown.face.width / layout.board.width_px)
     rows = shown.plain[shown.face.top : shown.face.bottom]
-    lines = rows[np.linspace(0, len(rows) - 1, LINES).astype(int)]
+    lines = rows.take(np.arange(LINES) * len(rows) // LINES, 0)
     across = to_grey(sample(lines, max(LINES, round(lines.shape[1] / enlarged)), LINES))
     if blockiness(across, row_step=2) > IN_BLOCKS or flatness(lines[:, shown.face.slices[1]]) > FLAT * enlarged**0.2:
         return Unusable.TOO_COARSE
-    grey = shown.light.grey
-    grey = sample(grey, max(3, round(grey.shape[1] / enlarged)), max(3, round(len(grey) / enlarged)))
+    grey, rough = shown.light.grey, shown.light.differences
+    if enlarged > 1:
+        grey = sample(grey, max(3, round(grey.shape[1] / enlarged)), max(3, round(len(grey) / enlarged)))
+        rough = differences(grey)
     least = BLURRED_IF_FAINT if shown.light.detail < FAINT * shown.light.middle else BLURRED
-    return Unusable.BLURRED if crispness(across, ACROSS) < SOFT or sharpness(grey) < least else None
+    return Unusable.BLURRED if crispness(across, ACROSS) < SOFT or sharpness(grey, rough) < least else None
 
 
 def _glare_hides_an_edge(layout: Layout) -> bool:

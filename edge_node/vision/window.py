@@ -1,6 +1,7 @@
 """The part of a picture that the network sees, straightened, turned and scaled, and the way back to the picture."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil, sqrt
 from typing import Self
 
@@ -81,13 +82,15 @@ class Window:
     def to_picture(self, points: NDArray[np.floating]) -> NDArray[np.float64]:
         """For x, y along the last axis, measured from pixel corners."""
         straight = (points[..., ::-1] if self.turned else points) * self._stretch + self.source[:2]
-        return np.asarray(straight + self._drift(straight) if self.lean else straight)
+        return np.asarray(straight + self._drift(straight))
 
-    @property
+    @cached_property
     def _stretch(self) -> NDArray[np.float64]:
         return np.array([self.source.width / self.width, self.source.height / self.height])
 
-    def _drift(self, points: NDArray[np.floating]) -> NDArray[np.floating]:
+    def _drift(self, points: NDArray[np.floating]) -> NDArray[np.floating] | float:
+        if not self.lean:
+            return 0
         left, top, width, height = self.source
         from_centre = points - np.array([left + width / 2, top + height / 2])
         return np.asarray(from_centre[..., ::-1] * ((0, self.lean) if self.turned else (self.lean, 0)))

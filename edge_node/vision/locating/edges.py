@@ -19,6 +19,7 @@ LEAST_AGREEING = 6  # bands
 SPAN = 0.9  # of a side: its corners may be rounded
 ALONG = 0.5 + SPAN * np.linspace(-0.5, 0.5, 2 * BANDS * LINES + 1)[1::2]
 ACROSS = np.arange(-STEPS // 2 - 1, STEPS // 2 + 1) + 0.5
+AVERAGING = np.repeat(np.eye(BANDS, dtype=np.float32), LINES, 1) / LINES
 # Every straight line through the profiles, by its turn and its place: the step that it takes in each band.
 _TURNS = np.outer(np.linspace(-2.5, 2.5, 15), np.arange(BANDS) - (BANDS - 1) / 2).round().astype(int)
 TRIALS = (_TURNS.T[:, :, None] + np.arange(STEPS)).clip(0, STEPS - 1) + STEPS * np.arange(BANDS)[:, None, None]
@@ -58,8 +59,8 @@ def _searched(
     rows, origin = start + ALONG * (stop - start), round(rough.at(start))
     columns = (origin + rough.slope * (rows - start))[:, None] + ACROSS * outwards
     lines = picked(pixels, rows, columns)
-    profiles = lines.reshape(BANDS, LINES, -1, 3).sum(1, np.float32)
-    if not (line := _line_through(_steps_on_best_line((profiles[:, 2:] - profiles[:, :-2]) / LINES, first_step))):
+    profiles = (AVERAGING @ lines.reshape(BANDS * LINES, -1)).reshape(BANDS, -1, 3)
+    if not (line := _line_through(_steps_on_best_line(profiles[:, 2:] - profiles[:, :-2], first_step))):
         return rough
     band_px = SPAN * (stop - start) / BANDS
     first_row, slope = (start + stop - band_px * (BANDS - 1)) / 2, rough.slope + line[1] * outwards / band_px
@@ -72,18 +73,20 @@ def _steps_on_best_line(steps: NDArray[np.float32], first_step: float) -> list[t
     sums = steps.reshape(-1, 3).take(TRIALS, 0).sum(0)
     strengths = np.sqrt((sums * sums) @ np.ones(3, np.float32))
     best = strengths.max(0).tolist()
-    place = next(index for index, strength in enumerate(best) if strength >= first_step * max(best))
+    strong = first_step * max(best)
+    place = next(index for index, strength in enumerate(best) if strength >= strong)
     while place + 1 < STEPS and best[place + 1] > best[place]:
         place += 1
     if best[place] < LEAST_STEP * BANDS:
         return []
     turn, found = strengths[:, place].argmax(), []
-    sizes = np.maximum(steps @ (sums[turn, place] / best[place]), 0).tolist()
+    sizes = (steps @ (sums[turn, place] / best[place])).tolist()
     for band, near in enumerate((TRIALS[:, turn, place] % STEPS).tolist()):
         own = [0, *sizes[band], 0]
-        at = max(range(max(1, near - 1), min(STEPS + 1, near + 4)), key=own.__getitem__)
-        before, peak, after = own[at - 1 : at + 2]
+        first = max(1, near - 1)
+        at = own.index(peak := max(own[first : min(STEPS + 1, near + 4)]), first)
         if peak >= FAINT * best[place] / BANDS:
+            before, after = max(own[at - 1], 0), max(own[at + 1], 0)
             found.append((band, at - 1 + (after - before) / (before + peak + after) - (STEPS - 1) / 2))
     return found
 
@@ -92,6 +95,6 @@ def _line_through(points: list[tuple[int, float]]) -> tuple[float, float] | None
     """Offset and slope, by medians, if enough of the points lie on it."""
     if len(points) < LEAST_AGREEING:
         return None
-    slope = median((y - b) / (x - a) for index, (x, y) in enumerate(points) for a, b in points[: max(0, index - 1)])
-    offset = median(y - slope * x for x, y in points)
+    slope = median([(y - b) / (x - a) for (a, b), (x, y) in zip(points, points[len(points) // 2 - 1 :], strict=False)])
+    offset = median([y - slope * x for x, y in points])
     return (offset, slope) if sum(abs(y - offset - slope * x) <= 1.4 for x, y in points) >= LEAST_AGREEING else None

@@ -56,10 +56,10 @@ class Piece:
 
     @cached_property
     def centre(self) -> tuple[float, float]:
-        x, y = self.corners.sum(0).tolist()
-        return x / 4, y / 4
+        (a, e), (b, f), (c, g), (d, h) = self.corners.tolist()
+        return (a + b + c + d) / 4, (e + f + g + h) / 4
 
-    @property
+    @cached_property
     def width(self) -> float:
         return self.right.at(self.centre[1]) - self.left.at(self.centre[1])
 

@@ -68,6 +68,10 @@ def _parted(piece: Piece, pixels: Pixels) -> list[Piece]:
     columns = min(round(piece.width), MOST_COLUMNS)
     if columns < 8 * ROWS:
         return [piece]
+    face = piece.face(pixels.shape[1], len(pixels), 0.02)
+    true = abs(piece.slope) * face.height < 0.05 * face.width and face.width > 4 * ROWS
+    if true and _is_of_a_piece(np.ascontiguousarray(pixels[face.slices][np.arange(ROWS) * face.height // ROWS])):
+        return [piece]
     lines = _rows(piece, pixels, columns)
     steps = cv2.transform(cv2.absdiff(lines[:, 2:], lines[:, :-2]), np.ones((1, 3)))
     straight = np.sort(cv2.dilate(steps, np.ones((1, 3), np.uint8)), 0)[MISSED_ROWS]
@@ -87,6 +91,15 @@ def _parted(piece: Piece, pixels: Pixels) -> list[Piece]:
     lefts = [piece.left, *(side(middle + half) for middle, half in middles)]
     rights = [*(side(middle - half) for middle, half in middles), piece.right]
     return [Piece(left, piece.top, right, piece.bottom) for left, right in zip(lefts, rights, strict=True)]
+
+
+def _is_of_a_piece(lines: Pixels) -> bool:
+    """No black line runs through it, and its hue is even. This spares most boards the search."""
+    red = cv2.extractChannel(lines, 0)[:, lines.shape[1] // 14 : -lines.shape[1] // 14]
+    black = np.count_nonzero(red.min(1) < BLACK * 1.1 * cv2.mean(red)[0]) >= ROWS - MISSED_ROWS
+    parts = cv2.resize(cv2.reduce(lines, 0, cv2.REDUCE_AVG), (12, 1), interpolation=cv2.INTER_AREA)[0]
+    hues = (np.log(parts + 1.0) @ HUE).tolist()
+    return not black and max(hues) - min(hues) < OTHER_HUE
 
 
 def _seams(runs: list[tuple[int, int]], lines: Pixels) -> list[tuple[int, int]]:

@@ -52,8 +52,8 @@ class Belt:
         lit = grey > np.where(dark, np.maximum(2 * belt_grey, LEAST_WARM_GREY), LEAST_BRIGHT)
         warm = lit & (warmth > np.where(dark, 2 * WARMER, belt_warmth + WARMER))
         distinct = dark & (grey > 1.5 * belt_grey + 10)
-        if not dark.all():
-            colourless = np.abs(red - blue).max(1, keepdims=True) <= COLOURLESS
+        if not (dark.all() or learned.all()):
+            colourless = ~learned[:, None] & (np.abs(red - blue).max(1, keepdims=True) <= COLOURLESS)
             distinct |= ~dark & colourless & ((grey < 0.85 * belt_grey) | (grey > 1.6 * belt_grey))
         wood = reddish & (warm | (distinct & (grey > LEAST_BRIGHT)))
         wood = _opened(wood & warm, SPECK) | _opened(wood, least_cells)
@@ -89,7 +89,8 @@ def _less_woody(one: Pixels, other: Pixels) -> tuple[Values, Mask]:
     grey, warmth = _grey(both[..., 0], both[..., 1], both[..., 2]), _warmth(both[..., 0], both[..., 2])
     dark = grey < DARK_BELT
     woodiness = np.where(dark, grey / DARK_BELT - 2, warmth - grey / 10_000)
-    return both[woodiness.argmin(0), np.arange(len(one))], dark.all(0) | (~dark & (warmth < CLEARLY_NOT)).all(0)
+    agreed = dark.all(0) | (~dark & (warmth < CLEARLY_NOT)).all(0)
+    return both[woodiness.argmin(0), np.arange(len(one))], np.asarray(agreed)
 
 
 def _grey(red: Values, green: Values, blue: Values) -> Values:

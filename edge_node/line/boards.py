@@ -16,7 +16,7 @@ from protocol.vocabulary import Look, Unusable
 
 LONGEST_BOARD = 150  # times its width, in pixels: a longer one is cut there
 LONGEST_GAP = 2  # times the frame's width: after missing more, the board that follows is taken for another
-SIDEWAYS = 1.5  # with square pixels, a piece that is this much wider than it is long lies across the belt
+SIDEWAYS = 3  # with square pixels, a piece that is this much wider than it is long lies across the belt
 DEBRIS_PX = LEAST_BOARD_WIDTH_PX // 2  # anything narrower is no board, and not even one that is too small
 
 Inspect = Callable[[Pixels, bool | None], tuple[Look, ...]]  # a picture, and whether its board is upright
@@ -46,6 +46,7 @@ class Boards:
         self._pieces = Pieces(ribbon.width // ribbon.cell_width, self._least_cells)
         self._slabs: dict[Piece, Slabs] = {}
         self._line = ribbon.end // ribbon.cell_height
+        self.lengthwise: bool | None = None  # how the last board lay that left no doubt of it
         self._watching = False  # the line before was seen
         self._belt_colour: tuple[float, ...] = (0, 0, 0)  # at that line
 
@@ -114,8 +115,8 @@ class Boards:
                 self._pieces.open.remove(piece)
                 return []
             piece.lengthwise = True
-            stretch = 2 if self._square else 1
-            self._slabs[piece] = Slabs(piece, ribbon, lambda slab: self._inspect(slab, True), stretch)
+            self.lengthwise = True if piece.width >= self._least_cells else self.lengthwise
+            self._slabs[piece] = self._slabs_of(piece)
         if not (slabs := self._slabs.get(piece)):
             return []
         slabs.keep_up(self._belt_colour)
@@ -125,6 +126,9 @@ class Boards:
         self._watching = False
         return self._end(piece, seen=False)
 
+    def _slabs_of(self, piece: Piece) -> Slabs:
+        return Slabs(piece, self._ribbon, lambda slab: self._inspect(slab, True), stretch=2 if self._square else 1)
+
     def _end(self, piece: Piece, seen: bool) -> list[Ended]:
         ribbon, height = self._ribbon, self._ribbon.cell_height
         start_seen, end_seen = (
@@ -132,16 +136,22 @@ class Boards:
             for shown, line in ((piece.start_seen, piece.start), (seen, piece.end))
         )
         length, width = len(piece.spans) * height, piece.width * ribbon.cell_width
-        if slabs := self._slabs.pop(piece, None):
-            drafts = [slabs.draft(start_seen, end_seen, self._belt_colour)]
-        elif width < DEBRIS_PX or length < LEAST_SIDE_PX:
+        slabs, whole = self._slabs.pop(piece, None), start_seen and end_seen
+        fence = width < LEAST_BOARD_WIDTH_PX and not (start_seen or end_seen)
+        if (slabs and fence) or (slabs is None and (width < DEBRIS_PX or length < LEAST_SIDE_PX)):
             return []
+        if self._square and whole and width > SIDEWAYS * length:
+            self.lengthwise = False
+        # A piece of which an end was not shown may be far longer than it looks.
+        if slabs or self.lengthwise or (self.lengthwise is None and not whole):
+            drafts = [(slabs or self._slabs_of(piece)).draft(start_seen, end_seen, self._belt_colour)]
         else:
-            # A piece of which a side was not shown may be far longer than it looks.
-            upright = True if not (start_seen and end_seen) else None
-            upright = False if upright is None and self._square and width > SIDEWAYS * length else upright
             drafts = whole_drafts(
-                piece, ribbon, lambda cut: self._inspect(cut, upright), (start_seen, end_seen), self._belt_colour
+                piece,
+                ribbon,
+                lambda cut: self._inspect(cut, self.lengthwise),
+                (start_seen, end_seen),
+                self._belt_colour,
             )
         middles = [sum(span) / 2 for span in piece.spans]
         patch = Patch(piece.start, piece.end, min(middles) - 2, max(middles) + 2)

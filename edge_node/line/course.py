@@ -6,11 +6,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from edge_node.line.pieces import Piece
 from edge_node.line.ribbon import Ribbon
 from edge_node.picture import Pixels
+from protocol.vocabulary import Box
 
 # Shares of the board's width:
 TRUE_EDGES = 0.03  # a line that is wider or narrower by more has a knot in an edge, or is part of a slanting end
 SLACK = 0.012  # less wandering is not followed, so a straight board is not shaken by the coarseness of the cells
 SMOOTHING = 0.12
+SMALL, STEP = 0.04, 0.004  # a box, and the jump of an edge within it
 MEDIAN_LINES = 7
 
 
@@ -26,8 +28,7 @@ class Course:
         piece, ribbon = self._piece, self._ribbon
         self._follow(first, last)
         rows, height = (last - first) * ribbon.cell_height, ribbon.cell_height
-        middles = np.interp((np.arange(rows) + 0.5) / height - 0.5, np.arange(last - first), self._middles[first:last])
-        lefts = middles.round().astype(int) - half_width
+        lefts = np.repeat(self._middles[first:last], height).round().astype(int) - half_width
         left, right = int(lefts.min()), int(lefts.max()) + 2 * half_width
         top = (piece.start + first) * height
         cut = ribbon.cut(top, top + rows, left, right, belt)
@@ -46,15 +47,33 @@ class Course:
         true = np.abs(widths - width) <= TRUE_EDGES * width + self._ribbon.cell_width
         known, middles = lines[true], spans[true].mean(1)
         middles = np.median(sliding_window_view(np.pad(middles, MEDIAN_LINES // 2, "edge"), MEDIAN_LINES), 1)
+        # A jump between two strips is followed at once, and left out of the smoothing.
+        steps, jumps = np.diff(middles), np.zeros(len(lines))
+        sudden = (np.abs(steps) > SLACK * width + self._ribbon.cell_width) & (np.diff(known) == 1)
+        jumps[known[1:][sudden] - first] = steps[sudden]
+        middles -= jumps.cumsum()[true]
         slope = np.polyfit(known, middles, 1)[0] if len(known) > len(lines) / 3 + 1 else 0
         # Less its slope, a course can be held level past its ends and smoothed without bending them.
         level = np.interp(lines, known, middles - slope * known)
         reach = round(SMOOTHING * width / self._ribbon.cell_height / 2)
         smooth = sliding_window_view(np.pad(level, reach, "edge"), 2 * reach + 1).mean(1) + slope * lines
+        smooth += jumps.cumsum()
         middle = self._middles[-1] if self._middles else smooth[0]
-        for wanted in smooth[len(self._middles) - first :].tolist():
-            middle = min(max(middle, wanted - SLACK * width), wanted + SLACK * width)
+        for wanted, jump in np.stack([smooth, jumps], 1)[len(self._middles) - first :].tolist():
+            middle = min(max(middle + jump, wanted - SLACK * width), wanted + SLACK * width)
             self._middles.append(middle)
+
+
+def is_step(slab: Pixels, box: Box, width: int, belt: tuple[float, ...]) -> bool:
+    """An edge that jumps between two strips looks like a small missing knot; but after a knot the edge comes back."""
+    reach = max(2, round(SMALL * width / 2))
+    from_middle = abs(box.left + box.width / 2 - slab.shape[1] / 2)
+    if max(box.width, box.height) > SMALL * width or from_middle < (0.5 - SMALL) * width:
+        return False
+    around = box.widened(reach, reach, slab.shape[1], len(slab))
+    unlike_belt = np.abs(slab[around.slices] - np.array(belt)).sum(2)
+    wood = (unlike_belt > unlike_belt.max(1, keepdims=True) / 2).sum(1)
+    return bool(abs(np.median(wood[: reach // 2 + 1]) - np.median(wood[-reach // 2 - 1 :])) > STEP * width)
 
 
 def hide_neighbours(

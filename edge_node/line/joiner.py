@@ -42,6 +42,7 @@ class Resume:
     step: float = 0  # of overlapping frames, in rows
     width: int = 0  # of strips
     belt: tuple[float, float, float] | None = None
+    lengthwise: bool | None = None
     rows_through_first: int | None = None  # of the stream, up to the end of what that frame added
     first_row: int = 0  # of the ribbon, that is still of interest
     reported: list[Patch] = field(default_factory=list)
@@ -111,7 +112,8 @@ class Joiner:
             return learned
         _, ribbon, boards = self._laid
         first_row = max(0, boards.first_open_line - 1) * ribbon.cell_height
-        return replace(learned, rows_through_first=self._marks[0].end, first_row=first_row, reported=self._reported)
+        learned = replace(learned, lengthwise=boards.lengthwise, reported=self._reported)
+        return replace(learned, rows_through_first=self._marks[0].end, first_row=first_row)
 
     def _take(self, bands: list[Band]) -> list[Passed]:
         passed = []
@@ -152,7 +154,9 @@ class Joiner:
         fed -= len(rows) if resume.rows_through_first is not None and not self._marks else 0
         ribbon, self._reported = Ribbon(rows.shape[1], shrink, fed, resume.first_row), list(resume.reported)
         self._marks = [mark._replace(start=fed, end=fed) for mark in self._marks]
-        return travel, ribbon, Boards(ribbon, self._belt, self._inspect, square, list(resume.reported))
+        boards = Boards(ribbon, self._belt, self._inspect, square, list(resume.reported))
+        boards.lengthwise = resume.lengthwise
+        return travel, ribbon, boards
 
     def _close(self) -> list[Passed]:
         passed = self._finished(self._laid[2].close()) if self._laid else []
@@ -163,17 +167,11 @@ class Joiner:
         assert self._laid
         travel, ribbon, _ = self._laid
         self._reported += [each.patch for each in ended]
-        rows_a_line = ribbon.cell_height * ribbon.shrink
-        return [
-            Passed(
-                *finished(draft, ribbon, travel.upright),
-                self._frame_at(patch.start * rows_a_line),
-                self._frame_at(patch.end * rows_a_line - 1),
-                abreast,
-                position,
-            )
-            for draft, patch, abreast, position in ended
-        ]
+        rows_a_line, passed = ribbon.cell_height * ribbon.shrink, []
+        for draft, patch, abreast, position in ended:
+            start, end = self._frame_at(patch.start * rows_a_line), self._frame_at(patch.end * rows_a_line - 1)
+            passed.append(Passed(*finished(draft, ribbon, travel.upright), start, max(start, end), abreast, position))
+        return passed
 
     def _frame_at(self, row: int) -> float:
         mark = self._marks[min(bisect_right(self._marks, row, key=lambda mark: mark.end), len(self._marks) - 1)]

@@ -11,21 +11,22 @@ STREAKS = frozenset({Kind.CRACK, Kind.PITH, Kind.QUARTZITY, Kind.STAIN, Kind.ROT
 SAME = 0.5  # of the smaller of two boxes, within the rows that both slabs show
 # Shares of the board's width:
 CUT_OFF = 0.015  # a box that comes this near to a slab's end may go on beyond it
+RIM = 0.04  # what lies wholly this near to it is believed only if the other slab, with its better view, agrees
 IN_LINE, BREAK = 0.015, 0.1  # two parts of a streak lie no further apart, across and along
 MAX_OUTLINE_POINTS = 96
 
 
 def across_seam(earlier: list[Finding], later: list[Finding], top: int, bottom: int, width: int) -> list[Finding]:
     """The findings so far and those of the next slab, which both cover the rows from `top` to `bottom`."""
-    middle, later, merged = (top + bottom) / 2, list(later), []
+    later, merged, near = list(later), [], RIM * width
     for old in earlier:
         new = max(later, key=lambda new: _shared(old, new, top, bottom), default=None) if old.box.bottom > top else None
         if new and _shared(old, new, top, bottom) >= SAME:
             later.remove(new)
             merged.append(_one_of(old, new, bottom - old.box.bottom, new.box.top - top, CUT_OFF * width))
-        elif old.box.top < middle:  # or else the later slab, which had the better view, has overruled it
+        elif old.box.top < bottom - near:
             merged.append(old)
-    return merged + [new for new in later if new.box.bottom > middle]
+    return merged + [new for new in later if new.box.bottom > top + near]
 
 
 def _shared(old: Finding, new: Finding, top: int, bottom: int) -> float:

@@ -3,19 +3,20 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from math import ceil
 from statistics import median
 
-import cv2
 import numpy as np
 
-from edge_node.line.course import Course
+from edge_node.line.course import Course, is_step
 from edge_node.line.draft import Draft
 from edge_node.line.merging import across_seam, chained
+from edge_node.line.overview import Overview
 from edge_node.line.pieces import Piece
 from edge_node.line.placing import moved, within
 from edge_node.line.ribbon import Ribbon
-from edge_node.picture import Pixels, sample
-from edge_node.vision.view import WHITE
+from edge_node.picture import Pixels
+from edge_node.vision.model import SIDE_STEP
 from protocol.vocabulary import Board, Box, Finding, Look, Unusable
 
 # Shares of the board's width. The network sees a slab's overlap twice, so a longer slab is cheaper, but slower to end.
@@ -23,9 +24,9 @@ SLAB, OVERLAP = 0.9, 0.18
 MARGIN = 0.08
 STEADY = 0.04  # a slab keeps its size unless the board changes by more: each new size costs the network time
 END_SLACK = 0.05  # the inspector may leave out this much at a slab's end, and more at a slanting end of the board
+WHOLE_WIDTH = 0.75
 SWOLLEN = 1.3  # a line that is this much wider shows something else over or against the board
-PREVIEW_WIDTH_PX = 160
-GLARE = 0.6  # of a row, pure white
+WIDTH_STEP_PX = 16  # so that like boards give slabs of one size, by which the inspector knows the camera
 
 
 class Slabs:
@@ -37,14 +38,14 @@ class Slabs:
         """Slabs are `stretch` times as long, for cameras whose pixels are."""
         self._piece, self._ribbon, self._inspect, self._stretch = piece, ribbon, inspect, stretch
         self._course = Course(piece, ribbon)
-        self.width = self._first_width = self._width_of(0)
+        self.width = self._width_of(0)
         self._done, self._due = 0, self._lines(SLAB)  # lines of the piece
         self._findings: list[Finding] = []
         self._edges: list[tuple[int, int]] = []  # in each slab that was judged
         self._unjudged: list[tuple[int, int]] = []
         self._reasons = Counter[Unusable]()
         self._sample: Look | None = None
-        self._previews: list[Pixels] = []
+        self._overview = Overview(self.width)
         self.refusal: Unusable | None = None  # of the latest slab
 
     def keep_up(self, belt: tuple[float, ...], to_the_end: bool = False) -> None:
@@ -58,7 +59,9 @@ class Slabs:
         return (self._piece.start + max(0, self._done - self._lines(SLAB))) * self._ribbon.cell_height
 
     def _lines(self, share: float) -> int:
-        return max(1, round(share * self._stretch * self.width / self._ribbon.cell_height))
+        """In whole steps of the network, so that a board of the size that it learned is not resampled."""
+        rows = max(1, round(share * self._stretch * self.width / SIDE_STEP)) * SIDE_STEP
+        return round(rows / self._ribbon.cell_height)
 
     def _width_of(self, first: int) -> int:
         widths = [right - left for left, right in self._piece.spans[first:]]
@@ -70,53 +73,56 @@ class Slabs:
         first = max(0, last - self._lines(SLAB), ribbon.start // ribbon.cell_height - piece.start)
         if abs((width := self._width_of(first)) - self.width) > STEADY * self.width + ribbon.cell_width:
             self.width = width
-        half = round((0.5 + MARGIN) * self.width)
+        half = ceil((0.5 + MARGIN) * self.width / WIDTH_STEP_PX) * WIDTH_STEP_PX
         slab = self._course.straight(first, last, half, belt)
-        top, seam, bottom = ((piece.start + line) * ribbon.cell_height for line in (first, self._done, last))
-        looks = self._inspect(slab)
-        found = [moved(finding, -half, top) for look in looks for finding in look.findings]
-        if self.refusal or looks[0].unusable or not self._done:
+        top, seam = ((piece.start + line) * ribbon.cell_height for line in (first, self._done))
+        refused_before = self.refusal
+        found = [each for each in self._read(slab, top, seam - top) if not is_step(slab, each.box, self.width, belt)]
+        found = [moved(each, -half, top) for each in found]
+        if refused_before or self.refusal or not self._done:
             self._findings += found
         else:
             self._findings = across_seam(self._findings, found, top, seam, self.width)
-        self._account(looks, half, top, seam, bottom)
-        self._keep_preview(slab[seam - top :], seam, belt)
+        for start, stop in self._overview.add(slab[seam - top :]):  # too little, perhaps, to have the slab refused
+            self._not_judged(seam + start, seam + stop, Unusable.BLOWN_OUT)
         self._done = last
 
-    def _account(self, looks: tuple[Look, ...], half: int, top: int, seam: int, bottom: int) -> None:
-        """For the rows from `seam` on, which are new."""
-        look = looks[0]
-        # Two boards that touch have been taken for one, and their knots cannot be set against its width.
-        self.refusal = look.unusable or (Unusable.OTHER if len(looks) > 1 else None)
-        if self._sample is None or not look.unusable:
-            self._sample = look
-        if self.refusal or look.board is None:
-            self._reasons[self.refusal or Unusable.OTHER] += bottom - seam
-            self._unjudged.append((seam, bottom))
-            return
-        box, slack = look.board.box, END_SLACK * self.width + abs(look.board.tilt)
+    def _read(self, rows: Pixels, top: int, new_from: int, again: bool = True) -> list[Finding]:
+        """In the pixels of these rows. The inspector may take a change of light for an end: what it leaves out of
+        the rows that are new is shown to it `again`, alone."""
+        looks, half = self._inspect(rows), rows.shape[1] // 2
+        # Of narrower ones, either two that touch were taken for one board, or a part of the face was left out.
+        boards = [look.board for look in looks if look.board and look.board.box.width >= WHOLE_WIDTH * self.width]
+        self.refusal = None if boards else looks[0].unusable or Unusable.OTHER
+        self._sample = next((look for look in looks if not look.unusable), self._sample or looks[0])
+        found = [each for look in looks for each in look.findings]
+        if self.refusal:
+            self._not_judged(top + new_from, top + len(rows), self.refusal)
+            return found
         # The inspector's edges are finer than the cells, unless it has taken some belt for wood.
-        if box.width <= (1 + STEADY) * self.width + self._ribbon.cell_width:
-            self._edges.append((box.left - half, box.right - half))
-        for start, stop in ((seam, top + box.top), (top + box.bottom, bottom)):
-            if self._full_rows(start, stop) > slack:
-                self._unjudged.append((start, stop))
+        widest = (1 + STEADY) * self.width + self._ribbon.cell_width
+        self._edges += [(each.box.left - half, each.box.right - half) for each in boards if each.box.width <= widest]
+        boxes = sorted((board.box for board in boards), key=lambda box: box.top)
+        slack = END_SLACK * self.width + max(abs(board.tilt) for board in boards)
+        starts, stops = [0, *(box.bottom for box in boxes)], [*(box.top for box in boxes), len(rows)]
+        for start, stop in zip(starts, stops, strict=True):
+            if self._full_rows(top + max(start, new_from), top + stop) <= slack:
+                continue
+            if again:
+                rest = self._read(rows[start:stop], top + start, max(0, new_from - start), again=False)
+                found += [moved(each, 0, start) for each in rest]
+            else:
+                self._not_judged(top + max(start, new_from), top + stop, Unusable.OTHER)
+        return found
+
+    def _not_judged(self, top: int, bottom: int, reason: Unusable) -> None:
+        self._unjudged.append((top, bottom))
+        self._reasons[reason] += bottom - top
 
     def _full_rows(self, top: int, bottom: int) -> int:
         height, start = self._ribbon.cell_height, self._piece.start
         spans = self._piece.spans[max(0, top // height - start) : max(0, bottom // height - start)]
         return height * sum((right - left) * self._ribbon.cell_width > 0.9 * self.width for left, right in spans)
-
-    def _keep_preview(self, rows: Pixels, top: int, belt: tuple[float, ...]) -> None:
-        """It also shows rows in glare, which are too few for the inspector to refuse a whole slab."""
-        scale = min(1, PREVIEW_WIDTH_PX / self._first_width)
-        height = max(1, round((top + len(rows)) * scale) - round(top * scale))
-        small = sample(rows, max(1, round(rows.shape[1] * scale)), height)
-        self._previews.append(small)
-        white = cv2.inRange(small, (WHITE,) * 3, (255,) * 3).mean(1) > 255 * GLARE
-        for start, stop in np.flatnonzero(np.diff(white, prepend=False, append=False)).reshape(-1, 2) / scale:
-            self._unjudged.append((top + round(start), top + round(stop)))
-            self._reasons[Unusable.BLOWN_OUT] += round(stop - start)
 
     def draft(self, start_seen: bool, end_seen: bool, belt: tuple[float, ...]) -> Draft:
         self.keep_up(belt, to_the_end=True)
@@ -147,17 +153,5 @@ class Slabs:
             (line * height, (line + 1) * height) for line in piece.start + np.flatnonzero(widths > SWOLLEN * usual)
         ]
         reason = max(self._reasons, key=lambda reason: self._reasons[reason], default=Unusable.OTHER)
-        preview = self._preview(left - to_left, top - piece.start * height, size, belt)
+        preview = self._overview.picture(to_left - left, piece.start * height - top, size, belt)
         return Draft(look, top, preview, (*self._unjudged, *((int(a), int(b)) for a, b in swollen)), reason)
-
-    def _preview(self, left: int, top: int, size: tuple[int, int], belt: tuple[float, ...]) -> Pixels:
-        scale = min(1, PREVIEW_WIDTH_PX / self._first_width)
-        preview = np.empty((max(1, round(size[1] * scale)), max(1, round(size[0] * scale)), 3), np.uint8)
-        preview[:] = np.full_like(preview[:1], belt)
-        row = round(-top * scale)
-        for part in self._previews:
-            column = round(-left * scale - part.shape[1] / 2)
-            room = preview[row : row + len(part), max(0, column) : max(0, column + part.shape[1])]
-            room[:] = part[: len(room), max(0, -column) :][:, : room.shape[1]]
-            row += len(part)
-        return preview

@@ -12,7 +12,7 @@ from edge_node.sources.mjpeg import Splitter
 from edge_node.sources.reader import POLL_S, Demand, Shot
 from protocol.errors import InputError
 
-BOTH = ("--nopreview", "--verbose", "0", "--quality", "90", "--output", "-")
+BOTH = ("--nopreview", "--verbose=0", "--quality", "90", "--output", "-")
 STILL = ("rpicam-still", "--timeout", "2000", *BOTH)  # at the sensor's full size, once the exposure has settled
 VIDEO = ("rpicam-vid", "--timeout", "0", "--codec", "mjpeg", "--width", "1280", "--height", "720", "--flush", *BOTH)
 CHUNK_BYTES = 1 << 20

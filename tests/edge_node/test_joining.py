@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from edge_node.line import boards
 from edge_node.line.band import Travel
+from edge_node.line.course import is_step
 from edge_node.line.joiner import Joiner
 from edge_node.line.merging import across_seam, chained
 from protocol import codec
@@ -138,6 +139,19 @@ def test_a_board_that_wanders_askew_is_straightened_on_any_belt(inspect_board, b
     assert are_whole(joined(inspect_board, "strips", conveyor.strips([100])), knotty())
 
 
+def test_a_board_that_jumps_from_strip_to_strip_is_put_in_line(inspect_board):
+    strips = Conveyor.in_file([knotty().pixels]).strips([140])
+    jumping = (np.roll(strip, round(25 * np.sin(2.1 * number)), 1) for number, strip in enumerate(strips))
+    assert are_whole(joined(inspect_board, "strips", jumping), knotty())
+
+
+def test_a_step_in_an_edge_is_told_from_a_notch():
+    slab = np.full((200, 612, 3), 20, np.uint8)
+    slab[:100, 37:575] = slab[100:, 37:570] = 180
+    slab[40:48, 567:] = 20
+    assert [is_step(slab, Box(564, top, 12, 12), WIDTH, (20, 20, 20)) for top in (38, 94)] == [False, True]
+
+
 def test_a_white_belt_between_dark_sides_is_not_taken_for_a_board(inspect_board):
     belt = Conveyor.carrying([Laid(knotty().pixels, 900, 130)], width=800, colour=(215, 215, 215)).pixels
     belt[:, :60] = belt[:, -60:] = 20
@@ -201,6 +215,12 @@ def test_missed_strips_count_as_unseen_length(inspect_board, lost, unseen):
     assert is_whole(passed[1], short())
 
 
+def test_a_knot_is_not_stretched_over_strips_that_were_missed(inspect_board):
+    joiner, strips = Joiner(inspect_board, "strips"), Conveyor.in_file([knotty().pixels]).strips([120])
+    (passed,) = [each for number, strip in enumerate(strips) for each in joiner.feed(strip, missed=int(number == 4))]
+    assert len(passed.look.findings) == 3 and max(found.box.height for found in passed.look.findings) < 60
+
+
 def test_missed_video_frames_cost_nothing_while_the_rest_overlap(inspect_board):
     frames = list(two_boards().frames(280, [60]))
     for step, whole in ((3, True), (6, False)):
@@ -217,6 +237,20 @@ def test_glare_is_unseen_and_a_board_that_is_mostly_blurred_is_refused(inspect_b
     glaring, soft = (joined(inspect_board, "strips", Conveyor(each).strips([100]))[0].look for each in (belt, blurred))
     assert glaring.unusable or glaring.board.unseen_px >= 95
     assert soft.unusable
+
+
+def test_what_the_inspector_leaves_out_of_a_slab_is_shown_again_or_else_is_unseen(inspect_board):
+    class Hasty:
+        def __init__(self, rows):
+            self.rows = rows
+
+        def looks(self, pixels, known):
+            return inspect_board.looks(pixels[: self.rows], known)
+
+    strips = list(Conveyor.in_file([knotty().pixels]).strips([100]))
+    twice, never = (joined(Hasty(rows), "strips", strips)[0].look for rows in (288, 192))
+    assert (twice.board.unseen_px, len(twice.findings)) == (0, 3)
+    assert 96 <= never.board.unseen_px <= 3 * 96
 
 
 def test_when_the_light_fails_a_board_has_not_ended(inspect_board):

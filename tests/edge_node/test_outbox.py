@@ -40,6 +40,15 @@ def test_a_crash_keeps_all_that_was_handed_out_and_no_bookmark_without_its_repor
         assert (outbox.due(9), outbox.bookmark(b"a.jpg"), outbox.bookmark(b"b.jpg")) == (reports(1), "seen", None)
 
 
+def test_several_reports_go_in_with_their_bookmarks_before_anyone_is_told(path):
+    with Outbox(path, 4) as outbox:
+        told = []
+        outbox.on_put = lambda: told.append((outbox.due(9), outbox.bookmark(b"b"), outbox.recall("line")))
+        outbox.put_all([], [Bookmark(b"a", "seen")], can_wait=True)
+        outbox.put_all([(b"one", None), (b"two", None)], [Bookmark(b"b", "seen")], False, {"line": b"state"})
+        assert told == [(reports(1, 2), "seen", b"state")]
+
+
 def test_reports_go_before_previews(path):
     with Outbox(path, 1000) as outbox:
         outbox.put(b"one", b"jpeg")

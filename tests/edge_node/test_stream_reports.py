@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from edge_node.config import NodeConfig
+from edge_node.node import Node
 from edge_node.outbox import Outbox, Part
 from edge_node.reporter import Reporter
 from edge_node.sources.base import Frame, Run
@@ -18,6 +19,7 @@ from protocol.vocabulary import Board, Box, Look, Subject, Unusable
 from simulator.conveyor import Conveyor, Laid
 from tests.support.lines import clear, knotty, short
 from tests.support.pictures import save
+from tests.support.processes import free_ports
 
 
 def configured(state, source, **more):
@@ -132,3 +134,19 @@ def test_a_camera_stamps_its_boards_and_says_at_intervals_why_none_passes(inspec
         (105, Unusable.FROZEN, True),
     ]
     assert reports[1][0].board.passing_ms == 2000 and not reports[1][0].board.from_file
+
+
+def test_a_node_says_what_it_missed_and_reports_a_board_that_a_stop_cuts_short(tmp_path, caplog):
+    class Overloaded:
+        def frames(self, run):
+            for number, strip in enumerate(Conveyor.in_file([clear().pixels]).strips([100])):
+                if number not in (3, 5, 8, 9):
+                    yield Frame(strip, missed=int(number in (4, 6)))
+            run.stop.set()
+
+    config = configured(tmp_path, "0", join="strips", broker=f"mqtt://127.0.0.1:{free_ports(1)[0]}")
+    assert Node(config, Overloaded()).run(Event()).reported == 1
+    with Outbox(config.outbox_path, 10**7) as outbox:
+        (look,) = (look for report, look in reports_in(outbox) if not report.board.between)
+    assert (look.board.length_px, look.board.unseen_px) == (740, 200)
+    assert caplog.text.count("cannot keep up") == caplog.text.count("1 of 5 frames were not seen") == 1

@@ -40,7 +40,7 @@ class Server(socketserver.ThreadingTCPServer):
         self.site = f"{scheme}://{IN_A_URL}@127.0.0.1:{self.server_address[1]}"
         self.picture, self.started = picture, time.monotonic()
         self.streams = []  # an event for each that was opened: setting it makes that link go silently dead
-        self.streaming, self.closed = 0, Event()
+        self.streaming, self.sent, self.closed = 0, 0, Event()
         Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -53,11 +53,12 @@ class Server(socketserver.ThreadingTCPServer):
 
     @property
     def now(self):
-        """The number of the frame that is being filmed."""
-        return int((time.monotonic() - self.started) * FPS)
+        """The number of the frame that is being filmed, which waits for a stream on a busy machine."""
+        return self.sent if self.streaming else int((time.monotonic() - self.started) * FPS)
 
     def stream(self, send):
         self.streams.append(dead := Event())
+        self.sent = self.now
         self.streaming += 1
         with suppress(OSError):
             for number in count(self.now):
@@ -65,6 +66,7 @@ class Server(socketserver.ThreadingTCPServer):
                     break
                 if not dead.is_set():
                     send(number, self.picture(number))
+                self.sent = number
         self.streaming -= 1
 
 

@@ -109,16 +109,17 @@ class Boards:
 
     def _carry(self, piece: Piece) -> list[Ended]:
         ribbon = self._ribbon
-        length, hull = len(piece.spans) * ribbon.cell_height, (piece.hull[1] - piece.hull[0]) * ribbon.cell_width
-        if not piece.lengthwise and length >= max(hull, LEAST_BOARD_WIDTH_PX):
+        length = len(piece.spans) * ribbon.cell_height
+        if not piece.lengthwise:
+            if length < max((piece.hull[1] - piece.hull[0]) * ribbon.cell_width, LEAST_BOARD_WIDTH_PX):
+                return []
             if piece.width * ribbon.cell_width < DEBRIS_PX:
                 self._pieces.open.remove(piece)
                 return []
             piece.lengthwise = True
             self.lengthwise = True if piece.width >= self._least_cells else self.lengthwise
             self._slabs[piece] = self._slabs_of(piece)
-        if not (slabs := self._slabs.get(piece)):
-            return []
+        slabs = self._slabs[piece]
         slabs.keep_up(self._belt_colour)
         if length < LONGEST_BOARD * slabs.width:
             return []

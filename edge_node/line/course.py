@@ -1,5 +1,6 @@
 """The course of a board that wanders or lies askew, and its picture made straight."""
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -13,7 +14,7 @@ TRUE_EDGES = 0.03  # a line that is wider or narrower by more has a knot in an e
 SLACK = 0.012  # less wandering is not followed, so a straight board is not shaken by the coarseness of the cells
 SMOOTHING = 0.12
 SMALL, STEP = 0.04, 0.004  # a box, and the jump of an edge within it
-MEDIAN_LINES = 7
+MEDIAN_LINES = 5
 
 
 class Course:
@@ -43,21 +44,22 @@ class Course:
             return
         spans = np.array(self._piece.spans[first:last]) * self._ribbon.cell_width
         widths, lines = spans[:, 1] - spans[:, 0], np.arange(first, last)
-        width = float(np.percentile(widths, 50, method="higher"))
+        width = int(np.sort(widths)[len(widths) // 2])
         true = np.abs(widths - width) <= TRUE_EDGES * width + self._ribbon.cell_width
-        known, middles = lines[true], spans[true].mean(1)
-        middles = np.median(sliding_window_view(np.pad(middles, MEDIAN_LINES // 2, "edge"), MEDIAN_LINES), 1)
+        known, middles = lines[true], (spans[true, 0] + spans[true, 1]).astype(np.float32) / 2
+        middles = cv2.medianBlur(middles[None], MEDIAN_LINES)[0].astype(float)
         # A jump between two strips is followed at once, and left out of the smoothing.
         steps, jumps = np.diff(middles), np.zeros(len(lines))
         sudden = (np.abs(steps) > SLACK * width + self._ribbon.cell_width) & (np.diff(known) == 1)
         jumps[known[1:][sudden] - first] = steps[sudden]
         middles -= jumps.cumsum()[true]
-        slope = np.polyfit(known, middles, 1)[0] if len(known) > len(lines) / 3 + 1 else 0
+        centred = known - known.mean()
+        slope = (centred * middles).sum() / (centred**2).sum() if len(known) > len(lines) / 3 + 1 else 0
         # Less its slope, a course can be held level past its ends and smoothed without bending them.
         level = np.interp(lines, known, middles - slope * known)
         reach = round(SMOOTHING * width / self._ribbon.cell_height / 2)
-        smooth = sliding_window_view(np.pad(level, reach, "edge"), 2 * reach + 1).mean(1) + slope * lines
-        smooth += jumps.cumsum()
+        level = cv2.blur(level[None], (2 * reach + 1, 1), borderType=cv2.BORDER_REPLICATE)[0]
+        smooth = level + slope * lines + jumps.cumsum()
         middle = self._middles[-1] if self._middles else smooth[0]
         for wanted, jump in np.stack([smooth, jumps], 1)[len(self._middles) - first :].tolist():
             middle = min(max(middle + jump, wanted - SLACK * width), wanted + SLACK * width)

@@ -21,6 +21,7 @@ from protocol.vocabulary import Board, Box, Finding, Look, Unusable
 
 # Shares of the board's width. The network sees a slab's overlap twice, so a longer slab is cheaper, but slower to end.
 SLAB, OVERLAP = 0.9, 0.18
+SHORT_SLAB = 0.54  # for a board's end, where that is enough
 MARGIN = 0.08
 STEADY = 0.04  # a slab keeps its size unless the board changes by more: each new size costs the network time
 END_SLACK = 0.05  # the inspector may leave out this much at a slab's end, and more at a slanting end of the board
@@ -68,9 +69,12 @@ class Slabs:
         return round(median(widths) * self._ribbon.cell_width)
 
     def _advance(self, last: int, belt: tuple[float, ...]) -> None:
-        """A board's last slab reaches further back than the others, so as to keep its size."""
+        """A board's last slab reaches further back than the others, so as to have one of two sizes."""
         piece, ribbon = self._piece, self._ribbon
-        first = max(0, last - self._lines(SLAB), ribbon.start // ribbon.cell_height - piece.start)
+        short = last - self._done + self._lines(OVERLAP) <= self._lines(SHORT_SLAB) and self._done
+        first = max(
+            0, last - self._lines(SHORT_SLAB if short else SLAB), ribbon.start // ribbon.cell_height - piece.start
+        )
         if abs((width := self._width_of(first)) - self.width) > STEADY * self.width + ribbon.cell_width:
             self.width = width
         half = ceil((0.5 + MARGIN) * self.width / WIDTH_STEP_PX) * WIDTH_STEP_PX

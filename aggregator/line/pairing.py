@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from posixpath import splitext
+from posixpath import dirname, splitext
 from typing import NamedTuple
 
 from aggregator.line.settings import LineSettings
@@ -34,10 +34,9 @@ def passage(report: wire.Report, captured_ms: int, time_uncertain: bool, line: L
     if board.HasField("encoder"):
         encoder = max(-(2**62), min(2**62, board.encoder)) - below * line.bottom_later_encoder
     if board.HasField("trigger"):
-        mark = f"#{board.trigger}"
+        mark = f"#{board.trigger} {_words(dirname(report.picture)) if board.from_file else ''}"
     elif board.from_file and encoder is None:
-        words = _WORDS.findall(splitext(report.picture)[0].casefold())
-        mark = " ".join(["file", *(word for word in words if word not in tuple(Face))])
+        mark = f"file {_words(splitext(report.picture)[0])}"
     return Passage(
         face_of(board),
         max(0, captured_ms - below * round(1000 * line.bottom_later_s)),
@@ -48,6 +47,10 @@ def passage(report: wire.Report, captured_ms: int, time_uncertain: bool, line: L
         board.encoder_span,
         (board.position, board.abreast),
     )
+
+
+def _words(name: str) -> str:
+    return " ".join(word for word in _WORDS.findall(name.casefold()) if word not in tuple(Face))
 
 
 def within_ms(passing_ms: int, line: LineSettings) -> int:

@@ -47,6 +47,7 @@ FILE = {"from_file": True}
         ({"trigger": 5}, {"trigger": 5}, 90, {}, False),
         (FILE | {"trigger": 5}, FILE | {"trigger": 5}, 900, {}, True),
         (FILE | {"trigger": 5}, FILE | {"trigger": 5}, 3700, {}, False),
+        (FILE | {"trigger": 5, "picture": "day1/5.jpg"}, FILE | {"trigger": 5, "picture": "day2/5.jpg"}, 0, {}, False),
         ({"encoder": 1000}, {"encoder": 1001}, 0, {}, True),
         (FILE | {"picture": "1-12_top.jpg"}, FILE | {"picture": "11-2_bottom.jpg"}, 0, {}, False),
         ({"trigger": 5}, {"trigger": 6}, 0, {}, False),

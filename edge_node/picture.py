@@ -65,18 +65,10 @@ def decode(content: bytes) -> Pixels:
 
 def _in_8_bits(pixels: NDArray[Any]) -> Pixels:
     """Cameras store their 10 or 12 bits in files of 16, often without filling the range."""
-    if pixels.dtype == np.uint8:
-        return pixels
-    pixels = (
-        pixels if pixels.dtype == np.uint16 else np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0).clip(0)
-    )
-    brightest = float(pixels.max())
-    if pixels.dtype == np.uint16 and not (pixels[::16] % 257).any():
-        white = 2.0**16 - 1  # eight bits, widened
-    elif pixels.dtype != np.uint16 and brightest < 2:
-        white = 1
-    else:
-        white = next((2**bits - 1 for bits in SENSOR_BITS if brightest < 2**bits), brightest)
+    if pixels.itemsize == 1:
+        return pixels.view(np.uint8)
+    brightest, widened = float(pixels.max()), not (pixels[::16] % 257).any()
+    white = 2**16 - 1 if widened else next((2**bits - 1 for bits in SENSOR_BITS if brightest < 2**bits), brightest)
     return np.asarray(cv2.convertScaleAbs(pixels, alpha=255 / white), np.uint8)
 
 
@@ -95,7 +87,7 @@ def load(path: Path) -> Pixels:
     return decode(read_file(path))
 
 
-def resize(pixels: Pixels, width: int, height: int) -> Pixels:
+def resize(pixels: Pixels, width: int, height: int, sharply: bool = False) -> Pixels:
     """Without aliasing. Halving first is several times faster than averaging by a fractional factor."""
     while pixels.shape[1] >= 1.5 * width and pixels.shape[0] >= 1.5 * height and min(pixels.shape[:2]) > 1:
         pixels = _bilinear(pixels, max(width, pixels.shape[1] // 2), max(height, pixels.shape[0] // 2))
@@ -104,6 +96,8 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
         pixels = _bilinear(
             pixels, columns // 2 if columns > 2 * width else columns, rows // 2 if rows > 2 * height else rows
         )
+    if sharply:
+        return np.asarray(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_CUBIC), np.uint8)
     return pixels if pixels.shape[:2] == (height, width) else _bilinear(pixels, width, height)
 
 

@@ -62,7 +62,7 @@ class BoardInspector:
         if layout.way_in_doubt and not view.too_small(other := layout.the_other_way()):
             # The network is surest of defects that lie as it learned them.
             turned = self._read(other, known, expected + other.square_odds(known) > 0)
-            if self._surest(turned) > self._surest(reading):
+            if self._surest(turned) > self._surest(reading) and not view.judge_board(other, turned.shown):
                 return replace(blank, board=other.board, findings=_findings(turned, blank)), 0
         if not known.scale:
             knots = self._knots_say(reading, square)

@@ -15,7 +15,7 @@ from edge_node.vision.locating.surface import Surface
 from edge_node.vision.survey import Survey
 from protocol.vocabulary import Board
 
-RUNS_OUT = 4  # log odds that a board with both edges in view and no end runs out of the picture along its length
+SURE = 6  # log odds
 LONG = 2.5  # times its width: from here, a piece in full view is likely to lie along its long side
 IN_DOUBT = 1.5  # log odds
 SLIVER = 0.6  # of the widest board: a neighbour that the picture's side cuts to less is left to another picture
@@ -75,12 +75,13 @@ def _oriented(upright: Layout, surface: Surface, known: Known) -> Layout:
     across = upright.the_other_way()
     if known.upright is not None:
         return upright if known.upright else across
+    if upright.piece.between_edges != across.piece.between_edges:
+        # It runs out of the picture along its length. That is surer than the grain, which a shaken camera redraws.
+        return upright if upright.piece.between_edges else across
     odds = _shape_odds(upright.piece) - _shape_odds(across.piece)
-    if upright.alone and abs(odds) >= RUNS_OUT - 1:
-        return upright if odds > 0 else across
     likelier, other = (upright, across) if odds + 4 * surface.uprightness >= 0 else (across, upright)
     odds *= 1 if likelier is upright else -1
-    if odds + likelier.grain.lengthwise > 2 * RUNS_OUT - 2:
+    if odds + likelier.grain.lengthwise > SURE:
         return likelier
     odds += (likelier.grain.lengthwise - other.grain.lengthwise) / 2
     best = likelier if odds >= 0 else other
@@ -91,4 +92,4 @@ def _shape_odds(piece: Piece) -> float:
     """That its left and right sides are the board's edges."""
     if not piece.between_edges:
         return float(piece.left.in_view or piece.right.in_view)
-    return RUNS_OUT + min(2 * max(0, log(piece.height / piece.width / LONG)), RUNS_OUT)
+    return min(2 * max(0, log(piece.height / piece.width / LONG)), SURE)

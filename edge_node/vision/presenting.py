@@ -13,14 +13,15 @@ from edge_node.vision.lighting import Light
 from edge_node.vision.locating.piece import Piece, Points, filled
 from edge_node.vision.model import SIDE_STEP, Description
 from edge_node.vision.survey import Survey
-from edge_node.vision.window import MAX_NETWORK_PIXELS, Window, widen
+from edge_node.vision.window import ENLARGED, MAX_NETWORK_PIXELS, Window, widen
 from protocol.vocabulary import Board, Box
 
 BOARD_MARGIN = 0.04  # of its width, at least: the network reads an edge knot best with some belt beside it
 NEAR_ENOUGH = 1.15  # a board within this factor of the trained size is not resampled
-CLOSE_UP = 0.7  # of a board's width: what a picture without its edges is taken to show
+CLOSE_UP = 0.7  # of a board's width: what a picture without both its edges is taken to show
 ASKEW = 0.04  # a slope, or a drift over the board's width, that is worth straightening
 STRETCHED = 0.05  # of its length: a board is stretched this far to fill the network's rows, before belt is added
+SHARPENING = 0.6
 BELT_GREY = 20
 FRINGE_PX = 1.5  # of the floor, that an edge may leave on the board
 
@@ -52,6 +53,9 @@ def present(layout: Layout, description: Description, known: Known, square: bool
     face = _clear_of_edges(corners, plain)
     light = Light.on(plain[face.slices], layout.surveyed.grey)
     seen = light.restored(plain)
+    if window.enlarged > ENLARGED:  # the network knows a crack or a knot's rim by its sharpness
+        softer = cv2.blur(seen, (round(3 * window.enlarged) | 1, 1))
+        seen = np.asarray(cv2.addWeighted(seen, 1 + SHARPENING, softer, -SHARPENING, 0), np.uint8)
     return Presented(
         layout.board, seen if layout.alone else _on_belt(seen, corners, layout.piece), window, plain, face, light
     )
@@ -61,7 +65,7 @@ def _scales(layout: Layout, description: Description, known: Known, square: bool
     """Across the board, and along it."""
     piece, squeeze = layout.piece, LINE_SCAN if square else 1
     across = description.timber_px / layout.board.width_px
-    if not (piece.left.in_view or piece.right.in_view):
+    if not piece.between_edges:
         across = min(across, max(1, CLOSE_UP * across))
     if known.scale:
         across_mm, along_mm = known.scale if layout.upright else known.scale[::-1]

@@ -14,6 +14,7 @@ GRADIENT_THRESHOLD = 12  # the same, after Sobel's gain
 GRADIENT_CAP = 40  # so that one hard edge does not outvote the grain
 BELT_SHARE = 0.35  # of the wood's brightness: anything darker is belt
 BELT_MAX_GREY = 70  # and dark heartwood beside pale sapwood is not
+DARKEST_WOOD = 40  # its red
 WARM = 0.15  # the share by which blue falls short of red, at least, in all but weathered wood
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -47,12 +48,13 @@ class Survey:
         return np.asarray(steep & (self.differences > DIFFERENCE_THRESHOLD)).view(np.uint8)
 
     @cached_property
-    def belt_grey(self) -> float:
-        return min(BELT_SHARE * int(self.grey.max()), BELT_MAX_GREY)
-
-    @cached_property
     def lit(self) -> Pixels:
-        return (self.grey >= round(self.belt_grey)).view(np.uint8)
+        """All that is not dark belt."""
+        dark = self.grey < round(min(BELT_SHARE * cv2.minMaxLoc(self.grey)[1], BELT_MAX_GREY))
+        red, green, blue, _ = cv2.mean(self.colours, dark.view(np.uint8))
+        if red > DARKEST_WOOD and blue < (1 - 2 * WARM) * red and np.count_nonzero(dark) > dark.size / 50:
+            dark = self.grey < round(BELT_SHARE * green)  # wood that is underexposed for the sake of a white table
+        return (~dark).view(np.uint8)
 
     @cached_property
     def warm(self) -> Pixels:

@@ -22,7 +22,7 @@ AMPLIFIED = 110  # a noisy picture with a lower median is a night at high gain
 NOISY = 0.09  # of that median
 WHITE = 250
 LEAST_DETAIL = 8  # the eight-direction difference of the most detailed hundredth
-FAINT = 0.1  # the same, over the brightness
+FAINT, BLANK = 0.1, 0.06  # the same, over the brightness
 FOGGY = 2.2  # times too little contrast and colour
 SOFT, IN_BLOCKS, FLAT = 0.315, 0.72, 0.62
 BLURRED, BLURRED_IF_FAINT = 0.72, 0.8
@@ -63,7 +63,7 @@ def judge_board(layout: Layout, shown: Presented) -> Unusable | None:
 
 def _too_little_detail(layout: Layout, shown: Presented) -> Unusable | None:
     """On a few lines over the board and its edges, no finer than the picture or the network has them."""
-    enlarged = max(1, shown.face.width / layout.board.width_px)
+    enlarged = max(1, shown.window.enlarged)
     rows = shown.plain[shown.face.top : shown.face.bottom]
     lines = rows.take(np.arange(LINES) * len(rows) // LINES, 0)
     across = to_grey(sample(lines, max(LINES, round(lines.shape[1] / enlarged)), LINES))
@@ -73,8 +73,14 @@ def _too_little_detail(layout: Layout, shown: Presented) -> Unusable | None:
     if enlarged > 1:
         grey = sample(grey, max(3, round(grey.shape[1] / enlarged)), max(3, round(len(grey) / enlarged)))
         rough = differences(grey)
-    least = BLURRED_IF_FAINT if shown.light.detail < FAINT * shown.light.middle else BLURRED
-    return Unusable.BLURRED if crispness(across, ACROSS) < SOFT or sharpness(grey, rough) < least else None
+    detail = (level(rough, 0.99) if enlarged > 1 else shown.light.detail) / max(1, shown.light.middle)
+    if layout.piece.between_edges:
+        soft = crispness(across, ACROSS) < SOFT
+    else:  # wide rings are soft even in focus
+        soft = detail < BLANK or (crispness(across, ACROSS) < SOFT and detail < 1.5 * FAINT)
+    return (
+        Unusable.BLURRED if soft or sharpness(grey, rough) < (BLURRED_IF_FAINT if detail < FAINT else BLURRED) else None
+    )
 
 
 def _glare_hides_an_edge(layout: Layout) -> bool:

@@ -16,6 +16,7 @@ from protocol.vocabulary import Box, Finding
 
 MAX_NETWORK_PIXELS = 16_000_000  # bounds one look's time and memory, whatever the picture's shape
 ELLIPSE = np.column_stack([wave(np.arange(24) * np.pi / 12) for wave in (np.cos, np.sin)])
+ENLARGED = 1.3  # times: from here, it pays to interpolate sharply
 ROWS_AT_ONCE = 1024  # of a leaning window
 
 
@@ -45,10 +46,15 @@ class Window:
     def scale(self) -> float:
         return sqrt(self.width * self.height / (self.source.width * self.source.height))
 
+    @property
+    def enlarged(self) -> float:
+        """Times, along the network's rows."""
+        return self.height / self.source.height if self.turned else self.width / self.source.width
+
     def cut(self, pixels: Pixels) -> Pixels:
         if self.lean:
             return self._straightened(pixels)
-        scaled = resize(pixels[self.source.slices], self.width, self.height)
+        scaled = resize(pixels[self.source.slices], self.width, self.height, sharply=self.enlarged > ENLARGED)
         return np.asarray(cv2.transpose(scaled), np.uint8) if self.turned else scaled
 
     def _straightened(self, pixels: Pixels) -> Pixels:

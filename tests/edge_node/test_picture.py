@@ -74,3 +74,39 @@ def test_a_jpeg_that_is_cut_short_but_ends_properly_is_an_error_too():
     whole = encoded(".jpg")
     with pytest.raises(InputError, match="truncated"):
         picture.decode(whole[: len(whole) // 2] + whole[-2:])
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_a_sensor_of_any_depth_fills_the_range(suffix, bits):
+    stored = (knotty_board().pixels[..., ::-1] * ((2**bits - 1) / 255)).round().astype(np.uint16)
+    assert np.abs(picture.decode(encoded(suffix, stored)).astype(int) - knotty_board().pixels).max() <= 1
+
+
+def test_a_dark_16_bit_picture_stays_dark():
+    assert picture.decode(encoded(".png", np.full((4, 6), 12 * 257, np.uint16))).max() == 12
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode"), [("PNG", "RGBA"), ("PNG", "LA"), ("PNG", "P"), ("TIFF", "RGBA"), ("WEBP", "RGBA")]
+)
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_what_is_transparent_is_black(kind, mode, orientation):
+    stored, exif, file = np.full((16, 32, 4), 200, np.uint8), Image.Exif(), io.BytesIO()
+    stored[:, :8, 3], stored[:, 8:, 3], exif[0x0112] = 0, 255, orientation
+    Image.fromarray(stored).convert(mode).save(file, kind, exif=exif, lossless=True, exact=True)
+    shown = picture.decode(file.getvalue())
+    shown = shown if orientation == 1 else np.rot90(shown)
+    assert shown.shape == (16, 32, 3)
+    assert shown[:, :8].max() == 0
+    assert shown[:, 8:].min() > 190
+
+
+def test_an_alpha_channel_that_was_left_empty_hides_nothing():
+    stored = np.dstack([knotty_board().pixels[..., ::-1], np.zeros((224, 612), np.uint8)])
+    assert np.array_equal(picture.decode(encoded(".png", stored)), knotty_board().pixels)
+
+
+def test_squeezing_along_one_axis_averages_too():
+    stripes = np.tile(np.array([[0], [255]], np.uint8), (500, 40))
+    assert np.ptp(picture.resize(stripes, 40, 173)) <= 2

@@ -16,6 +16,7 @@ from edge_node.vision.survey import Survey
 SAME_REGION = 0.95  # of either's area
 TAPER = 0.08  # between the slopes of two opposite sides
 MOST_SLOPE = 0.25  # of a lone edge
+OBLIQUE = 0.3  # a slope: how far from square a board's corners may be
 FLANK = 12  # thumbnail pixels
 SMALL = 0.05  # of the picture
 LONG = 4  # times its width
@@ -43,13 +44,17 @@ class Candidate:
         surface, (short, long) = self.surface, sorted((self.piece.width, self.piece.height))
         if surface.area < SMALL * surface.mask.size and long < LONG * short and not (self.firm and surface.grainy):
             return False  # a stone, or a knot
+        if not self.piece.bounded and surface.area < 2 * SMALL * surface.mask.size:
+            return False
         return not (surface.dark or surface.cold or surface.busy) and (surface.warm or surface.grainy or self.firm)
 
     def is_sharp(self) -> bool:
         """One side may be ragged, if two are straight or it is plainly wood."""
         sides, plainly = [side for side in self.piece.sides if side.in_view], self.surface.warm and self.surface.grainy
+        if self.piece.obliqueness > OBLIQUE:
+            return False
         if not self.tapers:
-            return self.piece.straight and (plainly or all(abs(side.slope) < MOST_SLOPE for side in sides))
+            return self.piece.straight and all(abs(side.slope) < MOST_SLOPE for side in sides)
         return min(self.tapers) < TAPER and sum(side.straight for side in sides) >= max(2 - plainly, len(sides) - 1)
 
     def goes_on(self) -> bool:
@@ -71,18 +76,19 @@ class Candidate:
 def on_belt(mask: Pixels, surveyed: Survey) -> Iterator[Candidate]:
     """Against the dark, a waney edge is an edge too."""
     for rough in regions(mask, surveyed):
-        if _is_sound(rough) and _is_sound(piece := measured(rough, surveyed)):
-            piece = piece if piece.straight else _without_cut_corners(piece, Piece.filling(surveyed.pixels))
-            if _is_sound(piece):
-                yield Candidate(piece, surveyed)
+        if _is_sound(rough) and _is_sound(piece := _settled(rough, surveyed, on_belt=True)):
+            yield Candidate(piece, surveyed)
 
 
-def _without_cut_corners(piece: Piece, whole: Piece) -> Piece:
-    """A ragged side that runs into the picture's border is more likely a dark flaw there."""
-    sides = list(piece.sides)
-    for index, border in enumerate(whole.sides):
+def _settled(rough: Piece, surveyed: Survey, on_belt: bool) -> Piece:
+    """Measured. A side that is ragged or oblique, and runs into the picture's border, is more likely a flaw there."""
+    piece = measured(rough, surveyed)
+    sides, oblique = list(piece.sides), piece.obliqueness > OBLIQUE
+    if (piece.straight or not on_belt) and not oblique:
+        return piece
+    for index, border in enumerate(Piece.filling(surveyed.pixels).sides):
         nearest = (piece.corners[[index - 1, index], index % 2] - border.offset) * (1 if index < 2 else -1)
-        if not sides[index].straight and nearest.min() < 1:
+        if nearest.min() < 1 and (not sides[index].straight or (oblique and abs(sides[index].slope) > OBLIQUE / 2)):
             sides[index] = border
     return Piece(*sides)
 
@@ -92,7 +98,7 @@ def on_floor(mask: Pixels, surveyed: Survey, known: list[Candidate]) -> Iterator
         found = Candidate(rough, surveyed)
         if min(found.tapers, default=0) > 3 * TAPER or any(it.firm and it.covers(found, SAME_REGION) for it in known):
             continue
-        if _is_sound(piece := measured(rough, surveyed)):
+        if _is_sound(piece := _settled(rough, surveyed, on_belt=False)):
             found = Candidate(piece, surveyed)
             if found.could_be_wood and found.is_sharp() and not found.goes_on():
                 yield found

@@ -9,13 +9,15 @@ from edge_node.vision.locating.candidates import Candidate, on_belt, on_floor
 from edge_node.vision.locating.piece import Piece
 from edge_node.vision.locating.regions import masks
 from edge_node.vision.locating.surface import PALER, UNLIKE, Surface
-from edge_node.vision.survey import NEIGHBOURS, THUMBNAIL_PIXELS, Survey
+from edge_node.vision.survey import NEIGHBOURS, THUMBNAIL_PIXELS, WARM, Survey
 
 LEAST_AREA = 0.04  # of the largest piece's
 MOST_CANDIDATES = 60
 BETTER_SEEN = 0.7  # of their areas in common: a ragged candidate gives way to a firm one
 CONFIRMING_MASKS = 2
 NO_GRAIN = 0.06
+NARROW_PX = 100
+BLEACHED = 238  # the red of overexposed wood, which has lost some of its warmth
 RIM = 6  # a picture's rim is this many times narrower than it
 COARSE, FINER = 8, 6  # a thumbnail that is shrunk this much can lose a lath; a second has this many times its pixels
 
@@ -85,19 +87,27 @@ def _narrowed(outer: Candidate, candidates: list[Candidate], surveyed: Survey) -
 
 
 def _is_background(rest: Surface, wood: Candidate, outer: Candidate) -> bool:
-    if rest.dark or rest.cold or rest.busy:
+    if rest.dark or rest.cold:
         return True
-    if outer.piece.bounded and (not wood.firm or (rest.grainy and rest.uprightness * wood.surface.uprightness > 0)):
-        return False  # a bleached or stained part of the same board
-    if wood.surface.warm and rest.warmth < wood.surface.warmth - PALER and not (rest.warm and rest.grainy):
+    own, piece = wood.surface, wood.piece
+    if rest.warm and min(piece.width, piece.height) < NARROW_PX and not all(side.in_view for side in piece.sides):
+        return False  # that is pith, or a growth ring
+    if rest.busy and (piece.bounded or not rest.warm):
+        return True
+    if own.warm and rest.warmth < WARM / 2:
+        return True
+    same_grain = rest.grainy and rest.uprightness * own.uprightness > 0
+    bleached = own.warm and min(rest.colour[0], own.colour[0]) > BLEACHED
+    if same_grain or bleached or (outer.piece.bounded and not wood.firm):
+        return False  # a paler or darker part of the same board
+    if own.warm and rest.warmth < own.warmth - PALER and not (rest.warm and rest.grainy):
         return not (rest.warm and outer.firm)
-    apart = dist(wood.surface.colour, rest.colour)
+    apart = dist(own.colour, rest.colour)
     if rest.grainy or (outer.firm and (rest.warm or apart < 2 * UNLIKE)):
         return False
-    if wood.surface.grainy and (not rest.warm or (wood.firm and abs(rest.uprightness) < NO_GRAIN)):
+    if own.grainy and (not rest.warm or (wood.firm and abs(rest.uprightness) < NO_GRAIN)):
         return True
-    stands_out = not rest.warm or wood.surface.grainy or wood.surface.brightness > rest.brightness
-    return wood.piece.bounded and stands_out and apart > UNLIKE
+    return piece.bounded and apart > UNLIKE and (not rest.warm or own.grainy or own.brightness > rest.brightness)
 
 
 def _boards_among(candidates: list[Candidate]) -> list[Candidate]:
@@ -109,6 +119,8 @@ def _boards_among(candidates: list[Candidate]) -> list[Candidate]:
     def is_board(found: Candidate) -> bool:
         surface, like = found.surface, best.surface
         if surface.area < LEAST_AREA * like.area or surface.warm < like.warm:
+            return False
+        if best.firm and not found.piece.bounded and abs(surface.uprightness) < abs(like.uprightness) / 2:
             return False
         if surface.grainy:
             return True

@@ -68,7 +68,7 @@ def _searched(
     return Side(first_column - slope * first_row, slope, in_view=True, straight=True) if abs(slope) < 0.8 else rough
 
 
-def _steps_on_best_line(steps: NDArray[np.float32], first_step: float) -> list[tuple[int, float]]:
+def _steps_on_best_line(steps: NDArray[np.floating], first_step: float) -> list[tuple[int, float]]:
     """For each band that shows it, where. Summed with their signs along a line, the steps of gravel cancel out."""
     sums = steps.reshape(-1, 3).take(TRIALS, 0).sum(0)
     strengths = np.sqrt((sums * sums) @ np.ones(3, np.float32))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple, Self
 
 import cv2
@@ -27,6 +28,10 @@ class Side(NamedTuple):
 
     def at(self, along: float) -> float:
         return self.offset + self.slope * along
+
+    def inset(self, by: float) -> Self:
+        """The picture's border stays where it is."""
+        return self._replace(offset=self.offset + by) if self.in_view and by else self
 
     def crossing(self, level: "Side") -> tuple[float, float]:
         x = self.at(level.offset) / (1 - self.slope * level.slope)
@@ -86,6 +91,12 @@ class Piece:
     def straight(self) -> bool:
         return all(side.straight for side in self.sides if side.in_view)
 
+    @property
+    def obliqueness(self) -> float:
+        """How far its worst corner in view is from square, as a slope."""
+        corners = product((self.left, self.right), (self.top, self.bottom))
+        return max((abs(a.slope + b.slope) for a, b in corners if a.in_view and b.in_view), default=0)
+
     def transposed(self, really: bool = True) -> "Piece":
         return Piece(self.top, self.left, self.bottom, self.right) if really else self
 
@@ -117,8 +128,11 @@ class Piece:
     def board(self, upright: bool, width: int, height: int) -> Board:
         """In a picture of this size. The box reaches the picture's border exactly where a side is out of view."""
         (x, y), (left, top, right, bottom) = self.centre, self.sides
-        first, last = _span(left, right, y, width)
-        upper, lower = _span(top, bottom, x, height)
+        # Between two sides that slant, a row or a column is longer than the straightened board's.
+        shorter = 1 - 1 / (1 - self.slope * self.transposed().slope)
+        across, down = shorter * self.width / 2, shorter * self.height / 2
+        first, last = _span(left.inset(across), right.inset(-across), y, width)
+        upper, lower = _span(top.inset(down), bottom.inset(-down), x, height)
         box = Box(first, upper, last - first, lower - upper)
         drifts = self.slope * box.height, self.transposed().slope * box.width
         slack = max(2, TRUE * (box.width if upright else box.height))

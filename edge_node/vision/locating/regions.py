@@ -33,7 +33,7 @@ def masks(surveyed: Survey) -> Iterator[Pixels]:
 
 def _other_masks(surveyed: Survey) -> Iterator[NDArray[np.uint8 | np.bool_]]:
     yield surveyed.warm
-    lit, colours = surveyed.lit.view(bool), cv2.blur(surveyed.colours, (3, 3))
+    lit, colours = surveyed.lit.view(bool), np.asarray(cv2.blur(surveyed.colours, (3, 3)), np.uint8)
     if not lit.any():
         return
     red, _, blue = cv2.split(colours)
@@ -47,11 +47,23 @@ def _other_masks(surveyed: Survey) -> Iterator[NDArray[np.uint8 | np.bool_]]:
     values = np.dstack([colours, 12 * roughness]).astype(np.float32)
     for rim in values[:, [0, 1, -2, -1]], values[[0, 1, -2, -1]]:
         yield lit & _unlike(values, rim.reshape(-1, 4))
+    yield lit & _like_the_woodiest(surveyed, colours, roughness)
     yield lit & _within_lines(surveyed)
     yield lit & (cv2.blur(surveyed.textured * 255, (5, 5)) > 80)
     across, down = (cv2.blur(gradient, (5, 5)) for gradient in surveyed.gradients)
     evenly_rough = np.minimum(across, down)
     yield lit & (evenly_rough <= _parting(evenly_rough))
+
+
+def _like_the_woodiest(surveyed: Survey, colours: Pixels, roughness: NDArray[np.floating]) -> NDArray[np.bool_]:
+    """Among logs, bark or sawdust: the hue of the patch that is warm, and smoothest along a grain."""
+    side = max(3, min(surveyed.grey.shape) // 5)
+    across, down = (cv2.blur(gradient.astype(np.float32), (side, side)) for gradient in surveyed.gradients)
+    warm = cv2.blur(surveyed.warm.astype(np.float32), (side, side))
+    x, y = cv2.minMaxLoc((abs(across - down) + 2) / (np.minimum(across, down) + 4) * (warm + 0.01) ** 2)[3]
+    hues = cv2.transform(np.log(colours + np.float32(4)), np.array([(-90, 150, -60), (30, 0, -30), (4, 4, 4)]))
+    values = np.dstack([hues, 5 * roughness]).astype(np.float32)
+    return ~_unlike(values, values[max(0, y - side) : y + side, max(0, x - side) : x + side].reshape(-1, 4))
 
 
 def _within_lines(surveyed: Survey) -> NDArray[np.bool_]:

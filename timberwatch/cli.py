@@ -22,12 +22,16 @@ from timberwatch.options import (
     Json,
     LogLength,
     MarkerMm,
+    MinConfidence,
     MmPerPixel,
+    ModelFile,
     MqttPort,
     Outline,
     Port,
     Rules,
+    Threads,
     scale_from,
+    threads_from,
 )
 
 app = typer.Typer(
@@ -77,15 +81,11 @@ def inspect(
     ],
     as_json: Json = False,
     annotate: Annotated[Path | None, typer.Option(metavar="DIR", help="Draw the findings on copies in here.")] = None,
-    min_confidence: Annotated[
-        float | None, typer.Option(metavar="C", help="From 0 to 1; by default the model's.")
-    ] = None,
-    threads: Annotated[
-        int | None, typer.Option(min=1, max=64, metavar="N", help="By default one a core, up to 8.")
-    ] = None,
+    min_confidence: MinConfidence = None,
+    threads: Threads = None,
     mm_per_pixel: MmPerPixel = None,
     rules: Rules = RULES,
-    model: Annotated[Path | None, typer.Option(metavar="FILE", help="Instead of the shipped model.")] = None,
+    model: ModelFile = None,
     judge: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Instead of the shipped judge of log ends.")
     ] = None,
@@ -101,7 +101,7 @@ def inspect(
 
     measuring = Measuring(mm_per_pixel, distance, corners, marker_mm, polygon)
     inspection = Inspection(Networks(subject, model, judge, min_confidence), rules, measuring, log_length_m, annotate)
-    raise typer.Exit(0 if inspection.run(paths, threads, as_json) else 1)
+    raise typer.Exit(0 if inspection.run(paths, threads_from(threads), as_json) else 1)
 
 
 @app.command()

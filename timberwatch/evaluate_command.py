@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from protocol.vocabulary import Subject
-from timberwatch.options import Json
+from timberwatch.options import Json, MinConfidence, ModelFile, Threads, threads_from
 
 
 def evaluate(
@@ -14,19 +14,17 @@ def evaluate(
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", readable=False, help="Pictures with their labels: masks, YOLO or COCO.")
     ],
-    model: Annotated[Path | None, typer.Option(metavar="FILE", help="Instead of the shipped model.")] = None,
-    min_confidence: Annotated[
-        float | None, typer.Option(metavar="C", help="From 0 to 1; by default the model's.")
-    ] = None,
+    model: ModelFile = None,
+    min_confidence: MinConfidence = None,
     as_json: Json = False,
     report: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the figures and the worst pictures in here.")
     ] = None,
-    threads: Annotated[
-        int | None, typer.Option(min=1, max=64, metavar="N", help="By default one a core, up to 8.")
-    ] = None,
+    threads: Threads = None,
 ) -> None:
     """Score a model on labelled pictures, and show where it goes wrong."""
     from timberwatch import evaluating
 
-    raise typer.Exit(0 if evaluating.run(subject, folder, model, min_confidence, as_json, report, threads) else 1)
+    raise typer.Exit(
+        0 if evaluating.run(subject, folder, model, min_confidence, as_json, report, threads_from(threads)) else 1
+    )

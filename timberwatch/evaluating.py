@@ -1,7 +1,6 @@
 """`evaluate`."""
 
 import json
-import os
 from pathlib import Path
 
 from edge_node.vision.model import Model
@@ -9,11 +8,9 @@ from model_training.evaluation import Evaluation, evaluate, summary
 from model_training.evaluation.report import PAGE, prepare_report, write_report
 from model_training.evaluation.summary import confusion_table, mistakes_in
 from model_training.folders.read import read_folder
-from protocol.errors import SetupError
 from protocol.vocabulary import Subject
 from timberwatch.console import printable, say, with_progress
 
-MOST_THREADS_BY_DEFAULT = 8
 WORST_PRINTED = 5
 
 
@@ -24,17 +21,14 @@ def run(
     min_confidence: float | None,
     as_json: bool,
     report: Path | None,
-    threads: int | None,
+    threads: int,
 ) -> bool:
     """False if a picture could not be read."""
-    if min_confidence is not None and not 0 <= min_confidence <= 1:
-        raise SetupError(f"--min-confidence {min_confidence:g}: must be from 0 to 1")
     model = Model.load(subject, model_file)
     pictures = read_folder(folder, subject)
     if report:
         prepare_report(report)
     say(f"Pictures: {len(pictures)}. Labels: {sum(len(picture.labels) for picture in pictures)}.")
-    threads = threads or min(os.cpu_count() or 1, MOST_THREADS_BY_DEFAULT)
     evaluation = evaluate(model, pictures, min_confidence, threads, with_progress)
     for path, error in evaluation.unreadable.items():
         say(printable(f"{path}: error: {error}"))

@@ -33,8 +33,6 @@ from timberwatch.measuring import Measuring
 from timberwatch.options import scale_from
 from timberwatch.results import FAILED, Result, describe, headline, outcomes
 
-MOST_THREADS_BY_DEFAULT = 8
-
 
 class Job(NamedTuple):
     path: Path
@@ -59,8 +57,6 @@ class Inspection:
             raise SetupError("--distance, --corners, --marker-mm, --polygon, --log-length-m and --judge are for piles")
         if length_m is not None and not SHORTEST_LOG_M <= length_m <= LONGEST_LOG_M:
             raise SetupError(f"--log-length-m {length_m:g}: must be from {SHORTEST_LOG_M} to {LONGEST_LOG_M} metres")
-        if min_confidence is not None and not 0 <= min_confidence <= 1:
-            raise SetupError(f"--min-confidence {min_confidence:g}: must be from 0 to 1")
         self._model, self._min_confidence = Model.load(subject, model), min_confidence
         self._judge = judge
         if judge:
@@ -73,10 +69,10 @@ class Inspection:
             except OSError as error:
                 raise SetupError(f"--annotate {drawings}: {error.strerror}") from error
 
-    def run(self, paths: list[Path], threads: int | None, as_json: bool) -> bool:
+    def run(self, paths: list[Path], threads: int, as_json: bool) -> bool:
         """Prints a line a picture, in order. False if any failed."""
         jobs, tally = list(self._jobs(paths)), Counter[str]()
-        results = self._results(jobs, threads or min(os.cpu_count() or 1, MOST_THREADS_BY_DEFAULT))
+        results = self._results(jobs, threads)
         if not sys.stdout.isatty():  # otherwise the lines themselves show progress
             results = with_progress(results, len(jobs), "Inspecting")
         for job, result in zip(jobs, results, strict=True):

@@ -1,5 +1,6 @@
 """Options that several commands take."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -16,6 +17,14 @@ Checked = TypeVar("Checked", bound="BaseModel")
 
 HTTP_PORT = 8000
 RULES = "softwood"
+MOST_THREADS_BY_DEFAULT = 8
+
+
+def _confidence(value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= 1:
+        raise SetupError(f"--min-confidence {value:g}: must be from 0 to 1")
+    return value
+
 
 Data = Annotated[Path, typer.Option(metavar="DIR", help="The aggregator's data folder; created if it is new.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="For the page and the API.")]
@@ -24,6 +33,14 @@ Rules = Annotated[
     str, typer.Option(metavar="NAME_OR_FILE", help="The grading rules: softwood, hardwood, gost, en, or a file.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for other programs.")]
+ModelFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Instead of the shipped model.")]
+MinConfidence = Annotated[
+    float | None, typer.Option(metavar="C", callback=_confidence, help="From 0 to 1; by default the model's.")
+]
+Threads = Annotated[
+    int | None,
+    typer.Option(min=1, max=64, metavar="N", help=f"By default one a core, up to {MOST_THREADS_BY_DEFAULT}."),
+]
 MmPerPixel = Annotated[
     str | None, typer.Option(metavar="X[,Y]", help="The picture's scale: one number, or one for each axis.")
 ]
@@ -53,6 +70,10 @@ Outline = Annotated[
     ),
 ]
 LogLength = Annotated[float | None, typer.Option(metavar="M", help="For volumes.", rich_help_panel=_ON_A_PILE)]
+
+
+def threads_from(asked: int | None) -> int:
+    return asked or min(os.cpu_count() or 1, MOST_THREADS_BY_DEFAULT)
 
 
 def by_grade(pairs: list[str], option: str, example: str) -> dict[str, float]:

@@ -101,7 +101,7 @@ def test_drawings_show_the_findings_and_overwrite_nothing(tmp_path):
     [
         (["--mm-per-pixel", "0,27"], "decimal points"),
         (["--min-confidence", "35"], "from 0 to 1"),
-        (["--rules", "oak"], "oak: neither a rule file nor a shipped rule set (softwood)"),
+        (["--rules", "oak"], "oak: neither a rule file nor a shipped rule set (en, gost, hardwood, softwood)"),
         (["--model", "gone.tflite"], "gone.tflite: No such file"),
         (["--annotate", __file__], "File exists"),
     ],

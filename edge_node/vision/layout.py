@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from math import log
 
-import cv2
-
 from edge_node.vision.grain import Grain, read_grain
 from edge_node.vision.known import Known
 from edge_node.vision.locating.choice import wooden_pieces
@@ -61,7 +59,7 @@ class Layout:
 def lay_out(surveyed: Survey, known: Known) -> list[Layout]:
     """At least one, from left to right or from top to bottom. Where no wood can be made out, the whole picture."""
     found = wooden_pieces(surveyed)
-    alone = len(found) == 1 and cv2.countNonZero(surveyed.lit & ~found[0].surface.mask) < 0.02 * found[0].surface.area
+    alone = len(found) == 1 and found[0].is_alone()
     pieces = [_oriented(Layout(surveyed, it.piece, True, alone), it.surface, known) for it in found]
     layouts = []
     for upright, pixels in (True, surveyed.pixels), (False, surveyed.pixels.transpose(1, 0, 2)):

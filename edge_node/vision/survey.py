@@ -9,6 +9,7 @@ import numpy as np
 from edge_node.picture import Pixels, sample, to_grey
 
 THUMBNAIL_PIXELS = 30_000
+LEAST_SIDE = 32  # of the thumbnail of a very long picture
 DIFFERENCE_THRESHOLD = 4  # grey levels; sensor noise stays under it once the picture is shrunk
 GRADIENT_THRESHOLD = 12  # the same, after Sobel's gain
 GRADIENT_CAP = 40  # so that one hard edge does not outvote the grain
@@ -25,7 +26,7 @@ class Survey:
     def __init__(self, pixels: Pixels, thumbnail_pixels: int = THUMBNAIL_PIXELS) -> None:
         height, width = pixels.shape[:2]
         self.pixels = pixels
-        self.shrink = max(1, round(sqrt(width * height / thumbnail_pixels)))
+        self.shrink = max(1, min(round(sqrt(width * height / thumbnail_pixels)), min(width, height) // LEAST_SIDE))
         self.colours = sample(pixels, max(3, width // self.shrink), max(3, height // self.shrink))
         self.grey = to_grey(self.colours)
         self.pitch = np.array([width / self.grey.shape[1], height / self.grey.shape[0]])  # of a thumbnail pixel

@@ -28,7 +28,8 @@ SOFT, IN_BLOCKS, FLAT = 0.315, 0.72, 0.62
 BLURRED, BLURRED_IF_FAINT = 0.72, 0.8
 LINES = 32
 WARM_RED = 1.1  # times blue
-PLAIN_GRAIN = 0.25
+PLAIN_GRAIN = 0.25  # the logarithm of how much more gradient there is one way than the other
+SURE_GRAIN = 3  # log odds
 BUSY = 0.12  # of the brightness: the median eight-direction difference
 
 
@@ -102,13 +103,16 @@ def _glare_hides_an_edge(layout: Layout) -> bool:
 def _could_be_wood(layout: Layout, red: float, green: float, blue: float) -> bool:
     if red < LEAST_RED * max(green, blue):
         return False
-    if layout.piece.between_edges and layout.piece.straight:
+    edged = layout.piece.between_edges
+    if edged and layout.alone:
         return True
-    # Without a plain grain: a pile or a yard is busy in every direction, and an empty belt is grey and has no edges.
-    surveyed = layout.surveyed
-    piece = layout.piece.transposed(not layout.upright)
+    surveyed, piece = layout.surveyed, layout.piece.transposed(not layout.upright)
     face = Surface(surveyed, filled(piece.corners / surveyed.pitch, surveyed.grey.shape))
-    if abs(face.uprightness) > PLAIN_GRAIN:
-        return True
-    busy = level(surveyed.differences[face.mask > 0], 0.5) > BUSY * face.brightness if face.area else True
-    return not busy and (red > WARM_RED * blue or layout.piece.between_edges)
+    if not face.area:
+        return False
+    warm = red > WARM_RED * blue
+    if level(surveyed.differences[face.mask > 0], 0.5) <= BUSY * face.brightness:
+        return warm or edged or abs(face.uprightness) > PLAIN_GRAIN  # an empty belt is grey, and has no edges
+    # A pile or a yard is busy, and so is a narrow board. Only that has a grain, and the colour of wood if any shows.
+    grainy = layout.grain.lengthwise > SURE_GRAIN if edged else abs(face.uprightness) > PLAIN_GRAIN
+    return grainy and (face.warm or not surveyed.warm.any())

@@ -157,6 +157,13 @@ def test_a_long_board_is_judged_unless_it_is_too_narrow(inspect_board, width_px,
     assert reason or sum("knot" in found.kind for found in look.findings) == 8 * len(knotty_board().truth.findings)
 
 
+def test_a_lath_is_found_in_a_large_picture(inspect_board):
+    lath = s.scaled(s.end_to_end([s.bare(clear())] * 8), 90 / BOARD_WIDTH_PX, 0.42).pixels
+    table = np.full((4000, 6000, 3), 150, np.uint8)
+    table[1000 : 1000 + len(lath), 3000:3090] = lath
+    assert inspect_board(table).board.box == pytest.approx((3000, 1000, 90, len(lath)), abs=8)
+
+
 def test_a_close_up_is_inspected_whole_and_has_no_edges(inspect_board):
     look = inspect_board(np.ascontiguousarray(s.square(knotty()).pixels[:, 60:550]))
     assert look.board.box == look.frame

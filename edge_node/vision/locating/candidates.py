@@ -48,6 +48,10 @@ class Candidate:
             return False
         return not (surface.dark or surface.cold or surface.busy) and (surface.warm or surface.grainy or self.firm)
 
+    def is_alone(self) -> bool:
+        """All else is dark."""
+        return bool(np.count_nonzero(self._surveyed.lit > self.surface.mask) < 0.02 * self.surface.area)
+
     def is_sharp(self) -> bool:
         """One side may be ragged, if two are straight or it is plainly wood."""
         sides, plainly = [side for side in self.piece.sides if side.in_view], self.surface.warm and self.surface.grainy

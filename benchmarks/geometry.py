@@ -144,7 +144,7 @@ def full_size(pipeline: Pipeline) -> None:
     for name, height in ("full size", 1024), ("full size, resampled to square pixels", 2560):
         sizes = 2800 / 612, height / 224
         staged = (
-            s.scaled(frame, *sizes)._replace(pixels=cv2.resize(picture.load(path), (2800, height)))
+            Staged(cv2.resize(picture.load(path), (2800, height)), frame.labels, s.scaled(frame, *sizes).boards)
             for frame, path in zip(reduced, paths, strict=True)
         )
         print(f"{name}: {figures(pipeline, staged, 1)}")

@@ -42,7 +42,7 @@ def _shared(old: Finding, new: Finding, top: int, bottom: int) -> float:
 def _one_of(old: Finding, new: Finding, old_room: int, new_room: int, least_room: float) -> Finding:
     """The better view of the whole defect, if either slab had one."""
     if old.kind in STREAKS or max(old_room, new_room) < least_room:
-        return _united(old, new, old.kind in STREAKS)
+        return united(old, new, old.kind in STREAKS)
     return old if old_room >= new_room else new
 
 
@@ -53,7 +53,7 @@ def chained(findings: list[Finding], width: int) -> list[Finding]:
     for found in sorted((found for found in findings if found.kind in STREAKS), key=lambda found: found.box.top):
         for index, streak in enumerate(streaks):
             if streak.kind is found.kind and _continues(streak, found, width):
-                streaks[index] = _united(streak, found, long=True)
+                streaks[index] = united(streak, found, long=True)
                 break
         else:
             streaks.append(found)
@@ -64,11 +64,11 @@ def _continues(streak: Finding, part: Finding, width: int) -> bool:
     if part.box.top - streak.box.bottom > BREAK * width:
         return False
     row = (part.box.top + min(streak.box.bottom, part.box.bottom)) // 2
-    (left, right), (other_left, other_right) = (_at(found, row) for found in (streak, part))
+    (left, right), (other_left, other_right) = (sides_at(found, row) for found in (streak, part))
     return max(left - other_right, other_left - right) <= IN_LINE * width
 
 
-def _at(found: Finding, row: int) -> tuple[int, int]:
+def sides_at(found: Finding, row: int) -> tuple[int, int]:
     """Its left and right in this row, or in the nearest that it has."""
     rows, lefts, rights = _envelope(found)
     nearest = np.abs(rows - row).argmin()
@@ -87,7 +87,7 @@ def _envelope(*findings: Finding) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return rows + box.top, mask[rows].argmax(1) + box.left, box.right - 1 - mask[rows, ::-1].argmax(1)
 
 
-def _united(one: Finding, other: Finding, long: bool) -> Finding:
+def united(one: Finding, other: Finding, long: bool) -> Finding:
     """It has the kind and confidence of the surer of two parts of a streak, and of the larger part of anything else."""
     # A part without an outline would bloat the other's to its box.
     rows, lefts, rights = _envelope(*([found for found in (one, other) if found.outline] or (one, other)))

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from math import ceil
 from statistics import median
 
 import numpy as np
 
+from edge_node.line.bridging import bridged
 from edge_node.line.course import Course, is_step
 from edge_node.line.draft import Draft
 from edge_node.line.merging import across_seam, chained
@@ -17,11 +19,12 @@ from edge_node.line.placing import moved, within
 from edge_node.line.ribbon import Ribbon
 from edge_node.picture import Pixels
 from edge_node.vision.model import SIDE_STEP
-from protocol.vocabulary import Board, Box, Finding, Look, Unusable
+from protocol.vocabulary import Board, Box, Finding, Kind, Look, Unusable
 
 # Shares of the board's width. The network sees a slab's overlap twice, so a longer slab is cheaper, but slower to end.
 SLAB, OVERLAP = 0.9, 0.18
 SHORT_SLAB = 0.54  # for a board's end, where that is enough
+KEPT = 2  # behind the last slab, to see whether two cracks are one
 MARGIN = 0.08
 STEADY = 0.04  # a slab keeps its size unless the board changes by more: each new size costs the network time
 END_SLACK = 0.05  # the inspector may leave out this much at a slab's end, and more at a slanting end of the board
@@ -57,7 +60,7 @@ class Slabs:
 
     @property
     def first_row_needed(self) -> int:
-        return (self._piece.start + max(0, self._done - self._lines(SLAB))) * self._ribbon.cell_height
+        return (self._piece.start + max(0, self._done - self._lines(KEPT))) * self._ribbon.cell_height
 
     def _lines(self, share: float) -> int:
         """In whole steps of the network, so that a board of the size that it learned is not resampled."""
@@ -87,9 +90,19 @@ class Slabs:
             self._findings += found
         else:
             self._findings = across_seam(self._findings, found, top, seam, self.width)
+        if any(each.kind is Kind.CRACK for each in found):
+            self._findings = bridged(self._findings, self.width, partial(self._rows, last, half, belt), half)
         for start, stop in self._overview.add(slab[seam - top :]):  # too little, perhaps, to have the slab refused
             self._not_judged(seam + start, seam + stop, Unusable.BLOWN_OUT)
         self._done = last
+
+    def _rows(self, end: int, half: int, belt: tuple[float, ...], top: int, bottom: int) -> Pixels | None:
+        """Of the ribbon, made straight, if they are still kept and come before the piece's line `end`."""
+        height, start = self._ribbon.cell_height, self._piece.start
+        first, last = top // height - start, ceil(bottom / height) - start
+        if top < max(self.first_row_needed, self._ribbon.start) or last > end:
+            return None
+        return self._course.straight(first, last, half, belt)[top % height :][: bottom - top]
 
     def _read(self, rows: Pixels, top: int, new_from: int, again: bool = True) -> list[Finding]:
         """In the pixels of these rows. The inspector may take a change of light for an end: what it leaves out of

@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from edge_node.line.bridging import bridged
 from edge_node.line.course import hide_neighbours
 from edge_node.line.draft import Draft
 from edge_node.line.merging import chained
@@ -34,22 +35,21 @@ def whole_drafts(
     hide_neighbours(cut, left, piece.rooms, ribbon, belt)
     above, below = (max(2 * cell, round(MARGIN * len(cut))) * seen for seen in ends_seen)
     cut = np.asarray(cv2.copyMakeBorder(cut, above, below, 0, 0, cv2.BORDER_CONSTANT, value=belt), np.uint8)
-    preview, looks = shrunk(cut, Subject.BOARD), inspect(cut)
+    preview, looks = shrunk(cut, Subject.BOARD), [_streaks_joined(look, cut) for look in inspect(cut)]
     last = len(looks) - 1
     return [
-        Draft(
-            _run_out(_streaks_joined(look), not above and index == 0, not below and index == last), top - above, preview
-        )
+        Draft(_run_out(look, not above and index == 0, not below and index == last), top - above, preview)
         for index, look in enumerate(looks)
     ]
 
 
-def _streaks_joined(look: Look) -> Look:
+def _streaks_joined(look: Look, cut: Pixels) -> Look:
     if look.board is None:
         return look
-    if look.board.upright:
-        return replace(look, findings=tuple(chained(list(look.findings), look.board.width_px)))
-    return replace(look, findings=tuple(map(turned, chained(list(map(turned, look.findings)), look.board.width_px))))
+    upright, width = look.board.upright, look.board.width_px
+    wood, findings = (cut, look.findings) if upright else (cut.swapaxes(0, 1), map(turned, look.findings))
+    joined = chained(bridged(list(findings), width, lambda top, bottom: wood[top:bottom]), width)
+    return replace(look, findings=tuple(joined if upright else map(turned, joined)))
 
 
 def _run_out(look: Look, at_top: bool, at_bottom: bool) -> Look:

@@ -1,0 +1,52 @@
+"""Joins two cracks in line where the picture shows one dark line between them. The board's length runs down."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from edge_node.line.merging import sides_at, united
+from edge_node.picture import Pixels
+from protocol.vocabulary import Finding, Kind
+
+# Shares of the board's width:
+CORRIDOR = 0.03  # to each side of the straight way from one to the other
+VALLEY = 0.02  # anything wider is no crack
+SAMPLE = 0.08  # of each part's length, to learn how dark this crack is
+MOST_SLOPE = 0.1
+LEAST_DEPTH, AS_DEEP = 0.15, 0.5  # of the brightness beside it, which growth rings seldom reach; and of the crack's own
+UNBROKEN = 0.8  # of the rows between them
+
+Rows = Callable[[int, int], Pixels | None]  # from a row to a row, if they are still kept
+
+
+def bridged(findings: list[Finding], width: int, rows: Rows, middle: int = 0) -> list[Finding]:
+    """A finding's column 0 is the column `middle` of the `rows`."""
+    cracks: list[Finding] = []
+    for lower in sorted((found for found in findings if found.kind is Kind.CRACK), key=lambda found: found.box.top):
+        for index, upper in enumerate(cracks):
+            if _one_line(upper, lower, width, rows, middle):
+                cracks[index] = united(upper, lower, long=True)
+                break
+        else:
+            cracks.append(lower)
+    return [found for found in findings if found.kind is not Kind.CRACK] + cracks
+
+
+def _one_line(upper: Finding, lower: Finding, width: int, rows: Rows, middle: int) -> bool:
+    start, stop, reach = upper.box.bottom, lower.box.top, round(CORRIDOR * width)
+    before, after = (min(round(SAMPLE * width), found.box.height) for found in (upper, lower))
+    if stop - start < 2 or (wood := rows(start - before, stop + after)) is None:
+        return False
+    left, right = sum(sides_at(upper, start - before // 2)) / 2, sum(sides_at(lower, stop + after // 2)) / 2
+    if abs(right - left) > reach + MOST_SLOPE * (stop - start):
+        return False
+    way = np.interp(np.arange(len(wood)), (before // 2, len(wood) - after // 2), (left, right)).round().astype(int)
+    columns = (middle + way[:, None] + np.arange(-reach, reach + 1)).clip(0, wood.shape[1] - 1)
+    red = wood[np.arange(len(wood))[:, None], columns, 0]  # in which growth rings are faintest
+    banks = cv2.morphologyEx(red, cv2.MORPH_CLOSE, np.ones((1, round(VALLEY * width) | 1), np.uint8))
+    valleys = (banks - red) / np.maximum(banks, banks.max(1, keepdims=True) / 2 + 1)  # not the noise on a dark belt
+    depths, gap = valleys.max(1), slice(before, len(wood) - after)
+    own = min(np.median(depths[:before]), np.median(depths[gap.stop :]))
+    steady = np.abs(np.diff(valleys.argmax(1), prepend=reach)) <= VALLEY * width / 3
+    return bool((steady & (depths >= max(LEAST_DEPTH, AS_DEEP * own)))[gap].mean() >= UNBROKEN)

@@ -9,7 +9,7 @@ import numpy as np
 from edge_node import picture
 from edge_node.picture import Pixels
 from edge_node.sources.base import Failure, Frame, Run
-from edge_node.sources.reader import Demand, Feed, Reader
+from edge_node.sources.reader import Demand, Ended, Feed, Reader
 from protocol import wire_pb2 as wire
 from protocol.errors import InputError
 
@@ -18,29 +18,38 @@ OPENING = 3  # times as long for its first frame
 MOST_DAMAGED = 10  # frames in a row
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 8.0
 KEPT_OPEN_S = 30  # between looks that are further apart, the camera is closed
+STILL_S = 1  # a camera that is watched once is left when its picture has not changed for so long
 MOST_STUCK = 3  # readers that a driver has never let go
 
 
 class Camera:
-    def __init__(self, label: str, feed: Feed, interval_s: float | None, silence_s: float = SILENCE_S) -> None:
-        """Without an interval it gives every frame that the node has time for."""
+    def __init__(
+        self, label: str, feed: Feed, interval_s: float | None, silence_s: float = SILENCE_S, once_s: float = 0
+    ) -> None:
+        """Without an interval it gives every frame that the node has time for; if it is run once, for `once_s`."""
         self._label, self._feed, self._interval_s, self._silence_s = label, feed, interval_s, silence_s
+        self._once_s = once_s
         self._readers: list[Reader] = []
 
     def frames(self, run: Run) -> Iterator[Frame | Failure]:
-        single = run.once or (self._interval_s or 0) > KEPT_OPEN_S
+        single = self._interval_s is not None and (run.once or self._interval_s > KEPT_OPEN_S)
         retry_s, previous = FIRST_RETRY_S, None
         while not run.stop.is_set():
-            started = time.monotonic()
+            started = changed = time.monotonic()
             try:
                 for pixels, captured, missed in self._connected(run.stop, single):
                     # A working sensor's noise never repeats.
                     frozen = previous is not None and all(np.array_equal(pixels[::n], previous[::n]) for n in (64, 1))
                     retry_s, previous = FIRST_RETRY_S, pixels
                     yield Frame(pixels, frozen=frozen, captured=captured, missed=missed)
+                    now = time.monotonic()
+                    changed = changed if frozen else now
+                    if run.once and (now - started > self._once_s or now - changed > STILL_S):
+                        return
                 pause_s = started + (self._interval_s or 0) - time.monotonic()
             except InputError as error:
-                if not run.stop.is_set():
+                exhausted = run.once and previous is not None and isinstance(error, Ended)
+                if not (run.stop.is_set() or exhausted):
                     yield Failure(self._label, str(error))
                 pause_s, retry_s = retry_s, min(2 * retry_s, LAST_RETRY_S)
             if run.once:
@@ -66,17 +75,18 @@ class Camera:
             reader.close()
 
     def _decoded(self, reader: Reader, stop: Event) -> Iterator[tuple[Pixels, wire.Clock, int]]:
-        patience_s, damaged = OPENING * self._silence_s, 0
+        patience_s, damaged, lost = OPENING * self._silence_s, 0, 0
         while taken := reader.take(stop, patience_s):
             (content, captured, _), missed, started = *taken, time.monotonic()
             try:
                 pixels = picture.decode(content) if isinstance(content, bytes) else content
             except InputError:
-                if (damaged := damaged + 1 + missed) > MOST_DAMAGED:
+                damaged, lost = damaged + 1, lost + 1 + missed
+                if damaged > MOST_DAMAGED:
                     raise
                 continue
             if self._interval_s:
                 reader.pause()
-            yield pixels, captured, 0 if self._interval_s else missed + damaged
-            patience_s, damaged = self._silence_s, 0
+            yield pixels, captured, 0 if self._interval_s else missed + lost
+            patience_s, damaged, lost = self._silence_s, 0, 0
             stop.wait(started + (self._interval_s or 0) - time.monotonic())

@@ -18,7 +18,8 @@ from protocol.errors import SetupError
 def source_for(config: NodeConfig, config_file: Path) -> Source:
     joined = config.joining is not Join.OFF
     if config.is_camera:
-        return Camera(config.source_label, _feed(config), None if joined else config.expected_look_interval_s)
+        interval_s = config.expected_look_interval_s
+        return Camera(config.source_label, _feed(config), None if joined else interval_s, once_s=interval_s)
     path = Path(str(config.source))
     if not path.exists():
         raise SetupError(f"{config_file}: source: {path} does not exist")

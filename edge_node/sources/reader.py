@@ -37,6 +37,10 @@ class Demand:
 Feed = Callable[[Demand], Iterator[Shot]]
 
 
+class Ended(InputError):
+    """The camera has closed its stream."""
+
+
 class Reader(Thread):
     def __init__(self, feed: Feed, demand: Demand) -> None:
         super().__init__(daemon=True)
@@ -46,7 +50,7 @@ class Reader(Thread):
         self._error: Exception | None = None
 
     def run(self) -> None:
-        error: Exception = InputError("has ended its stream")
+        error: Exception = Ended("has ended its stream")
         try:
             for shot in self._feed(self._demand):
                 with self._changed:

@@ -141,6 +141,21 @@ def test_a_repeated_picture_is_frozen_and_a_damaged_one_is_missed(http):
     assert (one.frozen, other.frozen, other.missed % 2) == (False, True, 1)
 
 
+def test_a_line_is_watched_once_until_its_time_is_up_its_picture_stands_or_its_stream_ends(http, tmp_path):
+    def watched(look_interval_s, then=lambda: None):
+        with frames_of(
+            configured(f"{http.site}/stream", tmp_path, look_interval_s=look_interval_s), once=True
+        ) as items:
+            return [type(item) for item in items if not then()]
+
+    timed = watched(1)
+    http.picture = lambda _: numbered(7)
+    standing = watched(600)
+    http.picture = numbered
+    assert len(timed) > 1 and len(standing) > 1
+    assert {*timed, *standing, *watched(600, http.closed.set)} == {Frame}
+
+
 def test_a_local_camera_is_read_until_it_is_unplugged(http):
     with frames_of(Camera("camera 0", partial(capture.local, f"{http.site}/stream"), None)) as items:  # a stand-in
         assert isinstance(next(items), Frame)

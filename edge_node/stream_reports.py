@@ -19,8 +19,12 @@ PLACES_A_PICTURE = 1000  # in a folder, which has no time of its own
 FIRST_WORD_MS = 2000  # after a camera's first frame
 SPARE_STAMPS = 1000
 NOT_OVERLAPPING = (
-    'its frames do not overlap, so they cannot be joined. Set join = "strips" for a line-scan camera, or '
-    'join = "off" if each frame shows a board of its own; or else raise the frame rate or shorten the exposure'
+    'its frames do not overlap. Set join = "strips" for a line-scan camera, or join = "off" if each frame shows its '
+    "own board. If the node misses frames, lower their size; or else raise their rate or shorten the exposure"
+)
+LIKE_WOOD = (
+    "boards cannot be told from the belt, which is pale brown, or is pale under a grey camera. Use a dark belt, and "
+    "keep it in view beside the boards"
 )
 
 Entry = tuple[bytes, bytes | None]  # a report and its preview
@@ -48,11 +52,11 @@ class StreamReports:
         self._unsettled = deque[tuple[int, Bookmark]]()
         self._latest: Frame | None = None
         self._word_due_ms = self._changed_ms = 0
-        self._spoken = False
+        self._spoken = self._like_wood = False
 
     @property
     def fault(self) -> str:
-        return NOT_OVERLAPPING if self._joiner.lost else ""
+        return NOT_OVERLAPPING if self._joiner.lost else LIKE_WOOD if self._like_wood else ""
 
     def put(self, frame: Frame) -> int:
         """How many boards it ended."""
@@ -106,6 +110,7 @@ class StreamReports:
         entries = [self._entry(each) for each in passed] or ([self._why_no_board(frame)] if say_why else [])
         if entries:
             self._word_due_ms, self._spoken = frame.captured.monotonic_ms + self._interval_ms, True
+            self._like_wood = self._joiner.belt_like_wood
         settled, bookmarks = self._joiner.settled, []
         while self._unsettled and self._unsettled[0][0] < settled:
             bookmarks.append(self._unsettled.popleft()[1])

@@ -1,6 +1,7 @@
 """Cuts the ribbon into boards, and has each inspected."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from math import ceil
 from typing import NamedTuple
 
@@ -154,6 +155,8 @@ class Boards:
                 (start_seen, end_seen),
                 self._belt_colour,
             )
+        if self._belt.like_wood:
+            drafts = [replace(draft, unjudged=((0, ribbon.end),), reason=Unusable.OTHER) for draft in drafts]
         middles = [sum(span) / 2 for span in piece.spans]
         patch = Patch(piece.start, piece.end, min(middles) - 2, max(middles) + 2)
         beside = [other for other, lines in piece.beside.items() if lines * height >= min(length, width) / 2]

@@ -8,7 +8,7 @@ from edge_node.line.band import Band, Travel
 from edge_node.line.belt import Belt
 from edge_node.line.boards import Boards, Ended, Patch
 from edge_node.line.draft import finished
-from edge_node.line.emptiness import why_empty
+from edge_node.line.emptiness import grey_on_pale, why_empty
 from edge_node.line.overlaps import Overlaps
 from edge_node.line.ribbon import Ribbon
 from edge_node.line.strips import Strips
@@ -71,12 +71,13 @@ class Joiner:
         self._marks: list[_Mark] = []
         self._reported = list(self._resume.reported)
         self._latest: Pixels | None = None
-        self._fed = 0
+        self._fed, self._grey_on_pale = 0, False
         self.settled = 0  # how many frames, from the first, hold nothing of a board that is still to be given
 
     def feed(self, frame: Pixels, missed: int = 0) -> list[Passed]:
         """`missed` frames were lost before this one. The joiner keeps the array, so it must not be written to."""
         self._latest, self._fed = frame, self._fed + 1
+        self._grey_on_pale = self._belt.colour is None and grey_on_pale(frame, self._grey_on_pale)
         return self._take(self._feeder.feed(self._fed - 1, frame, missed if self._fed > 1 else 0))
 
     def finish(self) -> list[Passed]:
@@ -93,13 +94,18 @@ class Joiner:
         return self._feeder.lost
 
     @property
+    def belt_like_wood(self) -> bool:
+        """Boards cannot be told from it: it is too pale a brown, or is not dark and the camera is grey."""
+        return self._grey_on_pale or self._belt.like_wood
+
+    @property
     def frames_in_use(self) -> set[int]:
         """Those that the `start` or `end` of a board to come may lie in. A standing belt adds none."""
         return {mark.frame for mark in self._marks} | {self._feeder.held or 0}
 
     def why_no_board(self) -> Unusable:
         """NO_BOARD if the camera sees well, and the belt is empty, standing or carrying a board that has not ended."""
-        if self.lost or self._latest is None:
+        if self.lost or self.belt_like_wood or self._latest is None:
             return Unusable.OTHER
         reason = why_empty(self._latest, self._belt)
         return (self._laid[2].refusal or reason) if self._laid and reason is Unusable.NO_BOARD else reason

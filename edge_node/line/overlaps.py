@@ -32,6 +32,7 @@ class Overlaps:
         self.step = step  # rows a frame, when the belt last moved
         self._belt = belt
         self._key: _Key | None = None
+        self._given: _Key | None = None  # to its far side, when the stream broke off
         self._owed = 0.0  # rows that have crossed the middle and were not taken; below 0 while the belt has backed
         self._slants = deque[float](maxlen=SLANT_FRAMES)
         self._misfits = 0
@@ -51,6 +52,9 @@ class Overlaps:
             bands, self.travel = self.finish(), None
             return bands + self.feed(number, frame, 0)
         old, new = self._key, _Key(number, frame, Texture(frame, self._belt, self.travel and self.travel.upright))
+        if old is None and self._as_it_was_left(new):
+            self._key, self._owed = new, -((self.travel or Travel(upright=True)).sides(frame)[0] + 1) // 2
+            return []
         if old is None or old.texture.empty or new.texture.empty:
             return self._afresh(new, round(missed * self.step))
         travel, shift = self._measure(old.texture, new.texture, self.step * (missed + 1))
@@ -73,13 +77,22 @@ class Overlaps:
         """What had not reached the middle of the last frame."""
         key, travel, backed = self._key, self.travel, round(-self._owed)
         self._key, self._owed = None, 0
+        self._given = key or self._given
         if key is None or key.texture.empty:
             return []
         if travel is None:
             self._misfits = self._misfits and LOST_FRAMES
-            return [Band(key.number, still=key.frame)] if key.texture.wood_share > MUCH_WOOD and not self.lost else []
+            wanted = key.texture.wood_share > MUCH_WOOD and not (self.lost or backed)
+            return [Band(key.number, still=key.frame)] if wanted else []
         length = travel.sides(key.frame)[0]
         return [Band(key.number, travel, self._rows(key, travel, length // 2 + max(0, backed), length))]
+
+    def _as_it_was_left(self, new: _Key) -> bool:
+        """The belt has stood while the camera was away, so all that is in view has been given."""
+        given = self._given
+        if given is None or given.frame.shape != new.frame.shape or given.texture.empty or new.texture.empty:
+            return False
+        return self._still(given.texture, new.texture)
 
     def _afresh(self, new: _Key, missed_rows: int) -> list[Band]:
         """There is no wood to go by in one of two frames, so nothing can be taken twice."""

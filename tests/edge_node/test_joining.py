@@ -2,6 +2,7 @@
 
 import gc
 import tracemalloc
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from edge_node.line import boards
 from edge_node.line.band import Travel
+from edge_node.line.bridging import bridged
 from edge_node.line.course import is_step
 from edge_node.line.joiner import Joiner
 from edge_node.line.merging import across_seam, chained
@@ -103,6 +105,33 @@ def test_parts_are_merged_only_if_they_are_one_defect():
     assert boxes(chained(cracks, WIDTH)) == [(10, 0, 10, 420), (12, 600, 8, 200), (60, 400, 8, 200)]
 
 
+@pytest.mark.parametrize(("between", "heights"), [(80, [400]), (175, [100, 100]), (190, [100, 100])])
+def test_two_cracks_in_line_are_one_if_a_line_as_dark_runs_between_them(between, heights):
+    wood = np.full((400, WIDTH, 3), 190, np.uint8)
+    cv2.line(wood, (200, 0), (212, 399), (80, 80, 80), 2)
+    wood[100:300] = np.maximum(wood[100:300], between)
+    parts = [Finding(Kind.CRACK, 0.9, Box(left, top, 6, 100)) for left, top in ((199, 0), (208, 300))]
+    assert [found.box.height for found in bridged(parts, WIDTH, lambda top, bottom: wood[top:bottom])] == heights
+
+
+def test_a_crack_is_followed_through_a_slab_in_which_it_was_not_found(inspect_board):
+    class Blinking:
+        slabs = 0
+
+        def looks(self, pixels, known):
+            self.slabs += 1
+            (look,) = inspect_board.looks(pixels, known)
+            red = pixels[:, 60:-60, 0]
+            ends = [(top, 60 + int(red[top : top + 40].mean(0).argmin())) for top in (200, 240)]
+            parts = [Finding(Kind.CRACK, 0.9, Box(left - 3, top, 6, 40)) for top, left in ends]
+            return (replace(look, findings=tuple(parts) if self.slabs in (1, 3) else ()),)
+
+    wood = np.concatenate([clear().pixels, clear().pixels[::-1]])
+    cv2.line(wood, (200, 0), (220, len(wood)), (70, 60, 50), 2)
+    (passed,) = joined(Blinking(), "strips", Conveyor.in_file([wood]).strips([100]))
+    assert [found.box.height for found in passed.look.findings] == [pytest.approx(2 * 384 + 80, abs=70)]
+
+
 @pytest.mark.parametrize("travel", DIRECTIONS)
 def test_video_gives_whole_boards_whichever_way_the_belt_runs_stops_or_backs(inspect_board, travel):
     frames = two_boards().frames(280, [40, 70, 0, 0, 1, 2, 160, -30, 110], travel, fall_off=0.4)
@@ -133,7 +162,9 @@ def test_a_camera_that_is_not_square_to_the_belt_still_joins(inspect_board):
     assert are_whole(joined(inspect_board, "frames", turned), knotty())
 
 
-@pytest.mark.parametrize("belt", [(15, 21, 21), (225, 225, 228), (120, 122, 120), (40, 130, 90), (40, 70, 170)])
+@pytest.mark.parametrize(
+    "belt", [(15, 21, 21), (225, 225, 228), (120, 122, 120), (40, 130, 90), (40, 70, 170), (95, 70, 50)]
+)
 def test_a_board_that_wanders_askew_is_straightened_on_any_belt(inspect_board, belt):
     conveyor = Conveyor.carrying([Laid(knotty().pixels, 100, 40, drift=120, wander=12)], width=760, colour=belt)
     assert are_whole(joined(inspect_board, "strips", conveyor.strips([100])), knotty())
@@ -164,6 +195,14 @@ def test_a_grey_camera_finds_the_gaps_too(inspect_board):
     assert lengths == pytest.approx([900, 300], abs=6)
 
 
+@pytest.mark.parametrize(("belt", "channels"), [((112, 84, 58), [0, 1, 2]), ((200, 200, 200), [1, 1, 1])])
+def test_a_belt_that_is_too_like_wood_gives_no_grades_and_is_not_said_to_be_empty(inspect_board, belt, channels):
+    joiner, strips = Joiner(inspect_board, "strips"), Conveyor.carrying([Laid(short().pixels, 100)], 240, colour=belt)
+    passed = [each for strip in strips.strips([80]) for each in joiner.feed(strip[..., channels].copy())]
+    assert all(each.look.unusable for each in passed + joiner.finish())
+    assert joiner.belt_like_wood and joiner.why_no_board() is Unusable.OTHER
+
+
 def test_wide_strips_are_reported_in_their_own_pixels_though_their_width_varies(inspect_board):
     strips = Conveyor.in_file([knotty().pixels]).strips([101])
     wide = (cv2.resize(strip, (2448 - 4 * (n % 2), 4 * len(strip))) for n, strip in enumerate(strips))
@@ -188,6 +227,14 @@ def test_a_board_that_is_carried_sideways_is_given_once_though_many_frames_show_
 def test_a_board_that_never_moves_is_inspected_as_it_lies(inspect_board):
     (passed,) = joined(inspect_board, "frames", [Conveyor.in_file([short().pixels]).pixels] * 3)
     assert is_whole(passed, short())
+
+
+@pytest.mark.parametrize(("moved", "lengths"), [(True, [400, 500]), (False, [280])])
+def test_wood_that_stands_while_the_camera_keeps_failing_is_given_once(inspect_board, moved, lengths):
+    joiner, frames = Joiner(inspect_board, "frames"), list(two_boards().frames(280, [60]))
+    runs = [frames[:8], frames[7:8], frames[7:8], frames[7:19]] if moved else [frames[7:8]] * 3
+    passed = [each for run in runs for each in [*(it for frame in run for it in joiner.feed(frame)), *joiner.finish()]]
+    assert [each.look.board.length_px for each in passed][:2] == pytest.approx(lengths, abs=5)
 
 
 def test_a_board_is_given_as_soon_as_its_end_has_passed(inspect_board):

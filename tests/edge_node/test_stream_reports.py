@@ -19,7 +19,7 @@ from protocol.vocabulary import Board, Box, Look, Subject, Unusable
 from simulator.conveyor import Conveyor, Laid
 from tests.support.lines import clear, knotty, short
 from tests.support.pictures import save
-from tests.support.processes import free_ports
+from tests.support.processes import eventually, free_ports
 
 
 def configured(state, source, **more):
@@ -150,3 +150,14 @@ def test_a_node_says_what_it_missed_and_reports_a_board_that_a_stop_cuts_short(t
         (look,) = (look for report, look in reports_in(outbox) if not report.board.between)
     assert (look.board.length_px, look.board.unseen_px) == (740, 200)
     assert caplog.text.count("cannot keep up") == caplog.text.count("1 of 5 frames were not seen") == 1
+
+
+def test_the_aggregator_hears_how_many_frames_were_missed(site):
+    class Overloaded:
+        def frames(self, run):
+            belt = Conveyor.carrying([], 100).pixels
+            yield from (Frame(belt, missed=missed) for missed in (0, 1, 0))
+
+    site.serve()
+    Node(NodeConfig.read(site.enrol("cam", "0", "--join", "strips")), Overloaded()).run(Event(), once=True)
+    eventually(lambda: site.get("nodes")["items"][0]["missed_share"] == 0.25, seconds=10)

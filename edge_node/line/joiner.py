@@ -101,7 +101,7 @@ class Joiner:
     @property
     def frames_in_use(self) -> set[int]:
         """Those that the `start` or `end` of a board to come may lie in. A standing belt adds none."""
-        return {mark.frame for mark in self._marks} | {self._feeder.held or 0}
+        return {mark.frame for mark in self._marks} | self._feeder.held
 
     def why_no_board(self) -> Unusable:
         """NO_BOARD if the camera sees well, and the belt is empty, standing or carrying a board that has not ended."""

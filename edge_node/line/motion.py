@@ -13,7 +13,7 @@ from edge_node.picture import Pixels, resize, sample, to_grey
 from edge_node.vision.view import LEAST_BOARD_WIDTH_PX
 
 THUMBNAIL_PIXELS = 70_000
-MOST_SHIFT = 0.8  # of the frame: the rest must overlap
+MOST_SHIFT = 0.92  # of the frame: the rest must overlap
 MOST_ASIDE = 0.2  # of the shift, for a camera that is not quite square to the belt
 LEAST_SHIFT = 4  # thumbnail pixels: less is left to add up, since it cannot be measured well
 STRONGEST = 0.15  # so that one hard edge does not outvote the grain

@@ -43,9 +43,9 @@ class Overlaps:
         return self._misfits >= LOST_FRAMES
 
     @property
-    def held(self) -> int | None:
+    def held(self) -> set[int]:
         """The earlier frame that may still give a band."""
-        return self._key.number if self._key else None
+        return {self._key.number} if self._key else set()
 
     def feed(self, number: int, frame: Pixels, missed: int) -> list[Band]:
         if self._key and self._key.frame.shape != frame.shape:

@@ -19,30 +19,27 @@ class Strips:
 
     def __init__(self, travel: Travel | None = None, width: int = 0) -> None:
         self.travel, self.width = travel, width
-        self._held: tuple[int, Pixels] | None = None  # until the next one shows which way they run
+        self._held: list[tuple[int, Pixels]] = []  # until the next one shows which way they run
 
     @property
-    def held(self) -> int | None:
-        """The earlier strip that may still give a band."""
-        return self._held[0] if self._held else None
+    def held(self) -> set[int]:
+        """The earlier strips that may still give a band."""
+        return {number for number, _ in self._held}
 
     def feed(self, number: int, strip: Pixels, missed: int) -> list[Band]:
         if self.travel and self.width and not _alike(self.travel.sides(strip)[1], self.width):
             self.travel, self.width = None, 0
-        held, self._held = self._held, None
-        self.travel = self.travel or _by_shape(strip) or (_by_seam(held[1], strip) if held else None)
-        bands = [self._band(*held)] if held else []
+        held, self._held = self._held, []
+        self.travel = self.travel or _by_shape(strip) or (_by_seam(held[-1][1], strip) if held else None)
         if self.travel is None:
-            self._held = number, strip
-            return bands
-        return [*bands, self._band(number, strip, missed)]
+            self._held = [*held[-1:], (number, strip)]  # the bare belt before a board shows that it begins there
+            return [Band(earlier) for earlier, _ in held[:-1]]
+        return [*(self._band(*each) for each in held), self._band(number, strip, missed)]
 
     def finish(self) -> list[Band]:
-        held, self._held = self._held, None
-        if held is None:
-            return []
-        self.travel = _by_grain(held[1])
-        return [self._band(*held)]
+        held, self._held = self._held, []
+        self.travel = _by_grain(held[-1][1]) if held else self.travel
+        return [self._band(*each) for each in held]
 
     def _band(self, number: int, strip: Pixels, missed: int = 0) -> Band:
         if self.travel is None:

@@ -242,6 +242,15 @@ def test_a_board_is_given_as_soon_as_its_end_has_passed(inspect_board):
     assert [number for number, strip in enumerate(two_boards().strips([70])) if joiner.feed(strip)] == [17, 22]
 
 
+def test_a_first_board_that_begins_with_its_strip_is_whole(inspect_board):
+    strips = Conveyor.in_file([short().pixels], lead_in=450).strips([150])
+    assert are_whole(joined(inspect_board, "strips", strips), short())
+
+
+def test_frames_that_overlap_by_a_tenth_are_joined(inspect_board):
+    assert are_whole(joined(inspect_board, "frames", two_boards().frames(280, [250]))[:1], knotty())
+
+
 def test_what_the_stream_did_not_show_has_no_margin(inspect_board):
     (passed,) = joined(inspect_board, "strips", Conveyor(two_boards().pixels[400:1100, :500]).strips([100]))
     box, look = passed.look.board.box, passed.look

@@ -74,15 +74,16 @@ def _parted(piece: Piece, pixels: Pixels) -> list[Piece]:
     columns, face = min(round(piece.width), MOST_COLUMNS), piece.face(pixels.shape[1], len(pixels), 0.02)
     if min(columns, face.width) < LEAST_COLUMNS:
         return [piece]
-    quick = columns < QUICK_COLUMNS and abs(piece.slope) * face.height < 0.05 * face.width
-    if quick and _is_of_a_piece(np.ascontiguousarray(pixels[face.slices][np.arange(ROWS) * face.height // ROWS])):
+    true = abs(piece.slope) * face.height < 0.05 * face.width
+    even = true and _is_of_a_piece(np.ascontiguousarray(pixels[face.slices][np.arange(ROWS) * face.height // ROWS]))
+    if even and columns < QUICK_COLUMNS:
         return [piece]
 
     def side(column: int) -> Side:
         offset, slope = (a + column / columns * (b - a) for a, b in zip(piece.left[:2], piece.right[:2], strict=True))
         return Side(offset, slope, in_view=True, straight=True)
 
-    seams = _seams(_rows(piece, pixels, columns))
+    seams = _seams(_rows(piece, pixels, columns), even)
     lefts, rights = (
         [piece.left, *(side(stop) for _, stop in seams)],
         [*(side(start) for start, _ in seams), piece.right],
@@ -99,27 +100,34 @@ def _is_of_a_piece(lines: Pixels) -> bool:
     return not black and max(hues) - min(hues) < OTHER_HUE
 
 
-def _seams(lines: Pixels) -> list[Run]:
+def _seams(lines: Pixels, of_a_piece: bool) -> list[Run]:
     """Straight lines where the wood changes, or several that part it evenly."""
     columns, red = lines.shape[1], cv2.extractChannel(lines, 0)
-    gaps = _runs(np.sort(cv2.erode(red, BESIDE), 0)[-1 - MISSED_ROWS] < BLACK * np.median(red))
+    gaps = [] if of_a_piece else _runs((cv2.erode(red, BESIDE) >= BLACK * np.median(red)).sum(0) <= MISSED_ROWS)
     steps = cv2.transform(cv2.absdiff(lines, np.roll(lines, 2, 1)), np.ones((1, 3)))
-    straight = np.sort(cv2.dilate(steps, BESIDE), 0)[MISSED_ROWS]
+    straight = np.asarray(cv2.dilate(steps, BESIDE), np.uint8)
+    for _ in range(MISSED_ROWS):
+        straight[straight.argmin(0), np.arange(columns)] = 255
+    straight = straight.min(0)
+    usual = float(np.median(straight))
     strongest = straight == cv2.dilate(straight[None], np.ones((1, columns // RIM), np.uint8))[0]
     joints = [
         ((start + stop) // 2 - 1, (start + stop) // 2 - 1)
-        for start, stop in _runs(strongest & (straight >= max(LINE_STEP, LINE_CONTRAST * float(np.median(straight)))))
+        for start, stop in _runs(
+            strongest & (straight >= max(LINE_STEP, (FINE_JOINT if of_a_piece else LINE_CONTRAST) * usual))
+        )
         if all(not first - columns / RIM < start < last + columns / RIM for first, last in gaps)
     ]
-    hues = np.log(np.median(lines, 0) + 1) @ HUE
-    sure = [run for run in gaps if _change(hues, run) > HUE_BY_A_GAP]
-    sure = sorted(sure + [run for run in joints if _change(hues, run) > OTHER_HUE])
+    sure = []
+    if not of_a_piece:
+        hues = np.log(np.median(lines, 0) + 1) @ HUE
+        sure = sorted(run for run in gaps + joints if _change(hues, run) > (HUE_BY_A_GAP if run in gaps else OTHER_HUE))
     for boards in range(min(len(gaps + joints) + 1, columns // LEAST_COLUMNS * 2), 2, -1):
-        places = np.arange(1, boards) * columns / boards
+        places = [part * columns / boards for part in range(1, boards)]
         seams = [min(gaps + joints, key=lambda run: abs(sum(run) / 2 - place)) for place in places]
         widths = _widths(seams, columns)
-        plain = min(straight[start - 2 : start + 3].max() for start, _ in seams) > FINE_JOINT * np.median(straight)
-        if max(widths) < (1 + EVEN) * min(widths) and (gaps or sure or plain):
+        plain = (straight[start - 2 : start + 3].max() > FINE_JOINT * usual for start, _ in seams)
+        if max(widths) < (1 + EVEN) * min(widths) and (gaps or sure or all(plain)):
             return seams
     return sure if all(min(pair) > LEAST_PART * max(pair) for pair in pairwise(_widths(sure, columns))) else []
 

@@ -9,8 +9,8 @@ from statistics import median
 
 import numpy as np
 
-from edge_node.line.bridging import bridged
 from edge_node.line.course import Course, is_step
+from edge_node.line.dark_lines import UNBROKEN, bridged, runs_through
 from edge_node.line.draft import Draft
 from edge_node.line.merging import across_seam, chained
 from edge_node.line.overview import Overview
@@ -85,7 +85,7 @@ class Slabs:
         top, seam = ((piece.start + line) * ribbon.cell_height for line in (first, self._done))
         refused_before = self.refusal
         found = [each for each in self._read(slab, top, seam - top) if not is_step(slab, each.box, self.width, belt)]
-        found = [moved(each, -half, top) for each in found]
+        found = [moved(each, -half, top) for each in (found if self.refusal else self._with_long_cracks(slab, found))]
         if refused_before or self.refusal or not self._done:
             self._findings += found
         else:
@@ -95,6 +95,15 @@ class Slabs:
         for start, stop in self._overview.add(slab[seam - top :]):  # too little, perhaps, to have the slab refused
             self._not_judged(seam + start, seam + stop, Unusable.BLOWN_OUT)
         self._done = last
+
+    def _with_long_cracks(self, slab: Pixels, found: list[Finding]) -> list[Finding]:
+        """The network learned from short frames. It can miss a crack that runs through a slab."""
+        cracks, half = [each for each in found if each.kind is Kind.CRACK], len(slab) // 2
+        if sum(each.box.height for each in cracks) > UNBROKEN * len(slab) or not runs_through(slab, self.width):
+            return found
+        looks = [(top, look) for top in (0, len(slab) - half) for look in self._inspect(slab[top : top + half])]
+        parts = [moved(each, 0, top) for top, look in looks for each in look.findings if each.kind is Kind.CRACK]
+        return [each for each in found if each.kind is not Kind.CRACK] + chained(cracks + parts, self.width)
 
     def _rows(self, end: int, half: int, belt: tuple[float, ...], top: int, bottom: int) -> Pixels | None:
         """Of the ribbon, made straight, if they are still kept and come before the piece's line `end`."""

@@ -6,8 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from edge_node.line.bridging import bridged
 from edge_node.line.course import hide_neighbours
+from edge_node.line.dark_lines import bridged
 from edge_node.line.draft import Draft
 from edge_node.line.merging import chained
 from edge_node.line.pieces import Piece

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from edge_node.line import boards
 from edge_node.line.band import Travel
-from edge_node.line.bridging import bridged
 from edge_node.line.course import is_step
+from edge_node.line.dark_lines import bridged
 from edge_node.line.joiner import Joiner
 from edge_node.line.merging import across_seam, chained
 from protocol import codec
@@ -119,9 +119,10 @@ def test_a_crack_is_followed_through_a_slab_in_which_it_was_not_found(inspect_bo
         slabs = 0
 
         def looks(self, pixels, known):
-            self.slabs += 1
             (look,) = inspect_board.looks(pixels, known)
-            red = pixels[:, 60:-60, 0]
+            if len(pixels) < 300:
+                return (replace(look, findings=()),)
+            self.slabs, red = self.slabs + 1, pixels[:, 60:-60, 0]
             ends = [(top, 60 + int(red[top : top + 40].mean(0).argmin())) for top in (200, 240)]
             parts = [Finding(Kind.CRACK, 0.9, Box(left - 3, top, 6, 40)) for top, left in ends]
             return (replace(look, findings=tuple(parts) if self.slabs in (1, 3) else ()),)
@@ -130,6 +131,17 @@ def test_a_crack_is_followed_through_a_slab_in_which_it_was_not_found(inspect_bo
     cv2.line(wood, (200, 0), (220, len(wood)), (70, 60, 50), 2)
     (passed,) = joined(Blinking(), "strips", Conveyor.in_file([wood]).strips([100]))
     assert [found.box.height for found in passed.look.findings] == [pytest.approx(2 * 384 + 80, abs=70)]
+
+
+def test_a_slab_with_a_dark_line_and_no_crack_is_shown_again_in_halves(inspect_board):
+    class ShortSighted:
+        def looks(self, pixels, known):
+            crack = Finding(Kind.CRACK, 0.9, Box(240, 0, 6, len(pixels)))
+            return (replace(inspect_board.looks(pixels, known)[0], findings=(crack,) * (len(pixels) < 280)),)
+
+    lined = cv2.line(clear().pixels.copy(), (200, 0), (204, 800), (70, 60, 50), 2)
+    passed = joined(ShortSighted(), "strips", Conveyor.in_file([lined, clear().pixels]).strips([100]))
+    assert [[found.box.height for found in each.look.findings] for each in passed] == [[pytest.approx(800, abs=4)], []]
 
 
 @pytest.mark.parametrize("travel", DIRECTIONS)

@@ -1,10 +1,11 @@
-"""Joins two cracks in line where the picture shows one dark line between them. The board's length runs down."""
+"""Thin dark lines, which show where the network has missed a stretch of a long crack. The board's length runs down."""
 
 from collections.abc import Callable
 
 import cv2
 import numpy as np
 
+from edge_node.line.belt import Values
 from edge_node.line.merging import sides_at, united
 from edge_node.picture import Pixels
 from protocol.vocabulary import Finding, Kind
@@ -16,12 +17,13 @@ SAMPLE = 0.08  # of each part's length, to learn how dark this crack is
 MOST_SLOPE = 0.1
 LEAST_DEPTH, AS_DEEP = 0.15, 0.5  # of the brightness beside it, which growth rings seldom reach; and of the crack's own
 UNBROKEN = 0.8  # of the rows between them
+PLAIN_DEPTH, ROWS = 0.3, 32  # of a line that no crack was found on; and how many rows are searched for one
 
 Rows = Callable[[int, int], Pixels | None]  # from a row to a row, if they are still kept
 
 
 def bridged(findings: list[Finding], width: int, rows: Rows, middle: int = 0) -> list[Finding]:
-    """A finding's column 0 is the column `middle` of the `rows`."""
+    """Two cracks are one where a line runs between them. A finding's column 0 is `middle` in the `rows`."""
     cracks: list[Finding] = []
     for lower in sorted((found for found in findings if found.kind is Kind.CRACK), key=lambda found: found.box.top):
         for index, upper in enumerate(cracks):
@@ -31,6 +33,22 @@ def bridged(findings: list[Finding], width: int, rows: Rows, middle: int = 0) ->
         else:
             cracks.append(lower)
     return [found for found in findings if found.kind is not Kind.CRACK] + cracks
+
+
+def runs_through(slab: Pixels, width: int) -> bool:
+    """A plain line, over most of the length of a slab that has the board in its middle."""
+    margin = max(0, slab.shape[1] - width) // 2 + round(VALLEY * width)
+    valleys = _valleys(slab[:: max(1, len(slab) // ROWS), margin:-margin], width)
+    steady = np.abs(np.diff(valleys.argmax(1))) <= VALLEY * width
+    return bool((steady & (valleys.max(1)[1:] >= PLAIN_DEPTH)).mean() > 0.6)
+
+
+def _valleys(wood: Pixels, width: int) -> Values:
+    """Each pixel's depth below the wood beside it, as a share of that."""
+    red = np.ascontiguousarray(wood[..., 0])  # in which growth rings are faintest
+    banks = cv2.morphologyEx(red, cv2.MORPH_CLOSE, np.ones((1, round(VALLEY * width) | 1), np.uint8))
+    least = banks.max(1, keepdims=True) // 2 + 1  # so that the noise on a dark belt is shallow
+    return np.asarray((banks - red) / np.maximum(banks, least, dtype=np.float32), np.float32)
 
 
 def _one_line(upper: Finding, lower: Finding, width: int, rows: Rows, middle: int) -> bool:
@@ -43,9 +61,7 @@ def _one_line(upper: Finding, lower: Finding, width: int, rows: Rows, middle: in
         return False
     way = np.interp(np.arange(len(wood)), (before // 2, len(wood) - after // 2), (left, right)).round().astype(int)
     columns = (middle + way[:, None] + np.arange(-reach, reach + 1)).clip(0, wood.shape[1] - 1)
-    red = wood[np.arange(len(wood))[:, None], columns, 0]  # in which growth rings are faintest
-    banks = cv2.morphologyEx(red, cv2.MORPH_CLOSE, np.ones((1, round(VALLEY * width) | 1), np.uint8))
-    valleys = (banks - red) / np.maximum(banks, banks.max(1, keepdims=True) / 2 + 1)  # not the noise on a dark belt
+    valleys = _valleys(wood[np.arange(len(wood))[:, None], columns], width)
     depths, gap = valleys.max(1), slice(before, len(wood) - after)
     own = min(np.median(depths[:before]), np.median(depths[gap.stop :]))
     steady = np.abs(np.diff(valleys.argmax(1), prepend=reach)) <= VALLEY * width / 3

@@ -33,8 +33,10 @@ def grade(look: Look, rules: RuleSet, scale: Scale | None) -> Grade | None:
     return face and grade_faces([face], rules, {})
 
 
-def grade_faces(faces: Sequence[LaidOut], rules: RuleSet, lacking: Mapping[Face, str]) -> Grade:
-    """`lacking` says why a face that a camera should have given is not among them."""
+def grade_faces(
+    faces: Sequence[LaidOut], rules: RuleSet, lacking: Mapping[Face, str], two_faced: bool = False
+) -> Grade:
+    """`lacking` says why a face that a camera should have given is not among them, or not whole."""
     found = readings(faces, rules)
     rank = worst(found)
     deciding = _worst_for_each_limit([reading for reading in found if reading.rank == rank])
@@ -50,7 +52,7 @@ def grade_faces(faces: Sequence[LaidOut], rules: RuleSet, lacking: Mapping[Face,
         [in_words(reading, against) for reading in deciding] or ["no defect of a kind and size that these rules count"],
         in_fields(deciding[0], against) if deciding else None,
         [*doubts(faces, rules, found), *(f"not checked: {what}" for what in unseen)],
-        [*unseen, *gaps, *_beyond_the_camera(faces, rules, deciding if rank else [], len(faces) + len(lacking) < 2)],
+        [*unseen, *gaps, *_beyond_the_camera(faces, rules, deciding if rank else [], not two_faced)],
         rules.version,
     )
 

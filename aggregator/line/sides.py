@@ -15,7 +15,7 @@ from protocol import wire_pb2 as wire
 from protocol.codec import face_of, parse_report
 from protocol.vocabulary import Face, Look, Scale
 
-SEEN, MISSING = "seen", "missing"
+SEEN, MISSING, CUT_OFF = "seen", "missing", "cut off"
 MOST_AREA_MM2 = 10**10  # any more comes of a wrong scale
 
 _SIDES = (
@@ -41,6 +41,18 @@ class Side(NamedTuple):
     def face(self) -> Face:
         return face_of(self.report.board)
 
+    @property
+    def status(self) -> str:
+        """A board that was joined from a stream has both its ends, unless the stream broke off."""
+        look, sent = self.look, self.report.board
+        if (
+            look.board
+            and (sent.passing_ms or sent.encoder_span)
+            and not look.board.ends_in_view(look.width, look.height)
+        ):
+            return CUT_OFF
+        return look.unusable or SEEN
+
     def number(self, name: Any) -> int | None:
         """Its `trigger` or `encoder`."""
         return getattr(self.report.board, name) if self.report.board.HasField(name) else None
@@ -57,8 +69,8 @@ def sides_of(db: Connection, rows: Sequence[Row[Any]]) -> list[list[Side]]:
 
 
 def statuses(sides: Iterable[Side], two_faced: bool) -> dict[Face, str]:
-    """Of each face that a camera is there for: seen, missing, or why its view was not usable."""
-    return dict.fromkeys(Face if two_faced else (), MISSING) | {side.face: side.look.unusable or SEEN for side in sides}
+    """Of each face that a camera is there for: seen, missing, cut off, or why its view was not usable."""
+    return dict.fromkeys(Face if two_faced else (), MISSING) | {side.face: side.status for side in sides}
 
 
 def laid_out(sides: Iterable[Side], two_faced: bool) -> list[LaidOut]:
@@ -66,8 +78,8 @@ def laid_out(sides: Iterable[Side], two_faced: bool) -> list[LaidOut]:
 
 
 def grade_of(sides: Sequence[Side], two_faced: bool, faces: Sequence[LaidOut], rules: RuleSet) -> Grade | None:
-    lacking = {face: why for face, why in statuses(sides, True).items() if why != SEEN} if two_faced else {}
-    return grade_faces(faces, rules, lacking) if faces else None
+    lacking = {face: why for face, why in statuses(sides, two_faced).items() if why != SEEN}
+    return grade_faces(faces, rules, lacking, two_faced) if faces else None
 
 
 def graded(sides: Sequence[Side], two_faced: bool, rules: RuleSet) -> dict[str, Any]:

@@ -42,7 +42,9 @@ class Board(Reported, BoardSeen):
     trigger: int | None
     encoder: int | None
     position: int = Field(description="Among boards that lay side by side, from 0.")
-    faces: dict[Face, str] = Field(description="For each camera: `seen`, `missing`, or why its view was not usable.")
+    faces: dict[Face, str] = Field(
+        description="For each camera: `seen`, `missing`, `cut off`, or why its view was not usable."
+    )
     other_face: Reported | None
     first_grade: FirstGrade | None = Field(description="As it was given on arrival, whatever has regraded it since.")
     lane: int | None = Field(description="That the sorter was told; null if it was told nothing.")

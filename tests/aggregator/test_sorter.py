@@ -92,6 +92,15 @@ def test_a_report_whose_time_is_unknown_is_not_sorted(bench):
     assert len(line.boards()) == 1 and line.told() == []
 
 
+def test_a_board_that_its_stream_cut_off_is_not_sorted_as_whole(bench):
+    line = SawLine(bench, [Face.TOP])
+    line.add_sorter()
+    line.sees("top", replace(of_grade("1"), board=Board(Box(50, 9, 500, 1900), True)), 10, passing_ms=900)
+    line.sees("top", "1", 11, passing_ms=900)
+    assert [(told["lane"], told["at_best"]) for told in line.told()] == [(2, False), (0, True)]
+    assert line.boards()[1].grade.review == ["not checked: top face (cut off)"]
+
+
 def test_each_board_has_the_lane_that_the_line_gives_it(bench):
     line = SawLine(bench, [Face.TOP])
     line.add_sorter()

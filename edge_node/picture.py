@@ -3,6 +3,7 @@
 import io
 import warnings
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any
 
 import cv2
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from edge_node import jpeg
 from protocol.errors import InputError
 
 Pixels = NDArray[np.uint8]  # rows, columns and, unless it is grey, RGB
@@ -28,10 +30,10 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 def read_file(path: Path) -> bytes:
     try:
-        size = path.stat().st_size
-        if not path.is_file():
+        status = path.stat()
+        if not S_ISREG(status.st_mode):
             raise InputError("not a regular file")
-        if size > MAX_FILE_BYTES:
+        if (size := status.st_size) > MAX_FILE_BYTES:
             raise InputError(f"the file has {size // 10**6} MB; the limit is {MAX_FILE_BYTES // 10**6} MB")
         return path.read_bytes()
     except OSError as error:
@@ -48,19 +50,27 @@ def decode(content: bytes) -> Pixels:
     if not content:
         raise InputError("the file is empty")
     try:
-        header = Image.open(io.BytesIO(content), formats=FORMATS)
-        check_size(*header.size)
+        header = None
+        if not (size := jpeg.size_of(content)):
+            header = Image.open(io.BytesIO(content), formats=FORMATS)
+            size = header.size
+        check_size(*size)
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
         if pixels is not None:
-            pixels = _on_black(_in_8_bits(pixels), header)
+            pixels = _on_black(_in_8_bits(pixels), header) if header else pixels
     except UnidentifiedImageError as error:
         raise InputError("not a picture (JPEG, PNG, TIFF, BMP or WebP)") from error
     except (OSError, ValueError, SyntaxError, cv2.error):
         pixels = None
-    # Where a JPEG's data ends early but its end marker is there, the decoder fills the rest with grey.
-    if pixels is None or (header.format == "JPEG" and (pixels[-1] == 128).all() and (pixels[0] != 128).any()):
+    if pixels is None or (content.startswith(jpeg.START) and _ends_in_grey(pixels)):
         raise InputError("the picture is truncated or damaged")
     return np.asarray(pixels, np.uint8)
+
+
+def _ends_in_grey(pixels: NDArray[Any]) -> bool:
+    """Where a JPEG's data ends early but its end marker is there, the decoder fills the rest with grey."""
+    grey = b"\x80" * pixels[0].size
+    return bool(pixels[-1].tobytes() == grey != pixels[0].tobytes())
 
 
 def _in_8_bits(pixels: NDArray[Any]) -> Pixels:
@@ -106,6 +116,11 @@ def sample(pixels: Pixels, width: int, height: int) -> Pixels:
     if pixels.shape[1] > 2.2 * width and pixels.shape[0] > 2.2 * height:
         pixels = _bilinear(pixels, 2 * width, 2 * height)
     return resize(pixels, width, height)
+
+
+def some_rows(pixels: Pixels, count: int) -> Pixels:
+    """A copy of so many, evenly spread from the first."""
+    return np.ascontiguousarray(pixels[[row * len(pixels) // count for row in range(count)]])
 
 
 def _bilinear(pixels: Pixels, width: int, height: int) -> Pixels:

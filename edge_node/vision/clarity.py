@@ -1,5 +1,8 @@
 """Measures of how clear a grey picture is."""
 
+from bisect import bisect_left
+from itertools import accumulate
+
 import cv2
 import numpy as np
 
@@ -10,14 +13,14 @@ Directions = tuple[tuple[int, int], ...]  # steps down and across
 ACROSS: Directions = ((0, 1),)
 EVERY_WAY: Directions = ((0, 1), (1, 1), (1, 0), (1, -1))
 ROW_STEP = 12
+BLACK, NEARLY_WHITE = np.zeros(3), np.array((255, 255, 250.0))
 GRAIN_GAIN = 1.9  # the lower quartile of the filtered noise, over its deviation
 
 
 def levels(values: Pixels, *shares: float) -> list[int]:
     """The value that each share of the pixels does not exceed; a histogram is far quicker than sorting."""
-    counts = cv2.calcHist([values], [0], None, [256], [0, 256]).ravel().cumsum()
-    total = float(counts[-1])
-    return [int(counts.searchsorted(share * total)) for share in shares]
+    counts = list(accumulate(cv2.calcHist([values], [0], None, [256], [0, 256]).ravel().tolist()))
+    return [bisect_left(counts, share * counts[-1]) for share in shares]
 
 
 def crispness(grey: Pixels, directions: Directions = EVERY_WAY) -> float:
@@ -54,8 +57,8 @@ def blockiness(grey: Pixels, row_step: int = ROW_STEP) -> float:
 
 def flatness(pixels: Pixels) -> float:
     """The share of pixels that equal their neighbour, without being blown out. Heavy compression leaves little else."""
-    same = cv2.inRange(cv2.absdiff(pixels[:, 1:], pixels[:, :-1]), np.zeros(3), np.zeros(3))
-    exposed = cv2.inRange(pixels[:, 1:], np.zeros(3), np.array((255, 255, 250.0)))
+    same = cv2.inRange(cv2.absdiff(pixels[:, 1:], pixels[:, :-1]), BLACK, BLACK)
+    exposed = cv2.inRange(pixels[:, 1:], BLACK, NEARLY_WHITE)
     return cv2.countNonZero(cv2.bitwise_and(same, exposed)) / same.size
 
 

@@ -51,7 +51,7 @@ def spectra(surveyed: Survey, piece: Piece, upright: bool) -> NDArray[np.float32
     """A row for each of a few tiles, spread along the piece."""
     pixels, pitch = surveyed.pixels, (1.0, 1.0)
     if piece.width / surveyed.shrink >= 1.25 * TILE_WIDTH:
-        pixels, pitch = surveyed.grey, tuple(surveyed.pitch.tolist()[:: 1 if upright else -1])
+        pixels, pitch = surveyed.grey, surveyed.pitch if upright else surveyed.pitch[::-1]
     width, height = pixels.shape[1::-1] if upright else pixels.shape[:2]
     face = piece.scaled(*pitch).face(width, height, INSET)
     scale = TILE_WIDTH / face.width * pitch[1] / pitch[0]

@@ -6,6 +6,7 @@ from math import log
 
 from edge_node.vision.grain import Grain, read_grain
 from edge_node.vision.known import Known
+from edge_node.vision.locating.belt import lone_board
 from edge_node.vision.locating.choice import wooden_pieces
 from edge_node.vision.locating.piece import Piece
 from edge_node.vision.locating.seams import boards_of
@@ -58,24 +59,29 @@ class Layout:
 
 def lay_out(surveyed: Survey, known: Known) -> list[Layout]:
     """At least one, from left to right or from top to bottom. Where no wood can be made out, the whole picture."""
-    found = wooden_pieces(surveyed)
-    alone = len(found) == 1 and found[0].is_alone()
-    pieces = [_oriented(Layout(surveyed, it.piece, True, alone), it.surface, known) for it in found]
+    if lone := lone_board(surveyed):
+        pieces = [_oriented(Layout(surveyed, lone, True, True), known)]
+    else:
+        found = wooden_pieces(surveyed)
+        alone = len(found) == 1 and found[0].is_alone()
+        pieces = [_oriented(Layout(surveyed, it.piece, True, alone), known) for it in found]
     layouts = []
     for upright, pixels in (True, surveyed.pixels), (False, surveyed.pixels.transpose(1, 0, 2)):
         own = {layout.piece: layout for layout in pieces if layout.upright is upright}
-        layouts += [own.get(board) or Layout(surveyed, board, upright, False) for board in boards_of([*own], pixels)]
+        boards = boards_of([*own], pixels) if own else []
+        layouts += [own.get(board) or Layout(surveyed, board, upright, False) for board in boards]
     widest = max(layout.piece.width for layout in layouts)
     return [it for it in layouts if it.piece.width >= (LATH if it.piece.between_edges else SLIVER) * widest]
 
 
-def _oriented(upright: Layout, surface: Surface, known: Known) -> Layout:
-    across = upright.the_other_way()
+def _oriented(upright: Layout, known: Known) -> Layout:
+    piece = upright.piece
     if known.upright is not None:
-        return upright if known.upright else across
-    if upright.piece.between_edges != across.piece.between_edges:
+        return upright if known.upright else upright.the_other_way()
+    if piece.between_edges != piece.between_ends:
         # It runs out of the picture along its length. That is surer than the grain, which a shaken camera redraws.
-        return upright if upright.piece.between_edges else across
+        return upright if piece.between_edges else upright.the_other_way()
+    across, surface = upright.the_other_way(), Surface.of(piece, upright.surveyed)
     odds = _shape_odds(upright.piece) - _shape_odds(across.piece)
     likelier, other = (upright, across) if odds + 4 * surface.uprightness >= 0 else (across, upright)
     odds *= 1 if likelier is upright else -1

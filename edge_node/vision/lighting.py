@@ -7,7 +7,7 @@ import numpy as np
 
 from edge_node.picture import Pixels, resize, to_grey
 from edge_node.vision.clarity import levels
-from edge_node.vision.survey import differences
+from edge_node.vision.survey import Survey, differences
 
 DIM, WELL_LIT = 140, 200  # grey levels of a board's brightest hundredth
 USUAL_GREY, USUAL_WARMTH, USUAL_DETAIL = 175, 0.42, 0.055
@@ -27,13 +27,13 @@ class Light(NamedTuple):
     faded: float  # how many times too little contrast and colour it has, if nothing in the picture is black
 
     @classmethod
-    def on(cls, face: Pixels, whole_grey: Pixels) -> Self:
+    def on(cls, face: Pixels, surveyed: Survey) -> Self:
         rows, columns = (length // 2 for length in face.shape[:2])
         grey, colour = resize(to_grey(face[: 2 * rows, : 2 * columns]), columns, rows), cv2.mean(face[::8])[:3]
         middle, bright, brightest = levels(grey, 0.5, 0.6, 0.99)
         rough = differences(grey)
         faded = 1.0
-        if cv2.minMaxLoc(whole_grey)[0] > NO_BLACK / 2 and levels(whole_grey, 0.01)[0] > NO_BLACK:
+        if surveyed.darkest > NO_BLACK / 2 and levels(surveyed.grey, 0.01)[0] > NO_BLACK:
             faded = USUAL_DETAIL * middle / (0.9 * cv2.mean(rough)[0] + 0.1)
             if (warmth := 1 - colour[2] / (colour[0] + 0.1)) > NO_COLOUR:
                 faded = min(faded, USUAL_WARMTH / warmth)

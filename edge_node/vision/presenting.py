@@ -10,11 +10,11 @@ from edge_node.picture import Pixels
 from edge_node.vision.known import LINE_SCAN, TRAINED_MM, Known
 from edge_node.vision.layout import Layout, lay_out
 from edge_node.vision.lighting import Light
-from edge_node.vision.locating.piece import Piece, Points, filled
+from edge_node.vision.locating.piece import Piece, filled
 from edge_node.vision.model import SIDE_STEP, Description
 from edge_node.vision.survey import Survey
 from edge_node.vision.window import ENLARGED, MAX_NETWORK_PIXELS, Window, widen
-from protocol.vocabulary import Board, Box
+from protocol.vocabulary import Board, Box, Point
 
 BOARD_MARGIN = 0.04  # of its width, at least: the network reads an edge knot best with some belt beside it
 NEAR_ENOUGH = 1.15  # a board within this factor of the trained size is not resampled
@@ -49,9 +49,9 @@ def present(layout: Layout, description: Description, known: Known, square: bool
     """A known scale overrules `square`."""
     window = _window(layout, description.width, *_scales(layout, description, known, square))
     plain = window.cut(layout.surveyed.pixels)
-    corners = window.to_network(layout.piece.corners[:, :: 1 if layout.upright else -1])
+    corners = [window.in_network((x, y) if layout.upright else (y, x)) for x, y in layout.piece.points]
     face = _clear_of_edges(corners, plain)
-    light = Light.on(plain[face.slices], layout.surveyed.grey)
+    light = Light.on(plain[face.slices], layout.surveyed)
     seen = light.restored(plain)
     if window.enlarged > ENLARGED:  # the network knows a crack or a knot's rim by its sharpness
         softer = cv2.blur(seen, (round(3 * window.enlarged) | 1, 1))
@@ -79,7 +79,7 @@ def _scales(layout: Layout, description: Description, known: Known, square: bool
 
 def _window(layout: Layout, usual_columns: int, across: float, along: float) -> Window:
     piece, (width, length) = layout.piece, layout.size
-    rows = piece.corners[:, 1].tolist()
+    rows = [y for _, y in piece.points]
     top = min(max(0, round(min(rows))), length - 1)
     extent = max(1, min(length, round(max(rows))) - top)
     steps = max(1, round(extent * along / SIDE_STEP))
@@ -103,8 +103,8 @@ def _window(layout: Layout, usual_columns: int, across: float, along: float) -> 
     return Window.of(Box(start, top, span, extent), columns, height, layout.upright, piece.slope * askew)
 
 
-def _clear_of_edges(corners: Points, seen: Pixels) -> Box:
-    (left, right), (top, bottom) = np.sort(corners.T)[:, 1:3].tolist()
+def _clear_of_edges(corners: list[Point], seen: Pixels) -> Box:
+    (_, left, right, _), (_, top, bottom, _) = map(sorted, zip(*corners, strict=True))
     inset = 0.03 * (right - left)
     left, right = (round(min(max(x, 0), seen.shape[1])) for x in (left + inset, right - inset))
     top, bottom = (round(min(max(y, 0), len(seen))) for y in (top + 3, bottom - 3))
@@ -112,10 +112,10 @@ def _clear_of_edges(corners: Points, seen: Pixels) -> Box:
     return face if min(face.width, face.height) >= SIDE_STEP // 2 else Box(0, 0, *seen.shape[1::-1])
 
 
-def _on_belt(seen: Pixels, corners: Points, piece: Piece) -> Pixels:
+def _on_belt(seen: Pixels, corners: list[Point], piece: Piece) -> Pixels:
     """The network only ever saw a dark belt beside the wood, and takes the edge of a pale table for a defect."""
     left, top, right, bottom = (FRINGE_PX if side.in_view else -2 * FRINGE_PX for side in piece.sides)
     inwards = np.array([(left, top), (-right, top), (-right, -bottom), (left, -bottom)])
     darkened = np.full_like(seen, BELT_GREY)
-    cv2.copyTo(seen, filled(corners + inwards, seen.shape), darkened)
+    cv2.copyTo(seen, filled(inwards + corners, seen.shape), darkened)
     return darkened

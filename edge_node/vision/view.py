@@ -5,10 +5,9 @@ Each limit lies near the point where the network, on degraded training pictures,
 
 import numpy as np
 
-from edge_node.picture import Pixels, sample, to_grey
+from edge_node.picture import Pixels, sample, some_rows, to_grey
 from edge_node.vision.clarity import ACROSS, blockiness, crispness, flatness, grain, levels, sharpness
 from edge_node.vision.layout import Layout
-from edge_node.vision.locating.piece import filled
 from edge_node.vision.locating.surface import LEAST_RED, Surface
 from edge_node.vision.presenting import Presented
 from edge_node.vision.survey import BELT_MAX_GREY, differences
@@ -66,7 +65,7 @@ def _too_little_detail(layout: Layout, shown: Presented) -> Unusable | None:
     """On a few lines over the board and its edges, no finer than the picture or the network has them."""
     enlarged = max(1, shown.window.enlarged)
     rows = shown.plain[shown.face.top : shown.face.bottom]
-    lines = rows.take(np.arange(LINES) * len(rows) // LINES, 0)
+    lines = some_rows(rows, LINES)
     across = to_grey(sample(lines, max(LINES, round(lines.shape[1] / enlarged)), LINES))
     if blockiness(across, row_step=2) > IN_BLOCKS or flatness(lines[:, shown.face.slices[1]]) > FLAT * enlarged**0.2:
         return Unusable.TOO_COARSE
@@ -92,7 +91,7 @@ def _glare_hides_an_edge(layout: Layout) -> bool:
     if not layout.piece.between_edges or layout.alone:
         return False
     grey = layout.surveyed.grey if layout.upright else layout.surveyed.grey.T
-    piece = layout.piece.scaled(*layout.surveyed.pitch.tolist()[:: 1 if layout.upright else -1])
+    piece = layout.piece.scaled(*layout.surveyed.pitch[:: 1 if layout.upright else -1])
     row = grey[min(max(0, int(piece.centre[1])), len(grey) - 1)]
     left, right = (min(max(1, round(side.at(piece.centre[1]))), len(row) - 1) for side in (piece.left, piece.right))
     beside = row[:left][::-1], row[right:]
@@ -106,8 +105,8 @@ def _could_be_wood(layout: Layout, red: float, green: float, blue: float) -> boo
     edged = layout.piece.between_edges
     if edged and layout.alone:
         return True
-    surveyed, piece = layout.surveyed, layout.piece.transposed(not layout.upright)
-    face = Surface(surveyed, filled(piece.corners / surveyed.pitch, surveyed.grey.shape))
+    surveyed = layout.surveyed
+    face = Surface.of(layout.piece.transposed(not layout.upright), surveyed)
     if not face.area:
         return False
     warm = red > WARM_RED * blue

@@ -1,9 +1,9 @@
 """The part of a picture that the network sees, straightened, turned and scaled, and the way back to the picture."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import ceil, sqrt
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from edge_node.picture import Pixels, resize
 from edge_node.vision.defects import Spot
 from edge_node.vision.model import SIDE_STEP
-from protocol.vocabulary import Box, Finding
+from protocol.vocabulary import Box, Finding, Point
 
 MAX_NETWORK_PIXELS = 16_000_000  # bounds one look's time and memory, whatever the picture's shape
 ELLIPSE = np.column_stack([wave(np.arange(24) * np.pi / 12) for wave in (np.cos, np.sin)])
@@ -80,45 +80,59 @@ class Window:
                 )
         return seen
 
+    def in_network(self, point: Sequence[float]) -> Point:
+        """For x and y, measured from pixel corners."""
+        (x, y), (left, top, width, height) = point, self.source
+        if self.turned:
+            y = y - self.lean * (x - left - width / 2)
+        else:
+            x = x - self.lean * (y - top - height / 2)
+        x, y = (x - left) / (width / self.width), (y - top) / (height / self.height)
+        return (y, x) if self.turned else (x, y)
+
+    def in_picture(self, point: Sequence[float]) -> Point:
+        """For x and y, measured from pixel corners."""
+        (x, y), (left, top, width, height) = point[::-1] if self.turned else point, self.source
+        x, y = left + x * (width / self.width), top + y * (height / self.height)
+        if self.turned:
+            return x, y + self.lean * (x - left - width / 2)
+        return x + self.lean * (y - top - height / 2), y
+
     def to_network(self, points: NDArray[np.floating]) -> NDArray[np.float64]:
-        """For x, y along the last axis, measured from pixel corners."""
-        scaled = (points - self._drift(points) - self.source[:2]) / self._stretch
-        return np.asarray(scaled[..., ::-1] if self.turned else scaled)
+        """For x, y along the last axis."""
+        return _each(self.in_network, points)
 
     def to_picture(self, points: NDArray[np.floating]) -> NDArray[np.float64]:
-        """For x, y along the last axis, measured from pixel corners."""
-        straight = (points[..., ::-1] if self.turned else points) * self._stretch + self.source[:2]
-        return np.asarray(straight + self._drift(straight))
-
-    @cached_property
-    def _stretch(self) -> NDArray[np.float64]:
-        return np.array([self.source.width / self.width, self.source.height / self.height])
-
-    def _drift(self, points: NDArray[np.floating]) -> NDArray[np.floating] | float:
-        if not self.lean:
-            return 0
-        left, top, width, height = self.source
-        from_centre = points - np.array([left + width / 2, top + height / 2])
-        return np.asarray(from_centre[..., ::-1] * ((0, self.lean) if self.turned else (self.lean, 0)))
+        """For x, y along the last axis."""
+        return _each(self.in_picture, points)
 
     def placed(self, spots: list[Spot], frame: Box) -> list[Finding]:
         """In the pixels of the picture, whose `frame` cuts them off."""
         findings = []
         for spot in spots:
-            corners = self._tight(spot) if self.lean else self.to_picture(spot.corners)
-            left, top, right, bottom = corners.round().clip(0, frame[2:]).astype(int).ravel().tolist()
+            corners = self._tight(spot) if self.lean else map(self.in_picture, spot.corners.tolist())
+            (left, top), (right, bottom) = ((round(x), round(y)) for x, y in corners)
+            left, top, right, bottom = max(left, 0), max(top, 0), min(right, frame.width), min(bottom, frame.height)
             if right > left and bottom > top:
-                points = self.to_picture(spot.outline).astype(int).clip((left, top), (right - 1, bottom - 1))
-                box, outline = Box(left, top, right - left, bottom - top), tuple(map(tuple, points.tolist()))
+                points = map(self.in_picture, spot.outline.tolist())
+                outline = tuple(
+                    (min(max(int(x), left), right - 1), min(max(int(y), top), bottom - 1)) for x, y in points
+                )
+                box = Box(left, top, right - left, bottom - top)
                 findings.append(Finding(spot.kind, spot.confidence, box, outline, spot.alternatives))
         return findings
 
-    def _tight(self, spot: Spot) -> NDArray[np.float64]:
+    def _tight(self, spot: Spot) -> list[Point]:
         """The box of its outline, or of an ellipse, drawn out to fill the network's box: a box's corners are empty."""
         shape = spot.outline if len(spot.outline) else ELLIPSE
         filling = (shape - shape.min(0)) / np.maximum(np.ptp(shape, axis=0), 1e-6)
         points = self.to_picture(spot.corners[0] + filling * (spot.corners[1] - spot.corners[0]))
-        return np.stack([points.min(0), points.max(0)])
+        return [points.min(0).tolist(), points.max(0).tolist()]
+
+
+def _each(move: Callable[[Any], Point], points: NDArray[np.floating]) -> NDArray[np.float64]:
+    """The arithmetic for one point serves for a column of x and one of y."""
+    return np.stack(move(np.moveaxis(points.astype(np.float64), -1, 0)), -1)
 
 
 def widen(start: int, length: int, limit: int, scale: float) -> tuple[int, int, int]:

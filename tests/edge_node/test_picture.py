@@ -110,3 +110,14 @@ def test_an_alpha_channel_that_was_left_empty_hides_nothing():
 def test_squeezing_along_one_axis_averages_too():
     stripes = np.tile(np.array([[0], [255]], np.uint8), (500, 40))
     assert np.ptp(picture.resize(stripes, 40, 173)) <= 2
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("padding", [b"", b"\xff\xff"])
+def test_a_jpeg_past_the_limit_is_refused_whatever_its_thumbnail_says(progressive, padding):
+    file, thumbnail = io.BytesIO(), encoded(".jpg", np.zeros((8, 8), np.uint8))
+    Image.new("RGB", (24, 16)).save(file, "JPEG", progressive=progressive)
+    large = file.getvalue().replace(struct.pack(">BHH", 8, 16, 24), struct.pack(">BHH", 8, 10_001, 12_000))
+    metadata = b"\xff\xe5" + struct.pack(">H", 2 + len(thumbnail)) + thumbnail
+    with pytest.raises(InputError, match="12000 x 10001 pixels"):
+        picture.decode(large[:2] + metadata + padding + large[2:])

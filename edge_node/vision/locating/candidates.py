@@ -25,7 +25,7 @@ LONG = 4  # times its width
 class Candidate:
     def __init__(self, piece: Piece, surveyed: Survey) -> None:
         self.piece, self._surveyed = piece, surveyed
-        self.surface = Surface(surveyed, filled(piece.corners / surveyed.pitch, surveyed.grey.shape))
+        self.surface = Surface.of(piece, surveyed)
         pairs = (piece.left, piece.right), (piece.top, piece.bottom)
         self.tapers = [abs(a.slope - b.slope) for a, b in pairs if a.in_view and b.in_view]
 
@@ -110,5 +110,5 @@ def on_floor(mask: Pixels, surveyed: Survey, known: list[Candidate]) -> Iterator
 
 def _is_sound(piece: Piece) -> bool:
     """It has a side in view, and its sides do not cross."""
-    (a, e), (b, f), (c, g), (d, h) = piece.corners.tolist()
+    (a, e), (b, f), (c, g), (d, h) = piece.points
     return min(b - a, c - d, h - e, g - f) >= 1 and any(side.in_view for side in piece.sides)

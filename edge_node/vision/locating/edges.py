@@ -1,5 +1,6 @@
 """Measures a rough piece's sides in the picture itself, on short brightness profiles across each of them."""
 
+from collections.abc import Sequence
 from statistics import median
 
 import numpy as np
@@ -16,6 +17,7 @@ LEAST_STEP = 10  # in colour
 FIRST_STEP = 0.55  # of the largest: seen from the wood, the first such step is its edge, and later ones a shadow's
 FAINT = 0.35  # of a side's mean step: a band with less does not show it
 LEAST_AGREEING = 6  # bands
+ON_THE_LINE = 1.4  # steps
 SPAN = 0.9  # of a side: its corners may be rounded
 ALONG = 0.5 + SPAN * np.linspace(-0.5, 0.5, 2 * BANDS * LINES + 1)[1::2]
 ACROSS = np.arange(-STEPS // 2 - 1, STEPS // 2 + 1) + 0.5
@@ -29,7 +31,7 @@ def measured(piece: Piece, surveyed: Survey) -> Piece:
     """A side that shows no straight step stays as it was."""
     for pixels in surveyed.pixels, surveyed.pixels.transpose(1, 0, 2):
         step_px = max(1, 2 * min(REACH * surveyed.shrink, piece.width / 3) / STEPS)
-        top_left, top_right, bottom_right, bottom_left = piece.corners[:, 1].tolist()
+        (_, top_left), (_, top_right), (_, bottom_right), (_, bottom_left) = piece.points
         left = _side(pixels, piece.left, top_left, bottom_left, -step_px)
         right = _side(pixels, piece.right, top_right, bottom_right, step_px)
         piece = Piece(left, piece.top, right, piece.bottom).transposed()
@@ -60,7 +62,8 @@ def _searched(
     columns = (origin + rough.slope * (rows - start))[:, None] + ACROSS * outwards
     lines = picked(pixels, rows, columns)
     profiles = (AVERAGING @ lines.reshape(BANDS * LINES, -1)).reshape(BANDS, -1, 3)
-    if not (line := _line_through(_steps_on_best_line(profiles[:, 2:] - profiles[:, :-2], first_step))):
+    steps = _steps_on_best_line(profiles[:, 2:] - profiles[:, :-2], first_step)
+    if not (line := line_through(steps, LEAST_AGREEING, ON_THE_LINE)):
         return rough
     band_px = SPAN * (stop - start) / BANDS
     first_row, slope = (start + stop - band_px * (BANDS - 1)) / 2, rough.slope + line[1] * outwards / band_px
@@ -91,10 +94,10 @@ def _steps_on_best_line(steps: NDArray[np.floating], first_step: float) -> list[
     return found
 
 
-def _line_through(points: list[tuple[int, float]]) -> tuple[float, float] | None:
+def line_through(points: Sequence[tuple[float, float]], least: int, slack: float) -> tuple[float, float] | None:
     """Offset and slope, by medians, if enough of the points lie on it."""
-    if len(points) < LEAST_AGREEING:
+    if len(points) < least:
         return None
     slope = median([(y - b) / (x - a) for (a, b), (x, y) in zip(points, points[len(points) // 2 - 1 :], strict=False)])
     offset = median([y - slope * x for x, y in points])
-    return (offset, slope) if sum(abs(y - offset - slope * x) <= 1.4 for x, y in points) >= LEAST_AGREEING else None
+    return (offset, slope) if sum(abs(y - offset - slope * x) <= slack for x, y in points) >= least else None

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
-from protocol.vocabulary import Board, Box
+from protocol.vocabulary import Board, Box, Point
 
 Points = NDArray[np.float64]  # x and y along the last axis, measured from pixel corners
 FRACTION_BITS = 4
@@ -54,25 +54,30 @@ class Piece:
         return self.left, self.top, self.right, self.bottom
 
     @cached_property
-    def corners(self) -> Points:
-        """Clockwise from the top left. They may lie outside the picture."""
+    def points(self) -> list[Point]:
+        """Its corners, clockwise from the top left. They may lie outside the picture."""
         pairs = (self.left, self.top), (self.right, self.top), (self.right, self.bottom), (self.left, self.bottom)
-        return np.array([side.crossing(level) for side, level in pairs])
+        return [side.crossing(level) for side, level in pairs]
+
+    @cached_property
+    def corners(self) -> Points:
+        """The same, as an array."""
+        return np.array(self.points)
 
     @cached_property
     def centre(self) -> tuple[float, float]:
-        (a, e), (b, f), (c, g), (d, h) = self.corners.tolist()
+        (a, e), (b, f), (c, g), (d, h) = self.points
         return (a + b + c + d) / 4, (e + f + g + h) / 4
 
     @cached_property
     def width(self) -> float:
         return self.right.at(self.centre[1]) - self.left.at(self.centre[1])
 
-    @property
+    @cached_property
     def height(self) -> float:
         return self.bottom.at(self.centre[0]) - self.top.at(self.centre[0])
 
-    @property
+    @cached_property
     def slope(self) -> float:
         """Of its left and right sides, as far as they are in view."""
         slopes = [side.slope for side in (self.left, self.right) if side.in_view]
@@ -83,9 +88,13 @@ class Piece:
         return self.left.in_view and self.right.in_view
 
     @property
+    def between_ends(self) -> bool:
+        return self.top.in_view and self.bottom.in_view
+
+    @property
     def bounded(self) -> bool:
         """Two opposite sides are in view."""
-        return self.between_edges or (self.top.in_view and self.bottom.in_view)
+        return self.between_edges or self.between_ends
 
     @property
     def straight(self) -> bool:
@@ -108,7 +117,7 @@ class Piece:
 
     def face(self, width: int, height: int, inset: float) -> Box:
         """Straightened, and clear of its edges and ends by a share of its width. In a picture of this size."""
-        (_, top_left), (_, top_right), (_, bottom_right), (_, bottom_left) = self.corners.tolist()
+        (_, top_left), (_, top_right), (_, bottom_right), (_, bottom_left) = self.points
         clear = inset * self.width
         at_ends = min(clear, self.height / 8)
         top, bottom = max(top_left, top_right), min(bottom_left, bottom_right)
@@ -129,12 +138,13 @@ class Piece:
         """In a picture of this size. The box reaches the picture's border exactly where a side is out of view."""
         (x, y), (left, top, right, bottom) = self.centre, self.sides
         # Between two sides that slant, a row or a column is longer than the straightened board's.
-        shorter = 1 - 1 / (1 - self.slope * self.transposed().slope)
+        level_slope = self.transposed().slope
+        shorter = 1 - 1 / (1 - self.slope * level_slope)
         across, down = shorter * self.width / 2, shorter * self.height / 2
         first, last = _span(left.inset(across), right.inset(-across), y, width)
         upper, lower = _span(top.inset(down), bottom.inset(-down), x, height)
         box = Box(first, upper, last - first, lower - upper)
-        drifts = self.slope * box.height, self.transposed().slope * box.width
+        drifts = self.slope * box.height, level_slope * box.width
         slack = max(2, TRUE * (box.width if upright else box.height))
         lean, tilt = (round(drift) if abs(drift) > slack else 0 for drift in drifts)
         return Board(box, upright, lean, tilt)

@@ -107,7 +107,7 @@ def regions(mask: Pixels, surveyed: Survey) -> Iterator[Piece]:
 
 def _four_sided(hull: list[list[int]], surveyed: Survey) -> Piece:
     """Each side is the hull's longest stretch that faces its way. The hull runs clockwise."""
-    last, pitch, sides = [length - 1 for length in surveyed.grey.shape[::-1]], surveyed.pitch.tolist(), []
+    last, pitch, sides = [length - 1 for length in surveyed.grey.shape[::-1]], surveyed.pitch, []
     stretches = list(zip(hull, hull[1:] + hull[:1], strict=True))
     for axis, far, onwards in (0, 0, -1), (1, 0, 1), (0, 1, 1), (1, 1, -1):
         other, border = 1 - axis, far * last[axis]

@@ -4,13 +4,13 @@ Pieces here are upright: transpose the others, and their picture.
 """
 
 from itertools import pairwise
-from math import dist
+from math import dist, log1p
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_node.picture import Pixels
+from edge_node.picture import Pixels, some_rows
 from edge_node.vision.locating.piece import Piece, Side, picked
 
 ROWS, LEAST_COLUMNS, MOST_COLUMNS = 16, 128, 2400
@@ -22,7 +22,7 @@ WIDEST_PITH = 0.07
 LEAST_PART = 0.4  # of its neighbour's width
 EVEN = 0.06  # boards of one size differ by no more
 RIM = 14  # no seam is sought this near to an edge, as a fraction of the width
-HUE = np.array((-0.6, 1, -0.4))  # of the colours' logarithms: much the same in heartwood and sapwood
+HUE = -0.6, 1, -0.4  # of the colours' logarithms: much the same in heartwood and sapwood
 OTHER_HUE, HUE_BY_A_GAP = 0.06, 0.02  # a change that is enough by itself, and one that is enough beside a black line
 FINE_JOINT = 5  # the same contrast, for joints that have nothing but their even spacing to show for them
 QUICK_COLUMNS = 700  # in a narrower piece such joints are not sought
@@ -75,7 +75,7 @@ def _parted(piece: Piece, pixels: Pixels) -> list[Piece]:
     if min(columns, face.width) < LEAST_COLUMNS:
         return [piece]
     true = abs(piece.slope) * face.height < 0.05 * face.width
-    even = true and _is_of_a_piece(np.ascontiguousarray(pixels[face.slices][np.arange(ROWS) * face.height // ROWS]))
+    even = true and _is_of_a_piece(some_rows(pixels[face.slices], ROWS))
     if even and columns < QUICK_COLUMNS:
         return [piece]
 
@@ -94,10 +94,12 @@ def _parted(piece: Piece, pixels: Pixels) -> list[Piece]:
 def _is_of_a_piece(lines: Pixels) -> bool:
     """No black line runs through it, and its hue is even. This spares most boards the search."""
     red = cv2.extractChannel(lines, 0)[:, lines.shape[1] // RIM : -lines.shape[1] // RIM]
-    black = np.count_nonzero(red.min(1) < BLACK * 1.1 * cv2.mean(red)[0]) >= ROWS - MISSED_ROWS
+    black = BLACK * 1.1 * cv2.mean(red)[0]
+    if cv2.minMaxLoc(red)[0] < black and np.count_nonzero(red.min(1) < black) >= ROWS - MISSED_ROWS:
+        return False
     parts = cv2.resize(cv2.reduce(lines, 0, cv2.REDUCE_AVG), (12, 1), interpolation=cv2.INTER_AREA)[0]
-    hues = (np.log(parts + 1.0) @ HUE).tolist()
-    return not black and max(hues) - min(hues) < OTHER_HUE
+    hues = [HUE[0] * log1p(r) + HUE[1] * log1p(g) + HUE[2] * log1p(b) for r, g, b in parts.tolist()]
+    return max(hues) - min(hues) < OTHER_HUE
 
 
 def _seams(lines: Pixels, of_a_piece: bool) -> list[Run]:

@@ -2,11 +2,13 @@
 
 from functools import cached_property
 from math import log
+from typing import Self
 
 import cv2
 import numpy as np
 
 from edge_node.picture import Pixels
+from edge_node.vision.locating.piece import Piece, filled
 from edge_node.vision.survey import WARM, Survey
 
 LEAST_RED = 0.8  # of green and blue: wood is warm, or at the coldest grey
@@ -21,6 +23,10 @@ LEAST_PIXELS = 150
 class Surface:
     def __init__(self, surveyed: Survey, mask: Pixels) -> None:
         self._surveyed, self.mask, self.area = surveyed, mask, cv2.countNonZero(mask)
+
+    @classmethod
+    def of(cls, piece: Piece, surveyed: Survey) -> Self:
+        return cls(surveyed, filled(piece.corners / surveyed.pitch, surveyed.grey.shape))
 
     @cached_property
     def _inner(self) -> Pixels | None:

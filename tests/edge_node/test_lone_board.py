@@ -33,13 +33,14 @@ def test_its_edges_are_found(patches, turned):
     "patch",
     [
         (np.s_[:, 300:312], BELT),
+        (np.s_[106:114], BELT),
         (np.s_[:5], BELT),
         (np.s_[-5:], BELT),
         (np.s_[:, 550:], WOOD),
         (np.s_[:, 50:100], WHITE),
         (np.s_[:, :], BELT),
     ],
-    ids=["two boards", "its first end", "its last end", "an edge out of view", "on a white strip", "no board"],
+    ids=["side by side", "end to end", "its first end", "its last end", "an edge out of view", "on a white strip", "no board"],
 )
 def test_other_pictures_are_left_to_the_full_search(patch):
     assert lone_board(Survey(frame(patch))) is None

@@ -12,6 +12,7 @@ LEAST_AGREEING = 9  # lines: a knot or a chip may spoil the others
 SPECK = 3  # thumbnail pixels: anything narrower is not the board
 STEEPEST = 0.05
 LEAST_AT_ENDS = 0.9  # of its width: with less in the first or the last line, it may end there
+LEAST_IN_A_ROW = 0.6  # of its width: with less anywhere, these may be two boards end to end
 LEAST_SOLID, MOST_BESIDE = 0.95, 0.01  # of its area
 LEAST_WARM = 0.98  # of all that is lit
 
@@ -53,6 +54,7 @@ def _is_all_there_is(piece: Piece, turned: bool, surveyed: Survey) -> bool:
     lit, pitch = surveyed.lit.T if turned else surveyed.lit, surveyed.pitch[turned]
     first = int(min(piece.left.at(0), piece.left.at(piece.height)) / pitch)
     last = int(max(piece.right.at(0), piece.right.at(piece.height)) / pitch)
-    area, in_all = piece.width / pitch * len(lit), cv2.countNonZero(surveyed.lit)
-    own = cv2.countNonZero(lit[:, max(0, first) : last + 1])
-    return bool(own >= LEAST_SOLID * area and in_all - own <= MOST_BESIDE * area)
+    by_row = cv2.reduce(lit[:, max(0, first) : last + 1], 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel().tolist()
+    width, own = piece.width / pitch, sum(by_row)
+    whole = min(by_row) >= LEAST_IN_A_ROW * width and own >= LEAST_SOLID * width * len(lit)
+    return bool(whole and cv2.countNonZero(surveyed.lit) - own <= MOST_BESIDE * own)

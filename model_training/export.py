@@ -29,7 +29,7 @@ PIXEL_RANGE = {"picture": (0.0, 1.0)}  # makes a pixel's code its value - 128
 DETECTOR_RANGES = PIXEL_RANGE | {f"{name}_output": limits for name, limits in OUTPUT_RANGES.items()}
 REVIEWER_RANGES = PIXEL_RANGE | {
     "hints": (-3.0, 4.0),
-    "shifts_output": (-1.0, 1.0),
+    "shifts_output": (-1.6, 1.0),
     "presence_output": (-7.0, 6.0),
     "sketch_output": (-8.0, 8.0),
 }

@@ -1,6 +1,5 @@
 """A model in floating point: its networks and its description, in one safetensors file."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -20,6 +19,8 @@ from protocol.vocabulary import Kind, Subject
 
 REVIEWER = "reviewer."  # before the names of its parameters
 BY_KIND = ("score.", "mask.")  # layers with a channel for each kind
+# A detector takes these for those without being taught, so it can stay as it is and leave the choice to the reviewer.
+LOOK_ALIKES = {Kind.WORMHOLE: Kind.DEAD_KNOT}
 
 
 @dataclass(frozen=True)
@@ -64,16 +65,20 @@ class FloatModel:
         return save(plain, {"description": self.description.model_dump_json()})
 
     def for_kinds(self, kinds: tuple[Kind, ...]) -> "FloatModel":
-        """A kind that these weights know keeps its channels. A new one starts as the mean of the known ones."""
+        """A known kind keeps its channels. A new one starts as the mean of the known ones, or as its look-alike."""
         known = self.description.kinds
 
-        def chosen(rows: Tensor) -> Tensor:
-            clear, own = rows[: -len(known)], rows[-len(known) :]
-            return torch.stack([*clear, *(own[known.index(kind)] if kind in known else own.mean(0) for kind in kinds)])
+        def chosen(name: str, rows: Tensor) -> Tensor:
+            by_kind = dict(zip(known, rows[-len(known) :], strict=True))
+            mean = rows[-len(known) :].mean(0)
+            if name.startswith("score."):
+                by_kind = {kind: by_kind[like] for kind, like in LOOK_ALIKES.items() if like in known} | by_kind
+            return torch.stack([*rows[: -len(known)], *(by_kind.get(kind, mean) for kind in kinds)])
 
         def fill(new: nn.Module, old: nn.Module) -> None:
-            tensors = deepcopy(old.state_dict())
-            new.load_state_dict(tensors | {name: chosen(tensors[name]) for name in tensors if name.startswith(BY_KIND)})
+            tensors = old.state_dict()
+            changed = {name: chosen(name, rows) for name, rows in tensors.items() if name.startswith(BY_KIND)}
+            new.load_state_dict(tensors | changed)
 
         detector = Detector(len(kinds), self.detector.outlines).eval()
         fill(detector, self.detector)

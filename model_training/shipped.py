@@ -1,4 +1,4 @@
-"""The float weights behind the shipped models, and the descriptions that they are exported with."""
+"""The float weights behind the shipped models, and their descriptions."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ WEIGHTS = {subject: Path(__file__).parent / "weights" / f"{subject}.safetensors"
 DESCRIPTIONS = {
     Subject.BOARD: Description(
         subject=Subject.BOARD,
-        version=1,
+        version=2,
         kinds=(
             Kind.LIVE_KNOT,
             Kind.DEAD_KNOT,
@@ -21,8 +21,9 @@ DESCRIPTIONS = {
             Kind.QUARTZITY,
             Kind.MISSING_KNOT,
             Kind.STAIN,
+            Kind.WORMHOLE,
         ),
-        threshold=0.35,
+        threshold=0.32,
         width=608,
         height=224,
         timber_px=538,

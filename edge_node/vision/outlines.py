@@ -10,6 +10,7 @@ from edge_node.vision.model import Cut
 from edge_node.vision.network import Map
 from edge_node.vision.review import Sketch
 
+FIXED_CUT = 0.4  # at a half, outlines cover a tenth less than their labels
 MAX_OUTLINE_POINTS = 32
 OUTLINE_TOLERANCE = 0.8  # network pixels
 # Otsu's method always finds two groups, so without clear wood in view it would cut the defect itself in two.
@@ -29,7 +30,7 @@ def outline(mask: Map, corners: NDArray[np.floating], cut: Cut, sketch: Sketch |
     if sketch:
         chance = sketch.mixed_into(chance, column * stride, row * stride)
     if cut == "fixed":
-        defect = (chance > 0.5).view(np.uint8)
+        defect = (chance > FIXED_CUT).view(np.uint8)
     else:
         defect = cv2.threshold(cv2.convertScaleAbs(chance, alpha=255), 0, 1, cv2.THRESH_OTSU)[1]
     inside = defect[top - row * stride : bottom - row * stride, left - column * stride : right - column * stride]

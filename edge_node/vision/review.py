@@ -19,6 +19,7 @@ SKETCH = (20, 10)  # the cells of the mask that it draws over a close-up
 HINTS = 5
 OUTPUTS = ("kinds", "shifts", "presence", "sketch")
 MOST_RAISE = 3.5  # of the detector's confidence, so that boxes far below the threshold need no review
+DETECTORS_SAY = 0.25  # in whether there is a defect at all
 FAINT = 0.02
 LEAST_SIDE_PX = 2
 
@@ -63,7 +64,8 @@ class Reviewer:
 
         # The two networks err differently, so each has an equal say in the kind.
         shares = scores * np.exp(kinds / 2)
-        chance = np.minimum(_chance(presence), MOST_RAISE * scores.max(1, keepdims=True))
+        best = scores.max(1, keepdims=True)
+        chance = np.minimum(_chance(presence) ** (1 - DETECTORS_SAY) * best**DETECTORS_SAY, MOST_RAISE * best)
         confidences = chance * shares / shares.sum(1, keepdims=True)
         centres, sizes = centres + shifts[:, :2] * sizes, sizes * np.exp(shifts[:, 2:])
         corners = np.stack([centres - sizes / 2, centres + sizes / 2], 1).clip(0, seen.shape[1::-1])

@@ -22,6 +22,7 @@ FRAMES_AT_ONCE = 8
 MOST_A_FRAME = 24
 ROOM = 1.35  # times the close-up is kept, so that it can be shifted and scaled
 NEAR = 0.3  # the overlap from which a box is taught its label's kind and place
+LOOSE = 0.1  # the same, if it holds the whole label: the detector draws a wide box round a tiny hole
 SURE = 0.2  # a box on no label and with less confidence than this is drawn less often, and weighs more
 
 
@@ -75,7 +76,9 @@ def _labelled(crop: Example, corners: Floats, scores: Floats) -> Iterator[tuple[
         reach = ROOM * extent(size) / 2
         (left, top), (right, bottom) = np.array([centre - reach, centre + reach + 1]).clip(0).astype(int)
         overlap = overlaps(torch.from_numpy(box.reshape(1, 4)), torch.from_numpy(crop.boxes))[0].numpy()
-        if overlap.max(initial=0) >= NEAR:
+        held = ((crop.boxes[:, :2] >= box[0] - 1) & (crop.boxes[:, 2:] <= box[1] + 1)).all(1)
+        overlap *= overlap >= np.where(held, LOOSE, NEAR)
+        if overlap.any():
             label, kind, weight = crop.boxes[overlap.argmax()], int(crop.kinds[overlap.argmax()]), 1.0
         else:
             label, kind, weight = box.ravel(), -1, max(1.0, SURE / float(confidence))

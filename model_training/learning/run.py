@@ -10,7 +10,7 @@ from edge_node.vision.model import Model, without_native_messages
 from model_training.evaluation import Evaluation, evaluate
 from model_training.evaluation.result import FEW_LABELS
 from model_training.export import export
-from model_training.float_model import FloatModel
+from model_training.float_model import LOOK_ALIKES, FloatModel
 from model_training.labelled import Labelled
 from model_training.learning.plan import Plan, count_kinds
 from model_training.learning.teaching import Audience, Teaching
@@ -70,8 +70,10 @@ class Run:
         if dropped := [kind.label for kind in known if kind not in kinds]:
             hint = " --paint-wormholes keeps wormholes." * (Kind.WORMHOLE.label in dropped)
             say(f"Warning: the new model will NOT look for what has no labels: {', '.join(dropped)}.{hint}")
-        if set(kinds) - set(known) and not self.plan.steps_for(len(self.pictures))[0]:
-            raise SetupError("--steps 0 leaves the detector as it is, but it does not know all the labelled kinds")
+        steps, review_steps = self.plan.steps_for(len(self.pictures))
+        findable = {*known, *(kind for kind, like in LOOK_ALIKES.items() if like in known and review_steps)}
+        if not steps and (unknown := [kind.label for kind in kinds if kind not in findable]):
+            raise SetupError(f"--steps 0 leaves the detector as it is, and it cannot find: {', '.join(unknown)}")
         description = start.description if start else DESCRIPTIONS[self.plan.subject]
         version = self.plan.version or min(description.version + 1, 2**32 - 1)
         description = description.model_copy(update={"kinds": kinds, "version": version})

@@ -20,6 +20,7 @@ MAX_PIXELS = 120_000_000
 MAX_FILE_BYTES = 500_000_000
 LONGEST_JPEG_SIDE = 65_500
 SENSOR_BITS = 8, 10, 12, 14, 16
+UNREAD_DEPTHS = {"1": "1 bit", "F": "32 bits"}  # by Pillow's mode
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 
 # Pillow only reads the header here: the limit is ours, and so are the messages.
@@ -54,6 +55,8 @@ def decode(content: bytes) -> Pixels:
         if not (size := jpeg.size_of(content)):
             header = Image.open(io.BytesIO(content), formats=FORMATS)
             size = header.size
+            if header.mode in UNREAD_DEPTHS:
+                raise InputError(f"has {UNREAD_DEPTHS[header.mode]} a pixel; save it with 8 or 16")
         check_size(*size)
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
         if pixels is not None:

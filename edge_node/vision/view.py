@@ -3,6 +3,8 @@
 Each limit lies near the point where the network, on degraded training pictures, starts to miss what it should find.
 """
 
+from math import copysign
+
 import numpy as np
 
 from edge_node.picture import Pixels, sample, some_rows, to_grey
@@ -16,6 +18,7 @@ from protocol.vocabulary import Unusable
 LEAST_SIDE_PX = 32
 LEAST_BOARD_WIDTH_PX = 128  # for a camera over a line: below it, the smallest defects are lost
 NARROWEST_PX = 80  # for a photograph of a whole board: below it, most are
+SHORTEST = 0.004  # of its width: the network would see two rows of it
 DARKEST_BOARD = 45  # the grey level of the brightest hundredth
 AMPLIFIED = 110  # a noisy picture with a lower median is a night at high gain
 NOISY = 0.09  # of that median
@@ -27,7 +30,7 @@ SOFT, IN_BLOCKS, FLAT = 0.315, 0.72, 0.62
 BLURRED, BLURRED_IF_FAINT = 0.72, 0.8
 LINES = 32
 WARM_RED = 1.1  # times blue
-PLAIN_GRAIN = 0.25  # the logarithm of how much more gradient there is one way than the other
+PLAIN_GRAIN, FAINT_GRAIN = 0.25, 0.1  # the logarithm of how much more gradient there is one way than the other
 SURE_GRAIN = 3  # log odds
 BUSY = 0.12  # of the brightness: the median eight-direction difference
 
@@ -37,7 +40,8 @@ def level(values: Pixels, share: float) -> int:
 
 
 def too_small(layout: Layout) -> bool:
-    return layout.board.width_px < NARROWEST_PX or layout.board.length_px < LEAST_SIDE_PX
+    width = layout.board.width_px
+    return width < NARROWEST_PX or layout.board.length_px < max(LEAST_SIDE_PX, SHORTEST * width)
 
 
 def judge_board(layout: Layout, shown: Presented) -> Unusable | None:
@@ -99,6 +103,12 @@ def _glare_hides_an_edge(layout: Layout) -> bool:
     return bool(np.median(white[:6]) >= WHITE and np.percentile(belt, 90) < BELT_MAX_GREY)
 
 
+def _grain_reaches_a_side(face: Surface, layout: Layout) -> bool:
+    """As in a close-up. Otherwise a board lies there whose edges were not found, and its floor would be inspected."""
+    rims = face.rims()[:2] if layout.upright else face.rims()[2:]
+    return any(copysign(1, face.uprightness) * rim.uprightness > FAINT_GRAIN for rim in rims)
+
+
 def _could_be_wood(layout: Layout, red: float, green: float, blue: float) -> bool:
     if red < LEAST_RED * max(green, blue):
         return False
@@ -110,6 +120,8 @@ def _could_be_wood(layout: Layout, red: float, green: float, blue: float) -> boo
     if not face.area:
         return False
     warm = red > WARM_RED * blue
+    if not (warm or layout.piece.left.in_view or layout.piece.right.in_view or _grain_reaches_a_side(face, layout)):
+        return False
     if level(surveyed.differences[face.mask > 0], 0.5) <= BUSY * face.brightness:
         return warm or edged or abs(face.uprightness) > PLAIN_GRAIN  # an empty belt is grey, and has no edges
     # A pile or a yard is busy, and so is a narrow board. Only that has a grain, and the colour of wood if any shows.

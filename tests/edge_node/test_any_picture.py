@@ -107,6 +107,29 @@ def test_a_board_that_lies_askew_is_measured_as_a_parallelogram(inspect_board, d
     assert (board.box.width, board.box.height, board.lean, board.tilt) == pytest.approx(expected, abs=6)
 
 
+def unevenly_lit_table(_, shape):
+    down, across = np.indices(shape) / np.reshape(shape, (2, 1, 1))
+    return np.dstack([242 * (1 - 0.3 * ((across - 0.4) ** 2 + (down - 0.5) ** 2))] * 3).astype(np.float32)
+
+
+def test_light_that_falls_off_across_a_table_is_no_grain(inspect_board):
+    staged = s.grey(s.laid(s.bare(knotty()), unevenly_lit_table, rng(), (250, 0)))
+    (look,) = inspect_board.looks(staged.pixels)
+    assert overlap(covered_by(look), staged.boards > 0) > 0.96
+
+
+def test_grey_wood_that_fades_into_its_floor_is_refused_rather_than_inspected_with_it(inspect_board):
+    wood = np.hstack([s.grey(s.bare(clear())).pixels] * 2).astype(np.float32)
+    floor = wood.mean() + cv2.GaussianBlur(rng().normal(0, 12, wood.shape[:2]), (0, 0), 1)[..., None]
+    share = np.interp(np.linspace(-1, 1, wood.shape[1]), (-0.68, -0.4, 0.4, 0.68), (0, 1, 1, 0))[:, None]
+    pixels = (share * wood + (1 - share) * floor).astype(np.uint8)
+    assert inspect_board(pixels).unusable is Unusable.NO_BOARD
+
+
+def test_a_mere_slice_of_a_board_is_too_small(inspect_board):
+    assert inspect_board(cv2.resize(knotty().pixels, (20_000, 33))).unusable is Unusable.TOO_SMALL
+
+
 def test_a_black_shadow_beside_a_board_on_a_white_table_is_neither_belt_nor_glare(inspect_board):
     staged = s.laid(s.bare(knotty()), lambda _, shape: np.full((*shape, 3), 260, np.float32), rng(), (200, 0))
     edge = np.flatnonzero(staged.boards.any(0))[-1] + 1

@@ -40,7 +40,15 @@ def test_its_edges_are_found(patches, turned):
         (np.s_[:, 50:100], WHITE),
         (np.s_[:, :], BELT),
     ],
-    ids=["side by side", "end to end", "its first end", "its last end", "an edge out of view", "on a white strip", "no board"],
+    ids=[
+        "side by side",
+        "end to end",
+        "its first end",
+        "its last end",
+        "an edge out of view",
+        "on a white strip",
+        "no board",
+    ],
 )
 def test_other_pictures_are_left_to_the_full_search(patch):
     assert lone_board(Survey(frame(patch))) is None

@@ -121,3 +121,11 @@ def test_a_jpeg_past_the_limit_is_refused_whatever_its_thumbnail_says(progressiv
     metadata = b"\xff\xe5" + struct.pack(">H", 2 + len(thumbnail)) + thumbnail
     with pytest.raises(InputError, match="12000 x 10001 pixels"):
         picture.decode(large[:2] + metadata + padding + large[2:])
+
+
+@pytest.mark.parametrize(("mode", "depth"), [("1", "1 bit"), ("F", "32 bits")])
+def test_a_depth_that_cannot_be_inspected_is_named(mode, depth):
+    file = io.BytesIO()
+    Image.fromarray(knotty_board().pixels).convert(mode).save(file, "TIFF")
+    with pytest.raises(InputError, match=depth):
+        picture.decode(file.getvalue())

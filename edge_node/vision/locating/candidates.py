@@ -68,6 +68,8 @@ class Candidate:
             if side.in_view:
                 ends, outwards = corners[[index - 1, index]], np.roll((FLANK, 0), index) * (1 if index > 1 else -1)
                 flank = Surface(self._surveyed, filled(np.vstack([ends, ends[::-1] + outwards]), own.mask.shape))
+                if flank.is_plain_beside(own) or (self.piece.in_full_view and flank.is_smoother_than(own)):
+                    continue
                 apart = dist(flank.colour, own.colour)
                 if apart < UNLIKE / 2 and not (own.grainy or flank.busy):
                     return True

@@ -18,7 +18,6 @@ CONFIRMING_MASKS = 2
 NO_GRAIN = 0.06
 NARROW_PX = 100
 BLEACHED = 238  # the red of overexposed wood, which has lost some of its warmth
-RIM = 6  # a picture's rim is this many times narrower than it
 COARSE, FINER = 8, 6  # a thumbnail that is shrunk this much can lose a lath; a second has this many times its pixels
 
 
@@ -58,14 +57,8 @@ def _all_the_wood(found: list[Candidate], surveyed: Survey) -> bool:
 
 def _wood_all_round(surveyed: Survey) -> bool:
     """A close-up: each side of the picture shows grain, or belt."""
-    rows, columns = (max(1, length // RIM) for length in surveyed.grey.shape)
-    for part in np.s_[:rows], np.s_[-rows:], np.s_[:, :columns], np.s_[:, -columns:]:
-        mask = np.zeros_like(surveyed.lit)
-        mask[part] = surveyed.lit[part]
-        rim = Surface(surveyed, mask)
-        if not (rim.grainy and rim.share(surveyed.warm) > 0.97):
-            return False
-    return True
+    rims = Surface(surveyed, surveyed.lit).rims()
+    return all(rim.grainy and not rim.plain and rim.share(surveyed.warm) > 0.97 for rim in rims)
 
 
 def _narrowed(outer: Candidate, candidates: list[Candidate], surveyed: Survey) -> list[Candidate]:
@@ -90,11 +83,13 @@ def _is_background(rest: Surface, wood: Candidate, outer: Candidate) -> bool:
     if rest.dark or rest.cold:
         return True
     own, piece = wood.surface, wood.piece
-    if rest.warm and min(piece.width, piece.height) < NARROW_PX and not all(side.in_view for side in piece.sides):
+    if rest.warm and min(piece.width, piece.height) < NARROW_PX and not piece.in_full_view:
         return False  # that is pith, or a growth ring
     if rest.busy and (piece.bounded or not rest.warm):
         return True
     if own.warm and rest.warmth < WARM / 2:
+        return True
+    if wood.firm and rest.is_plain_beside(own) and (piece.in_full_view or not outer.piece.bounded):
         return True
     same_grain = rest.grainy and rest.uprightness * own.uprightness > 0
     bleached = own.warm and min(rest.colour[0], own.colour[0]) > BLEACHED
@@ -121,6 +116,8 @@ def _boards_among(candidates: list[Candidate]) -> list[Candidate]:
         if surface.area < LEAST_AREA * like.area or surface.warm < like.warm:
             return False
         if best.firm and not found.piece.bounded and abs(surface.uprightness) < abs(like.uprightness) / 2:
+            return False
+        if not found.piece.bounded and surface.is_plain_beside(like):
             return False
         if surface.grainy:
             return True

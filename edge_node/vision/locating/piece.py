@@ -97,6 +97,10 @@ class Piece:
         return self.between_edges or self.between_ends
 
     @property
+    def in_full_view(self) -> bool:
+        return self.between_edges and self.between_ends
+
+    @property
     def straight(self) -> bool:
         return all(side.straight for side in self.sides if side.in_view)
 

@@ -14,9 +14,12 @@ from edge_node.vision.survey import WARM, Survey
 LEAST_RED = 0.8  # of green and blue: wood is warm, or at the coldest grey
 GRAINY = 0.15  # the logarithm of how much more gradient there is one way than the other
 BUSY = 0.19  # of the brightness: the gradient even in the calmer direction, as on gravel
+PLAIN = 0.045  # the same, in the rougher direction: uneven light on a table gives no more
+SMOOTHER = 0.5  # of the wood's gradient
 UNLIKE = 30  # the distance between two colours
 PALER = 0.12  # less warmth than the wood has
-RIM = np.ones((5, 5), np.uint8)  # an edge is no grain
+FRINGE = np.ones((5, 5), np.uint8)  # an edge is no grain
+RIMS = 6  # a picture's rim is this many times narrower than it
 LEAST_PIXELS = 150
 
 
@@ -28,9 +31,19 @@ class Surface:
     def of(cls, piece: Piece, surveyed: Survey) -> Self:
         return cls(surveyed, filled(piece.corners / surveyed.pitch, surveyed.grey.shape))
 
+    def rims(self) -> list["Surface"]:
+        """Its parts along the picture's left, right, top and bottom."""
+        rows, columns = (max(1, length // RIMS) for length in self.mask.shape)
+        rims = []
+        for part in np.s_[:, :columns], np.s_[:, -columns:], np.s_[:rows], np.s_[-rows:]:
+            mask = np.zeros_like(self.mask)
+            mask[part] = self.mask[part]
+            rims.append(Surface(self._surveyed, mask))
+        return rims
+
     @cached_property
     def _inner(self) -> Pixels | None:
-        inner = np.asarray(cv2.erode(self.mask, RIM), np.uint8)
+        inner = np.asarray(cv2.erode(self.mask, FRINGE), np.uint8)
         return inner if cv2.countNonZero(inner) >= LEAST_PIXELS else None
 
     @cached_property
@@ -77,6 +90,17 @@ class Surface:
     @property
     def grainy(self) -> bool:
         return abs(self.uprightness) >= GRAINY
+
+    @property
+    def plain(self) -> bool:
+        return 0 < max(self._gradients) < PLAIN * self.brightness
+
+    def is_smoother_than(self, wood: Self) -> bool:
+        return 0 < max(self._gradients) < SMOOTHER * max(wood._gradients)
+
+    def is_plain_beside(self, wood: Self) -> bool:
+        """Whichever way the light falls off across it, that is no grain."""
+        return self.plain and self.is_smoother_than(wood)
 
     @property
     def busy(self) -> bool:

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from edge_node import jpeg
 from protocol.errors import InputError
 
 Pixels = NDArray[np.uint8]  # rows, columns and, unless it is grey, RGB
@@ -51,21 +50,18 @@ def decode(content: bytes) -> Pixels:
     if not content:
         raise InputError("the file is empty")
     try:
-        header = None
-        if not (size := jpeg.size_of(content)):
-            header = Image.open(io.BytesIO(content), formats=FORMATS)
-            size = header.size
-            if header.mode in UNREAD_DEPTHS:
-                raise InputError(f"has {UNREAD_DEPTHS[header.mode]} a pixel; save it with 8 or 16")
-        check_size(*size)
+        header = Image.open(io.BytesIO(content), formats=FORMATS)
+        if header.mode in UNREAD_DEPTHS:
+            raise InputError(f"has {UNREAD_DEPTHS[header.mode]} a pixel; save it with 8 or 16")
+        check_size(*header.size)
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
         if pixels is not None:
-            pixels = _on_black(_in_8_bits(pixels), header) if header else pixels
+            pixels = _on_black(_in_8_bits(pixels), header)
     except UnidentifiedImageError as error:
         raise InputError("not a picture (JPEG, PNG, TIFF, BMP or WebP)") from error
     except (OSError, ValueError, SyntaxError, cv2.error):
         pixels = None
-    if pixels is None or (content.startswith(jpeg.START) and _ends_in_grey(pixels)):
+    if pixels is None or (header.format == "JPEG" and _ends_in_grey(pixels)):
         raise InputError("the picture is truncated or damaged")
     return np.asarray(pixels, np.uint8)
 

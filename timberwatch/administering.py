@@ -65,6 +65,8 @@ def add_node(data: Path, node: Enrolment, source: str, join: str | None, out: Pa
             if not Path(path).exists():
                 say(f"note: {path} does not exist yet; the node will not start without it")
         _write_private(out, HEADING + tomli_w.dumps(settings))
+    if node.replace:
+        say("note: it keeps its face and scale. Any other key of its old file, such as join, has to be given again.")
     say(f"Enrolled {node.name}. Start it with: timberwatch node {out}")
 
 

@@ -62,7 +62,7 @@ def lay_out(surveyed: Survey, known: Known) -> list[Layout]:
     if lone := lone_board(surveyed):
         pieces = [_oriented(Layout(surveyed, lone, True, True), known)]
     else:
-        found = wooden_pieces(surveyed)
+        found = wooden_pieces(surveyed, wandering=known.upright is not None)
         alone = len(found) == 1 and found[0].is_alone()
         pieces = [_oriented(Layout(surveyed, it.piece, True, alone), known) for it in found]
     layouts = []

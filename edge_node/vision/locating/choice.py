@@ -21,11 +21,11 @@ BLEACHED = 238  # the red of overexposed wood, which has lost some of its warmth
 COARSE, FINER = 8, 6  # a thumbnail that is shrunk this much can lose a lath; a second has this many times its pixels
 
 
-def wooden_pieces(surveyed: Survey) -> list[Candidate]:
-    """Where no wood can be told from a background, the whole picture."""
+def wooden_pieces(surveyed: Survey, wandering: bool = False) -> list[Candidate]:
+    """Where no wood can be told from a background, the whole picture. On a belt, edges may be `wandering`."""
     ways = masks(surveyed)
     candidates = list(on_belt(next(ways), surveyed))
-    if _all_the_wood(candidates, surveyed):
+    if _all_the_wood(candidates, surveyed, wandering):
         return _boards_among(candidates)
     whole = Candidate(Piece.filling(surveyed.pixels), surveyed)
     candidates = [found for found in candidates if found.could_be_wood]
@@ -45,9 +45,9 @@ def wooden_pieces(surveyed: Survey) -> list[Candidate]:
     return chosen
 
 
-def _all_the_wood(found: list[Candidate], surveyed: Survey) -> bool:
+def _all_the_wood(found: list[Candidate], surveyed: Survey, wandering: bool = False) -> bool:
     """They are wood throughout, and there is no other: no further mask is needed."""
-    if not found or not all(it.piece.bounded and it.piece.straight for it in found):
+    if not found or not all(it.piece.bounded and (wandering or it.piece.straight) for it in found):
         return False
     wood = surveyed.warm if cv2.countNonZero(surveyed.warm) else surveyed.lit
     shares = [it.surface.share(wood) for it in found]

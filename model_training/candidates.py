@@ -6,9 +6,8 @@ import numpy as np
 import torch
 
 from edge_node.picture import Pixels
-from edge_node.vision.findings import read_boxes
+from edge_node.vision.findings import Floats, read_boxes
 from edge_node.vision.network import Map
-from edge_node.vision.review import Floats
 from model_training.network import STRIDE, Detector, as_batch
 
 # The int8 ranges. The scores' spends its 256 steps on 0.25% to 98%.
@@ -27,4 +26,4 @@ def candidates(detector: Detector, pictures: Sequence[Pixels]) -> Iterator[tuple
             zero = round(-128 - least / step)
             cells = (answers[name][number].permute(1, 2, 0).cpu().numpy() / step + zero).round().clip(-128, 127)
             maps[name] = Map(cells.astype(np.int8), STRIDE, step, zero)
-        yield read_boxes(maps, LEAST_CONFIDENCE)
+        yield read_boxes(maps, LEAST_CONFIDENCE, voting=True)

@@ -23,7 +23,7 @@ DESCRIPTIONS = {
             Kind.STAIN,
             Kind.WORMHOLE,
         ),
-        threshold=0.32,
+        threshold=0.35,
         width=608,
         height=224,
         timber_px=538,

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
-from edge_node.vision.findings import read_boxes
+from edge_node.vision.findings import Floats, read_boxes
 from edge_node.vision.model import Model
 from edge_node.vision.network import Map, Network
 from edge_node.vision.outlines import outline
-from edge_node.vision.review import Floats, Reviewer, Sketch, worth_reviewing
+from edge_node.vision.review import Reviewer, Sketch, worth_reviewing
 from protocol.vocabulary import Kind
 
 LEAST_ALTERNATIVE = 0.1
@@ -48,5 +48,5 @@ class DefectFinder:
 
     def _boxes(self, seen: Pixels, maps: dict[str, Map]) -> Sequence[tuple[Floats, Floats, Sketch | None]]:
         if self._review:
-            return self._review(seen, *read_boxes(maps, worth_reviewing(self._threshold)), self._threshold)
+            return self._review(seen, *read_boxes(maps, worth_reviewing(self._threshold), voting=True), self._threshold)
         return [(*found, None) for found in zip(*read_boxes(maps, self._threshold), strict=True)]

@@ -9,9 +9,7 @@ from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
-from edge_node.vision.findings import distinct
-
-Floats = NDArray[np.floating]
+from edge_node.vision.findings import Floats, chance, distinct, shared_areas
 
 CLOSE_UP = (80, 40)  # width and height
 REACH, MARGIN_PX = 1.2, (28, 16)  # a close-up shows so many times the box, and so much more
@@ -19,7 +17,6 @@ SKETCH = (20, 10)  # the cells of the mask that it draws over a close-up
 HINTS = 5
 OUTPUTS = ("kinds", "shifts", "presence", "sketch")
 MOST_RAISE = 3.5  # of the detector's confidence, so that boxes far below the threshold need no review
-DETECTORS_SAY = 0.25  # in whether there is a defect at all
 FAINT = 0.02
 LEAST_SIDE_PX = 2
 
@@ -60,13 +57,12 @@ class Reviewer:
         hints = (hints_for(corners, scores) / step + zero).round().clip(-128, 127).astype(np.int8)
         answers = zip(*map(self._answer, map(close_up, [seen] * len(hints), centres, sizes), hints), strict=True)
         kinds, shifts, presence, cells = map(self._real, OUTPUTS, answers)
-        sketches = list(map(Sketch, _chance(cells).reshape(-1, *SKETCH[::-1]), centres, extent(sizes)))
+        sketches = list(map(Sketch, chance(cells).reshape(-1, *SKETCH[::-1]), centres, extent(sizes)))
 
         # The two networks err differently, so each has an equal say in the kind.
         shares = scores * np.exp(kinds / 2)
-        best = scores.max(1, keepdims=True)
-        chance = np.minimum(_chance(presence) ** (1 - DETECTORS_SAY) * best**DETECTORS_SAY, MOST_RAISE * best)
-        confidences = chance * shares / shares.sum(1, keepdims=True)
+        sure = np.minimum(chance(presence), MOST_RAISE * scores.max(1, keepdims=True))
+        confidences = sure * shares / shares.sum(1, keepdims=True)
         centres, sizes = centres + shifts[:, :2] * sizes, sizes * np.exp(shifts[:, 2:])
         corners = np.stack([centres - sizes / 2, centres + sizes / 2], 1).clip(0, seen.shape[1::-1])
         return [(corners[at], confidences[at], sketches[at]) for at in distinct(corners, confidences.max(1), threshold)]
@@ -81,10 +77,6 @@ class Reviewer:
     def _real(self, name: str, codes: tuple[NDArray[np.int8], ...]) -> Floats:
         step, zero = self._tensors[name]["quantization"]
         return np.asarray((np.array(codes, np.float32) - zero) * step)
-
-
-def _chance(logits: Floats) -> Floats:
-    return np.asarray(1 / (1 + np.exp(-logits)))
 
 
 def worth_reviewing(threshold: float) -> float:
@@ -121,7 +113,6 @@ def hints_for(corners: Floats, scores: Floats) -> Floats:
     sizes, best = centres_and_sizes(corners)[1], scores.max(1)
     covered = np.zeros(len(corners))
     for index in range(1, len(corners)):
-        (low, high), surer = corners[index], corners[:index]
-        shared = (np.minimum(high, surer[:, 1]) - np.maximum(low, surer[:, 0])).clip(0).prod(1)
+        shared = shared_areas(corners[index], corners[:index])
         covered[index] = (shared / np.minimum(sizes[index].prod(), sizes[:index].prod(1))).max()
     return np.column_stack([np.log(sizes / 24), 4 * best - 2, 4 * scores.sum(1).clip(0, 1.5) - 2, 2 * covered])

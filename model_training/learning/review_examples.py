@@ -11,7 +11,8 @@ import torch
 from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
-from edge_node.vision.review import Floats, centres_and_sizes, extent, hints_for
+from edge_node.vision.findings import Floats
+from edge_node.vision.review import centres_and_sizes, extent, hints_for
 from model_training.candidates import candidates
 from model_training.learning.detector_loss import overlaps
 from model_training.learning.examples import UNSURE, Example

@@ -28,7 +28,7 @@ BATCH = 12
 CROPS = {Subject.BOARD: (288, 224), Subject.PILE: (256, 256)}
 FINE_RATE, FULL_RATE = 1.5e-4, 3e-3
 REVIEW_FRAMES_A_STEP = 1.2
-# Telling holes from dead knots is mostly left to the reviewer: with many holes, the detector grows worse at knots.
+# The shares that get wormholes. Shown many, the detector grows worse at dead knots.
 WORMY_CROPS, WORMY_FRAMES = 0.12, 0.3
 
 

@@ -58,7 +58,7 @@ def whole_node(subject: Subject, folder: Path) -> tuple[float, float]:
     """The peak memory in MB, and CPU seconds with start-up, of `timberwatch node --once` against a real aggregator."""
     with TemporaryDirectory() as scratch, service.running(Path(scratch), RuleSet.named("softwood"), Event(), 0, 0):
         file = Path(scratch) / "node.toml"
-        add_node(Path(scratch), Enrolment("camera-1", subject, "place"), str(folder), file, None)
+        add_node(Path(scratch), Enrolment("camera-1", subject, "place"), str(folder), None, file, None)
         node = psutil.Popen([sys.executable, "-m", "timberwatch", "node", file, "--once"], stderr=subprocess.DEVNULL)
         # Linux's own high-water mark: the one that wait4 gives starts from this, the parent's, size.
         peak_kb = 0

@@ -13,6 +13,7 @@ Floats = NDArray[np.floating]
 MAX_OVERLAP = 0.4  # intersection over union, whatever the kinds: one defect is one finding
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 LEAST_VOTE, AGREEING = 0.05, 0.5  # the confidence and the overlap with which a cell has a say in a box
+AT_ONCE = 32  # boxes that are held against all others, which bounds the memory
 
 
 def read_boxes(maps: dict[str, Map], threshold: float, voting: bool = False) -> tuple[Floats, Floats]:
@@ -34,13 +35,14 @@ def read_boxes(maps: dict[str, Map], threshold: float, voting: bool = False) -> 
     every = every.clip(0, (best.shape[1] * scores.stride, best.shape[0] * scores.stride))
     if not voting:
         return every[kept], confidences[kept]
-    weights, areas = (surest >= LEAST_VOTE) * surest**2, (every[:, 1] - every[:, 0]).prod(1)
-    corners = every[kept]
-    for box, cell in zip(corners, kept, strict=True):
-        shared = shared_areas(box, every)
-        votes = weights * (shared > AGREEING * (areas + areas[cell] - shared))
-        if total := votes.sum():
-            box[:, 1] = votes @ every[:, :, 1] / total
+    weights, sides, corners = (surest >= LEAST_VOTE) * surest**2, every[:, 1] - every[:, 0], every[kept]
+    areas = sides[:, 0] * sides[:, 1]
+    for first in range(0, len(kept), AT_ONCE):
+        some = corners[first : first + AT_ONCE]
+        shared = shared_areas(some, every)
+        votes = weights * (shared > AGREEING * (areas + areas[kept[first : first + AT_ONCE], None] - shared))
+        totals = votes.sum(1, keepdims=True)
+        np.divide(votes @ every[:, :, 1], totals, out=some[:, :, 1], where=totals > 0)
     return corners, confidences[kept]
 
 
@@ -50,9 +52,10 @@ def distinct(corners: Floats, confidences: Floats, threshold: float) -> list[int
     return list(cv2.dnn.NMSBoxes(rectangles, confidences.tolist(), threshold, MAX_OVERLAP))
 
 
-def shared_areas(box: Floats, others: Floats) -> Floats:
-    sides = np.maximum(np.minimum(box[1], others[:, 1]) - np.maximum(box[0], others[:, 0]), 0)
-    return np.asarray(sides[:, 0] * sides[:, 1])
+def shared_areas(boxes: Floats, others: Floats) -> Floats:
+    """A row for each of `boxes`."""
+    sides = np.maximum(np.minimum(boxes[:, None, 1], others[:, 1]) - np.maximum(boxes[:, None, 0], others[:, 0]), 0)
+    return np.asarray(sides[..., 0] * sides[..., 1])
 
 
 def chance(logits: Floats) -> Floats:

@@ -61,6 +61,9 @@ class Network:
                 run = self._sized(*tile.shape[:2])
                 for name, (cells,) in run(picture=_as_input(tile)).items():
                     stride = len(tile) // len(cells)
+                    if tile.shape == pixels.shape:
+                        maps[name] = Map(cells, stride, *self._quantization[name])
+                        continue
                     if name not in maps:
                         whole = np.empty((height // stride, width // stride, cells.shape[2]), np.int8)
                         maps[name] = Map(whole, stride, *self._quantization[name])

@@ -9,7 +9,7 @@ from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
-from edge_node.vision.findings import Floats, chance, distinct, shared_areas
+from edge_node.vision.findings import AT_ONCE, Floats, chance, distinct, shared_areas
 
 CLOSE_UP = (80, 40)  # width and height
 REACH, MARGIN_PX = 1.2, (28, 16)  # a close-up shows so many times the box, and so much more
@@ -111,8 +111,9 @@ def hints_for(corners: Floats, scores: Floats) -> Floats:
     These are a box's two sides, the detector's best and summed scores, and how far it is a piece of a surer box.
     """
     sizes, best = centres_and_sizes(corners)[1], scores.max(1)
-    covered = np.zeros(len(corners))
-    for index in range(1, len(corners)):
-        shared = shared_areas(corners[index], corners[:index])
-        covered[index] = (shared / np.minimum(sizes[index].prod(), sizes[:index].prod(1))).max()
+    covered, areas = np.zeros(len(corners)), sizes[:, 0] * sizes[:, 1]
+    for first in range(1, len(corners), AT_ONCE):
+        some = slice(first, first + AT_ONCE)
+        shares = shared_areas(corners[some], corners) / np.minimum(areas[some, None], areas)
+        covered[some] = np.tril(shares, first - 1).max(1)
     return np.column_stack([np.log(sizes / 24), 4 * best - 2, 4 * scores.sum(1).clip(0, 1.5) - 2, 2 * covered])

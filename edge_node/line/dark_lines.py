@@ -8,7 +8,7 @@ import numpy as np
 from edge_node.line.belt import Values
 from edge_node.line.merging import sides_at, united
 from edge_node.picture import Pixels
-from protocol.vocabulary import Finding, Kind
+from protocol.vocabulary import Box, Finding, Kind
 
 # Shares of the board's width:
 CORRIDOR = 0.03  # to each side of the straight way from one to the other
@@ -25,14 +25,21 @@ Rows = Callable[[int, int], Pixels | None]  # from a row to a row, if they are s
 def bridged(findings: list[Finding], width: int, rows: Rows, middle: int = 0) -> list[Finding]:
     """Two cracks are one where a line runs between them. A finding's column 0 is `middle` in the `rows`."""
     cracks: list[Finding] = []
+    piths = [found.box for found in findings if found.kind is Kind.PITH]  # a dark line too
     for lower in sorted((found for found in findings if found.kind is Kind.CRACK), key=lambda found: found.box.top):
         for index, upper in enumerate(cracks):
-            if _one_line(upper, lower, width, rows, middle):
+            way = _between(upper.box, lower.box)
+            if not any(map(way.meets, piths)) and _one_line(upper, lower, width, rows, middle):
                 cracks[index] = united(upper, lower, long=True)
                 break
         else:
             cracks.append(lower)
     return [found for found in findings if found.kind is not Kind.CRACK] + cracks
+
+
+def _between(upper: Box, lower: Box) -> Box:
+    left = min(upper.left, lower.left)
+    return Box(left, upper.bottom, max(upper.right, lower.right) - left, lower.top - upper.bottom)
 
 
 def runs_through(slab: Pixels, width: int) -> bool:

@@ -112,6 +112,8 @@ def test_two_cracks_in_line_are_one_if_a_line_as_dark_runs_between_them(between,
     wood[100:300] = np.maximum(wood[100:300], between)
     parts = [Finding(Kind.CRACK, 0.9, Box(left, top, 6, 100)) for left, top in ((199, 0), (208, 300))]
     assert [found.box.height for found in bridged(parts, WIDTH, lambda top, bottom: wood[top:bottom])] == heights
+    pith = Finding(Kind.PITH, 0.9, parts[0].box._replace(top=parts[0].box.bottom + 1, height=5))
+    assert len(bridged([*parts, pith], WIDTH, lambda top, bottom: wood[top:bottom])) == 3
 
 
 def test_a_crack_is_followed_through_a_slab_in_which_it_was_not_found(inspect_board):

@@ -11,6 +11,11 @@ from pydantic_core import ErrorDetails
 from protocol.errors import SetupError
 
 MAX_FILE_BYTES = 100_000
+IN_PLAIN_WORDS = {
+    "missing": "is missing",
+    "too_short": "is empty",
+    "tuple_type": "must be a list in [brackets] or, for tables, have a heading in [[double brackets]]",
+}
 
 
 class TypedFile(BaseModel):
@@ -56,10 +61,12 @@ class TypedFile(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             # Not chained, and without the values: one of them may be a key.
-            raise SetupError("\n".join(f"{origin}: {_explain(detail)}" for detail in error.errors()[:10])) from None
+            faults = error.errors()[:10]
+            causes = [fault for fault in faults if fault["type"] != "too_short"] or faults  # a list may only seem empty
+            raise SetupError("\n".join(f"{origin}: {_explain(fault)}" for fault in causes)) from None
 
 
 def _explain(detail: ErrorDetails) -> str:
     key = " ".join(f"no. {part + 1}" if isinstance(part, int) else part for part in detail["loc"])
-    message = "is missing" if detail["type"] == "missing" else detail["msg"].removeprefix("Value error, ")
+    message = IN_PLAIN_WORDS.get(detail["type"], detail["msg"].removeprefix("Value error, "))
     return f"{key}: {message}" if key else message

@@ -21,17 +21,20 @@ from aggregator.stock.plane import Mapping, ends_of, in_polygon
 from edge_node import picture
 from edge_node.annotate import annotate
 from edge_node.sources.folder import ANNOTATED, files_in
+from edge_node.vision.board import WIDEST_PIXEL
 from edge_node.vision.judge import Judge
 from edge_node.vision.known import Known
 from edge_node.vision.marker import find_marker
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline, together
 from protocol.errors import InputError, SetupError
-from protocol.vocabulary import Framing, Look, Subject
+from protocol.vocabulary import Framing, Look, Scale, Subject
 from timberwatch.console import printable, say, with_progress
 from timberwatch.measuring import Measuring
 from timberwatch.options import scale_from
 from timberwatch.results import FAILED, Result, describe, headline, outcomes
+
+LIKELY_WIDTH_MM = 15, 1000
 
 
 class Job(NamedTuple):
@@ -73,6 +76,7 @@ class Inspection:
         """Prints a line a picture, in order. False if any failed."""
         jobs, tally = list(self._jobs(paths)), Counter[str]()
         results = self._results(jobs, threads)
+        doubt = ""
         if not sys.stdout.isatty():  # otherwise the lines themselves show progress
             results = with_progress(results, len(jobs), "Inspecting")
         for job, result in zip(jobs, results, strict=True):
@@ -81,11 +85,14 @@ class Inspection:
                 print(json.dumps({"image": str(job.path), **fields}), flush=True)
             else:
                 print(printable(f"{job.path}: {describe(result, self._rules.not_seen)}"), flush=True)
+            doubt = doubt or _about_the_scale(result, self._scale)
             tally.update(outcomes(result))
         if len(jobs) > 1 and not as_json:
             say(f"{len(jobs)} files: " + ", ".join(f"{count} {name}" for name, count in sorted(tally.items())))
         if not as_json and self._rules.not_seen and any(name.startswith("grade") for name in tally):
             say(f"These grades also leave out: {', '.join(self._rules.not_seen)}.")
+        if doubt:
+            say(f"note: check --mm-per-pixel, which is left to right and then top to bottom: {doubt}")
         return not tally[FAILED]
 
     def _jobs(self, paths: list[Path]) -> Iterator[Job]:
@@ -146,3 +153,11 @@ class Inspection:
         if isinstance(self._calibration, ByMarker):
             look = replace(look, framing=Framing(marker=find_marker(pixels)))
         return look, to_face(self._calibration, look) if self._calibration else None
+
+
+def _about_the_scale(result: Result, scale: Scale | None) -> str:
+    if not (scale and isinstance(result, BoardsSeen) and (board := result.board) and board.width_mm):
+        return ""
+    if not LIKELY_WIDTH_MM[0] <= board.width_mm <= LIKELY_WIDTH_MM[1]:
+        return f"it makes a board {board.width_mm:g} mm wide"
+    return "its two numbers seem to be swapped" * (scale[not board.upright] > WIDEST_PIXEL * scale[board.upright])

@@ -138,7 +138,7 @@ def set_line(
     data: Data,
     lanes: Annotated[
         list[str] | None,
-        typer.Option("--lane", metavar="GRADE=LANE", help="Repeat it; they replace the old. Or `none`."),
+        typer.Option("--lane", metavar="GRADE=LANE", help="Repeat it for each grade; `none` clears all."),
     ] = None,
     default_lane: Annotated[int | None, typer.Option(metavar="LANE")] = None,
     review_lane: Annotated[str | None, typer.Option(metavar="LANE", help="`none` sorts them by grade.")] = None,

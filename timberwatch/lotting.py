@@ -133,8 +133,10 @@ def _print(lot: Lot) -> None:
         f"{_share(lot.yield_share)} of {lot.sawn_logs_m3:g} m3 of logs" if lot.yield_share is not None else "not known"
     )
     print(f"Yield: {logs}. For review: {lot.for_review:,}.")
+    if (lot.yield_share or 0) > 1:
+        say("note: the boards come to more than the logs; check the thickness, the scale and the log volume")
     if lot.face_missing:
-        say(f"note: {lot.face_missing:,} boards lack a face. If the faces are not being paired, boards count twice.")
+        say(f"note: boards that lack a face: {lot.face_missing:,}. If faces are not being paired, boards count twice.")
     if lot.boards > lot.not_judged and lot.value is None:
         lacks = (
             "prices" if lot.volume_m3 is not None else "a scale on each camera" if lot.thickness_mm else "a thickness"

@@ -26,7 +26,7 @@ def _confidence(value: float | None) -> float | None:
     return value
 
 
-Data = Annotated[Path, typer.Option(metavar="DIR", help="The aggregator's data folder; created if it is new.")]
+Data = Annotated[Path, typer.Option(metavar="DIR", help="The aggregator's data folder.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="For the page and the API.")]
 MqttPort = Annotated[int, typer.Option(min=0, max=65535, help="For the nodes.")]
 Rules = Annotated[
@@ -42,7 +42,8 @@ Threads = Annotated[
     typer.Option(min=1, max=64, metavar="N", help=f"By default one a core, up to {MOST_THREADS_BY_DEFAULT}."),
 ]
 MmPerPixel = Annotated[
-    str | None, typer.Option(metavar="X[,Y]", help="The picture's scale: one number, or one for each axis.")
+    str | None,
+    typer.Option(metavar="X[,Y]", help="The picture's scale: one number, or left to right and top to bottom."),
 ]
 _ON_A_PILE = "Measuring a pile (X,Y are pixels from the picture's top left corner)"
 Distance = Annotated[

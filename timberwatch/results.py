@@ -55,7 +55,7 @@ def _board(seen: BoardSeen, never_checked: Collection[str]) -> str:
 
 def _cuts(cuts: Crosscuts) -> str:
     pieces = ", ".join(f"grade {piece.grade}" if piece.grade else "an offcut" for piece in cuts.pieces)
-    gain = "" if cuts.gain_percent is None else f" (worth {cuts.gain_percent:.0f}% more)"
+    gain = "" if cuts.gain_percent is None else f", together worth {cuts.gain_percent:.0f}% more"
     return f"Cut at {' and '.join(map(str, cuts.cuts_mm))} mm for {pieces}{gain}"
 
 

@@ -28,7 +28,7 @@ def check(name_or_file: str) -> None:
     rules, rows = RuleSet.named(name_or_file), []
     for limit in rules.limit:
         unit = "".join(UNITS[limit.measure]).strip()
-        plus = f", less {limit.plus_percent_of_width:g}% of the width" if limit.plus_percent_of_width else ""
+        plus = f" on top of {limit.plus_percent_of_width:g}% of the width" if limit.plus_percent_of_width else ""
         allowed = ({ANY: "any", NONE: "none"}.get(most, f"{most:.4g}") for most in limit.most)
         rows.append([f"{limit.name}, {unit}{plus}", *allowed])
     if rules.prices:
@@ -44,5 +44,7 @@ def check(name_or_file: str) -> None:
         ]
         counted = ", ".join(kind.label for kind in limit.kinds) + (f"; from {', '.join(least)}" if least else "")
         print(printable(f"{limit.name}: {counted}."))
+    if list(rules.prices.values()) != sorted(rules.prices.values(), reverse=True):
+        say("note: a lower grade is dearer than a better one; prices_per_m3 starts with the best")
     if rules.not_seen:
         print(printable(f"Not checked: {', '.join(rules.not_seen)}."))

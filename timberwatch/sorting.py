@@ -23,24 +23,29 @@ def show_lines(data: Path) -> None:
         print(f"  cameras: {', '.join(f'{node.name} ({node.face})' for node in cameras) or 'none'}")
         print(f"  sorters: {', '.join(sorter.name for sorter in line.sorters) or 'none'}")
         for name, value in line.settings:
-            print(printable(f"  {name}: {'by grade' if value in (None, {}) else value}"))
+            shown = ", ".join(f"{grade}={lane}" for grade, lane in value.items()) if name == "lanes" else value
+            print(printable(f"  {name}: {'by grade' if shown in (None, '') else shown}"))
 
 
 def configure(
     data: Path, name: str, options: Mapping[str, object], lanes: list[str] | None, review: str | None
 ) -> None:
     values = {key: value for key, value in options.items() if value is not None}
-    if lanes:
-        values["lanes"] = {} if lanes == ["none"] else by_grade(lanes, "--lane", "1=2")
     if review:
         values["review_lane"] = None if review.lower() == "none" else review
-    if not values:
+    if not (values or lanes):
         raise SetupError("give a setting to change; --help lists them")
-    changes = given(LineSettings, values)
     with changing(data) as db:
-        line = lines.configure(db, lines.named(db, name), changes)
+        line = lines.named(db, name)
+        if lanes:
+            values["lanes"] = {} if lanes == ["none"] else _with(line.settings.lanes, by_grade(lanes, "--lane", "1=2"))
+        line = lines.configure(db, line, given(LineSettings, values))
         note_lanes(db, line)
     say(f"Changed {line.name}.")
+
+
+def _with(old: Mapping[str, float], new: Mapping[str, float]) -> dict[str, float]:
+    return dict({grade.casefold(): (grade, lane) for grade, lane in (*old.items(), *new.items())}.values())
 
 
 def note_lanes(db: Connection, line: lines.Line) -> None:

@@ -49,12 +49,19 @@ def grade_faces(
     return Grade(
         rules.ranking[rank],
         bool(gaps or unseen) and rank < len(rules.grades),
-        [in_words(reading, against) for reading in deciding] or ["no defect of a kind and size that these rules count"],
+        [in_words(reading, against) for reading in deciding] or [_nothing_counts(faces, rules)],
         in_fields(deciding[0], against) if deciding else None,
         [*doubts(faces, rules, found), *(f"not checked: {what}" for what in unseen)],
         [*unseen, *gaps, *_beyond_the_camera(faces, rules, deciding if rank else [], not two_faced)],
         rules.version,
     )
+
+
+def _nothing_counts(faces: Sequence[LaidOut], rules: RuleSet) -> str:
+    present = {defect.kind for face in faces for defect in face.defects}
+    floors = {limit.ignore_under_mm for limit in rules.limit if not present.isdisjoint(limit.kinds)} - {0}
+    small = f" (under {' or '.join(f'{mm:g}' for mm in sorted(floors))} mm, they do not)" if floors else ""
+    return f"no defect of a kind and size that these rules count{small}"
 
 
 def _worst_for_each_limit(found: list[Reading]) -> list[Reading]:
@@ -92,7 +99,7 @@ def _beyond_the_camera(faces: Sequence[LaidOut], rules: RuleSet, deciding: list[
     for limit in rules.limit:
         if not looked_for.issuperset(limit.kinds):
             kinds = [kind.label for kind in limit.kinds if kind not in looked_for]
-            unchecked.append(limit.name if len(kinds) == len(limit.kinds) else f"{limit.name} ({', '.join(kinds)})")
+            unchecked.append(limit.name if len(kinds) == len(limit.kinds) else f"{' and '.join(kinds)} as {limit.name}")
     if not all(look.board and look.board.edges_in_view(look.width, look.height) for look in looks):
         unchecked.append("full width (an edge is out of view)")
     shares_of = [reading.face.look for reading in deciding if reading.limit.measure in OF_THE_WHOLE]

@@ -72,8 +72,10 @@ class Limit(TypedFile):
 
     @model_validator(mode="before")
     @classmethod
-    def _shares_are_of_something(cls, values: object) -> object:
+    def _common_slips(cls, values: object) -> object:
         given = values if isinstance(values, dict) else {}
+        if misplaced := [key for key in given if key in RuleSet.model_fields and key not in cls.model_fields]:
+            raise ValueError(f"{misplaced[0]}: belongs above the first [[limit]]")
         if "/" in str(given.get("most")) and "percent" not in str(given.get("measure")).lower():
             raise ValueError('most: a share, as "1/6", only goes with a measure in percent')
         return values
@@ -117,12 +119,15 @@ class RuleSet(TypedFile):
         if len({name.casefold() for name in self.ranking}) <= grades:
             raise ValueError("grades: every grade, and reject, needs a name of its own")
         if len(self.prices_per_m3) not in (0, grades):
-            raise ValueError(f"prices_per_m3: has {len(self.prices_per_m3)} entries for {grades} grades")
+            raise ValueError(
+                f"prices_per_m3: needs one entry for each of {grades} grades, and has {len(self.prices_per_m3)}"
+            )
         for number, limit in enumerate(self.limit, 1):
             lists = {"most": limit.most, "ignore_under_percent_of_width": limit.ignore_under_percent_of_width}
             for key, entries in lists.items():
                 if (entries or key == "most") and len(entries) != grades:
-                    raise ValueError(f"limit no. {number}: {key}: has {len(entries)} entries for {grades} grades")
+                    wrong = f"needs one entry for each of {grades} grades, and has {len(entries)}"
+                    raise ValueError(f"limit no. {number}: {key}: {wrong}")
         return self
 
     @classmethod

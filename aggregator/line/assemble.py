@@ -62,7 +62,7 @@ class Assembly:
         for side, line_id, replayed in new:
             line = lines[line_id]
             live = bool(line.sorters) and not replayed and sorter.in_time(side, line, self._now_ms)
-            by_line[line_id].append(_Face(side, _passage(side, line), live))
+            by_line[line_id].append(_Face(side, self._passage(side, line), live))
         for line_id, faces in by_line.items():
             if lines[line_id].two_faced:
                 faces.sort(key=lambda face: face.passage.at_ms)
@@ -104,7 +104,7 @@ class Assembly:
         found = self._db.execute(_CANDIDATES, sought)
         rows = [row for row in found if (Face.BOTTOM if row.top_id else Face.TOP) in faces]
         sides = sides_of(self._db, rows)
-        return [_Face(side, _passage(side, line), row=row) for row, (side,) in zip(rows, sides, strict=True)]
+        return [_Face(side, self._passage(side, line), row=row) for row, (side,) in zip(rows, sides, strict=True)]
 
     def _board(self, line: Line, faces: list[_Face]) -> None:
         old = faces[-1].row
@@ -139,6 +139,6 @@ class Assembly:
             self._db.execute(boards.insert(), self._new_rows)
             self._new_rows = []
 
-
-def _passage(side: Side, line: Line) -> Passage:
-    return passage(side.report, side.captured_ms, side.time_uncertain, line.settings)
+    def _passage(self, side: Side, line: Line) -> Passage:
+        when = side.captured_ms, side.time_uncertain
+        return passage(side.report, *when, line.settings, lambda at_ms: lot_at(self._db, line, at_ms).id)

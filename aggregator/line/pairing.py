@@ -1,7 +1,7 @@
 """Tells which top face and which bottom face are one board. A wrong pair is worse than none."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from posixpath import dirname, splitext
 from typing import NamedTuple
 
@@ -25,10 +25,13 @@ class Passage(NamedTuple):
     mark: str | None  # its trigger number, or else its file's name
     encoder: int | None  # at the top camera
     encoder_span: int
+    lot_id: int
     among: tuple[int, int]  # its position, and how many lay beside it
 
 
-def passage(report: wire.Report, captured_ms: int, time_uncertain: bool, line: LineSettings) -> Passage:
+def passage(
+    report: wire.Report, captured_ms: int, time_uncertain: bool, line: LineSettings, lot_at: Callable[[int], int]
+) -> Passage:
     board, mark, encoder = report.board, None, None
     below = board.face == wire.BOTTOM
     if board.HasField("encoder"):
@@ -37,14 +40,16 @@ def passage(report: wire.Report, captured_ms: int, time_uncertain: bool, line: L
         mark = f"#{board.trigger} {_words(dirname(report.picture)) if board.from_file else ''}"
     elif board.from_file and encoder is None:
         mark = f"file {_words(splitext(report.picture)[0])}"
+    at_ms = max(0, captured_ms - below * round(1000 * line.bottom_later_s))
     return Passage(
         face_of(board),
-        max(0, captured_ms - below * round(1000 * line.bottom_later_s)),
+        at_ms,
         not (time_uncertain or (board.from_file and line.pair_by != "time")),
         board.passing_ms,
         mark,
         encoder,
         board.encoder_span,
+        lot_at(at_ms),
         (board.position, board.abreast),
     )
 
@@ -61,7 +66,8 @@ def within_ms(passing_ms: int, line: LineSettings) -> int:
 def _match(top: Passage, bottom: Passage, line: LineSettings) -> bool:
     apart_ms, timed = abs(top.at_ms - bottom.at_ms), top.time_is_its_own and bottom.time_is_its_own
     near_ms = within_ms(min(top.passing_ms, bottom.passing_ms), line)
-    if top.among != bottom.among or apart_ms > (LIVE_NUMBERS_HOLD_MS + near_ms if timed else NUMBERS_HOLD_MS):
+    hold_ms = LIVE_NUMBERS_HOLD_MS + near_ms if timed or top.lot_id != bottom.lot_id else NUMBERS_HOLD_MS
+    if top.among != bottom.among or apart_ms > hold_ms:
         return False
     if line.pair_by == "number":
         if top.mark and bottom.mark:

@@ -16,6 +16,7 @@ from protocol.codec import face_of, parse_report
 from protocol.vocabulary import Face, Look, Scale
 
 SEEN, MISSING, CUT_OFF = "seen", "missing", "cut off"
+AS_LONG = 0.85  # of the other face: any shorter, and something was taken for the board's end
 MOST_AREA_MM2 = 10**10  # any more comes of a wrong scale
 
 _SIDES = (
@@ -42,16 +43,15 @@ class Side(NamedTuple):
         return face_of(self.report.board)
 
     @property
-    def status(self) -> str:
-        """A board that was joined from a stream has both its ends, unless the stream broke off."""
-        look, sent = self.look, self.report.board
-        if (
-            look.board
-            and (sent.passing_ms or sent.encoder_span)
-            and not look.board.ends_in_view(look.width, look.height)
-        ):
-            return CUT_OFF
-        return look.unusable or SEEN
+    def joined(self) -> bool:
+        """From a stream, so that it should have been seen from end to end."""
+        return bool(self.report.board.passing_ms or self.report.board.encoder_span)
+
+    @property
+    def length_mm(self) -> float:
+        """0 if it is not known."""
+        board = self.look.board
+        return board.length_px * self.scale[board.upright] if board and self.scale else 0
 
     def number(self, name: Any) -> int | None:
         """Its `trigger` or `encoder`."""
@@ -68,9 +68,16 @@ def sides_of(db: Connection, rows: Sequence[Row[Any]]) -> list[list[Side]]:
     return [[found[report_id] for report_id in own] for own in ids]
 
 
-def statuses(sides: Iterable[Side], two_faced: bool) -> dict[Face, str]:
+def statuses(sides: Sequence[Side], two_faced: bool) -> dict[Face, str]:
     """Of each face that a camera is there for: seen, missing, cut off, or why its view was not usable."""
-    return dict.fromkeys(Face if two_faced else (), MISSING) | {side.face: side.status for side in sides}
+    found = dict.fromkeys(Face if two_faced else (), MISSING)
+    for side in sides:
+        look, found[side.face] = side.look, side.look.unusable or SEEN
+        if look.board and side.joined:
+            short = 0 < side.length_mm < AS_LONG * max(each.length_mm for each in sides)
+            if short or not look.board.ends_in_view(look.width, look.height):
+                found[side.face] = CUT_OFF
+    return found
 
 
 def laid_out(sides: Iterable[Side], two_faced: bool) -> list[LaidOut]:

@@ -78,7 +78,7 @@ def named(db: Connection, name: str | None) -> Line:
     if len(found := [line for line in every if wanted in (None, line.name.casefold())]) == 1:
         return found[0]
     there_are = f"there are: {', '.join(line.name for line in every)}" if every else "`nodes add --line` makes one"
-    raise NotFound(f"there is no line named {name}; {there_are}" if name else f"name the line; {there_are}")
+    raise NotFound(f"there is no line named {name}; {there_are}" if name else f"line: needs to be given; {there_are}")
 
 
 def create(db: Connection, name: str, at_ms: int) -> int:

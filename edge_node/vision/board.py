@@ -19,6 +19,7 @@ KNOTS = Kind.LIVE_KNOT, Kind.DEAD_KNOT, Kind.CRACKED_KNOT, Kind.MISSING_KNOT
 # The logarithm of a knot's width over its height, halfway between that of square pixels and of a line-scan camera's.
 BETWEEN_SHAPES = {False: 0.1, True: 0.8}  # by whether the pixels were taken to be square
 KNOT_WEIGHT, SUREST_KNOT, SUREST_KNOTS = 4, 1.5, 4  # in log odds: a spike knot is wide in any pixels
+WIDEST_PIXEL = 1.3  # across the board, over along it
 SLACK = 0.01  # of the board's width: how far beyond an edge a finding's centre may lie
 
 
@@ -51,6 +52,8 @@ class BoardInspector:
 
     def _inspect(self, layout: Layout, known: Known, expected: float, blank: Look) -> tuple[Look, float]:
         """Also the log odds of square pixels, from this board alone."""
+        if known.scale and known.scale[not layout.upright] > WIDEST_PIXEL * known.scale[layout.upright]:
+            known = replace(known, scale=None)  # its two numbers are more likely swapped, so the wood decides
         # The grain of a strip is read only if something speaks against a line-scan camera.
         taken_on_trust = bool(known.scale) or (layout.is_strip(known) and expected <= 0)
         odds = LINE_SCAN_FRAME if taken_on_trust else layout.square_odds(known)

@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from aggregator.line.orders import NewLot, start_lot
+from aggregator.yard.paging import to_time
 from aggregator.yard.summary import summarise
-from protocol.vocabulary import Face, Look, Subject, Unusable
+from protocol.vocabulary import Board, Box, Face, Look, Subject, Unusable
 from tests.support.bench import RULES, T0, Bench
-from tests.support.line import WIDTHS, SawLine
+from tests.support.line import WIDTHS, SawLine, of_grade
 
 DARK = Look(Subject.BOARD, 600, 200, Unusable.TOO_DARK)
 
@@ -68,6 +72,21 @@ def test_which_faces_are_one_board(line, top, bottom, later_s, line_settings, on
     line.sees("top", "1", 10, **top)
     line.sees("bottom", "2", 10 + later_s, **bottom)
     assert len(line.boards()) == 2 - one_board
+
+
+def test_a_face_that_is_much_shorter_than_the_other_was_not_seen_whole(line):
+    for face, length in (("top", 1900), ("bottom", 950)):
+        line.sees(face, replace(of_grade("1"), board=Board(Box(50, 9, 500, length), True)), 10, passing_ms=900)
+    (board,) = line.boards()
+    assert board.faces == {"top": "seen", "bottom": "cut off"} and board.grade.at_best
+
+
+def test_a_files_number_does_not_reach_back_into_the_lot_before(line):
+    line.sees("top", "1", 10, trigger=4, from_file=True)
+    start_lot(line.bench.database, NewLot(since=to_time(T0 + 60_000)))
+    for face in ("bottom", "top"):
+        line.sees(face, "2", 200, trigger=4, from_file=True)
+    assert [(board.lot, board.faces["bottom"]) for board in line.boards()] == [(1, "missing"), (2, "seen")]
 
 
 def test_a_camera_that_turns_out_to_see_the_bottom_finds_the_boards_that_were_stored_before(bench):

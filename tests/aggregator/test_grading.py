@@ -270,14 +270,19 @@ def test_keywords_may_be_typed_as_words(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('[15, 30, 40, "-"]', "[15, 30, 40]", "limit no. 1: most: has 3 entries for 4 grades"),
+        ('[15, 30, 40, "-"]', "[15, 30, 40]", "limit no. 1: most: needs one entry for each of 4 grades, and has 3"),
         ("[4, 8, 12,", "[8, 4, 12,", "limit no. 2: most: a lower grade cannot allow less"),
         ("[0, 2, 10,", '[0, "2%", 10,', "limit no. 3 most no. 2: must be a number"),
         ('["crack"]', '["split"]', "limit no. 4 kinds no. 1: Input should be"),
         ("join_under_mm", "join_mm", "limit no. 4: join_mm: not a known key; did you mean join_under_mm"),
         ("[4, 8, 12,", '["1/6", 8, 12,', "limit no. 2: most: a share"),
-        ("# prices_per_m3 = [400, ", "prices_per_m3 = [1,400, ", "prices_per_m3: has 5 entries for 4 grades"),
+        (
+            "# prices_per_m3 = [400, ",
+            "prices_per_m3 = [1,400, ",
+            "prices_per_m3: needs one entry for each of 4 grades, and has 5",
+        ),
         ("join_under_mm", "plus_percent_of_width", "limit no. 4: plus_percent_of_width: only goes with millimetres"),
+        ("join_under_mm", "prices_per_m3", "limit no. 4: prices_per_m3: belongs above the first"),
         ('"Reject"', '"3"', "grades: every grade, and reject, needs a name of its own"),
     ],
 )

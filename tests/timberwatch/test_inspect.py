@@ -18,6 +18,16 @@ def lines(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
+def test_a_scale_with_its_numbers_swapped_is_queried_and_costs_no_finding(tmp_path):
+    path = save(tmp_path / "a.jpg", knotty_board().pixels)
+    right, swapped = (
+        run("inspect", "board", path, "--json", "--mm-per-pixel", xy) for xy in ("0.27,0.69", "0.69,0.27")
+    )
+    boxes = [[finding["box"] for finding in lines(done)[0]["findings"]] for done in (right, swapped)]
+    assert boxes[0] and boxes[0] == boxes[1]
+    assert right.stderr == "" and "swapped" in swapped.stderr
+
+
 def test_a_board_comes_with_its_grade_and_findings(tmp_path):
     save(tmp_path / "a.jpg", knotty_board().pixels)
     done = run("inspect", "board", "a.jpg", "--json", "--mm-per-pixel", "0.25,0.5", cwd=tmp_path)

@@ -28,6 +28,10 @@ def test_boards_are_paired_sorted_once_valued_regraded_and_dispatched(site):
             shutil.copy2(pictures[number if face == "top" else -1 - number], folders[face] / f"{face}_{number:04}.jpg")
 
     manage(site, "lines", "set", "north", "--default-lane", 9, "--face-wait-s", 8, "--late-after-s", 600)
+    for lane in ("1=5", "2=6"):
+        manage(site, "lines", "set", "north", "--lane", lane)
+    assert "lanes: 1=5, 2=6" in manage(site, "lines", "list")
+    manage(site, "lines", "set", "north", "--lane", "none")
     prices = [f"--price={grade}=100" for grade in ("special", 1, 2, 3)]
     manage(site, "lots", "start", "Monday", "--thickness-mm", 25, *prices)
     passes(0)  # while the aggregator is off
@@ -67,4 +71,4 @@ def test_a_grader_copies_edits_and_checks_a_rule_file(tmp_path):
     assert "16.67" in run("rules", "check", mine).stdout
     mine.write_text(mine.read_text().replace('"1/6", ', ""))
     checked = run("rules", "check", mine)
-    assert checked.returncode == 2 and "limit no. 5: most: has 4 entries for 5 grades" in checked.stderr
+    assert checked.returncode == 2 and "limit no. 5: most: needs one entry for each of 5 grades" in checked.stderr

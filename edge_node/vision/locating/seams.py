@@ -3,6 +3,7 @@
 Pieces here are upright: transpose the others, and their picture.
 """
 
+from functools import cmp_to_key
 from itertools import pairwise
 from math import dist, log1p
 
@@ -32,7 +33,7 @@ Run = tuple[int, int]  # columns
 
 
 def boards_of(pieces: list[Piece], pixels: Pixels) -> list[Piece]:
-    """From left to right."""
+    """From left to right, and from top to bottom where they lie end to end."""
     pieces = sorted(pieces, key=lambda piece: piece.centre)
     joined = pieces[:1]
     for neighbour, piece in pairwise(pieces):
@@ -41,7 +42,13 @@ def boards_of(pieces: list[Piece], pixels: Pixels) -> list[Piece]:
             joined[-1] = Piece(joined[-1].left, wider.top, piece.right, wider.bottom)
         else:
             joined.append(piece)
-    return [board for piece in joined for board in _parted(piece, pixels)]
+    return sorted((board for piece in joined for board in _parted(piece, pixels)), key=cmp_to_key(_order))
+
+
+def _order(one: Piece, other: Piece) -> int:
+    (x, y), (other_x, other_y) = one.centre, other.centre
+    end_to_end = abs(x - other_x) < min(one.width, other.width) / 2
+    return round(y - other_y if end_to_end else x - other_x)
 
 
 def _may_be_one(first: Piece, second: Piece, pixels: Pixels) -> bool:

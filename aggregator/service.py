@@ -1,5 +1,6 @@
 """A running aggregator: the broker, its chores and the web server, started and stopped together."""
 
+import gc
 import os
 import socket
 import sys
@@ -78,6 +79,7 @@ def running(
             url = f"http://{LOOPBACK}:{web_socket.getsockname()[1]}"
             while not (web.started and connection.session) and not stop.wait(0.01):
                 pass
+            gc.freeze()  # or a fifth of ingest's time goes into searching the libraries for garbage
             yield Aggregator(database, url, broker_url(broker.port))
         finally:
             web.should_exit = True

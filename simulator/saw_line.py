@@ -19,7 +19,7 @@ from simulator.fleet import Fleet, enrol_simulated
 LINE = "Saw line 1"
 STRIP_PX, LEAD_IN_PX = 224, 60
 LENGTH_PX, PERIOD_S = 3480, 4  # 2.4 m
-PRICES = {"Special": 420, "1": 340, "2": 260, "3": 170}
+PRICES: dict[str, float] = {"Special": 420, "1": 340, "2": 260, "3": 170}
 
 
 def sawn_boards(rng: np.random.Generator, length_px: int = LENGTH_PX) -> Iterator[Conveyor]:

@@ -34,7 +34,9 @@ class Description(BaseModel, frozen=True):
     width: int = Field(gt=0, multiple_of=SIDE_STEP, description="Of the frames that the network learned from.")
     height: int = Field(gt=0, multiple_of=SIDE_STEP)
     timber_px: int = Field(gt=0, description="The board width, or log diameter, that the network reads best.")
-    outline_cut: Cut = Field("fixed", description="How outlines are cut: at a fixed level, or by Otsu's method.")
+    outline_cut: Cut = Field(
+        default="fixed", description="How outlines are cut: at a fixed level, or by Otsu's method."
+    )
 
 
 @dataclass(frozen=True)

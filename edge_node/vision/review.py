@@ -16,7 +16,7 @@ REACH, MARGIN_PX = 1.2, (28, 16)  # a close-up shows so many times the box, and 
 SKETCH = (20, 10)  # the cells of the mask that it draws over a close-up
 HINTS = 5
 OUTPUTS = ("kinds", "shifts", "presence", "sketch")
-MOST_RAISE = 3.5  # of the detector's confidence, so that boxes far below the threshold need no review
+MOST_RAISE = 2.5  # of the detector's confidence, so that boxes far below the threshold need no review
 FAINT = 0.02
 LEAST_SIDE_PX = 2
 

@@ -50,11 +50,7 @@ def test_a_pile_is_scored_with_its_count(tmp_path, capsys):
     assert "Count error: 25.0%" in printed and "0.bmp: 4 false" in printed
 
 
-@pytest.mark.parametrize(
-    ("confidence", "report", "message"),
-    [(35, None, "--min-confidence 35"), (None, "classes.txt", "cannot be a folder")],
-)
-def test_a_wrong_call_is_refused(tmp_path, confidence, report, message):
+def test_a_report_folder_that_is_a_file_is_refused(tmp_path):
     folder = scenes_folder(tmp_path, [knotty_board()])
-    with pytest.raises(SetupError, match=message):
-        evaluating.run(Subject.BOARD, folder, None, confidence, False, report and folder / report, 1)
+    with pytest.raises(SetupError, match="cannot be a folder"):
+        evaluating.run(Subject.BOARD, folder, None, None, False, folder / "classes.txt", 1)

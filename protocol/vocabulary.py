@@ -1,5 +1,6 @@
 """What a node sees, as typed values. All positions are pixels of the picture as a viewer shows it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Self
@@ -84,6 +85,15 @@ class Box(NamedTuple):
     top: int
     width: int
     height: int
+
+    @classmethod
+    def around(cls, boxes: Sequence["Box"]) -> Self:
+        left, top = min(box.left for box in boxes), min(box.top for box in boxes)
+        return cls(left, top, max(box.right for box in boxes) - left, max(box.bottom for box in boxes) - top)
+
+    @property
+    def transposed(self) -> "Box":
+        return Box(self.top, self.left, self.height, self.width)
 
     @property
     def right(self) -> int:

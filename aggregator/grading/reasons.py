@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from aggregator.grading.measure import Reading
 from aggregator.grading.rule_set import ANY, Measure
-from protocol.vocabulary import Face, Kind
+from protocol.vocabulary import Box, Face, Kind
 
 UNITS = {
     Measure.PERCENT_OF_WIDTH: ("%", " of the width"),
@@ -74,8 +74,5 @@ def _extent(reading: Reading) -> tuple[float, float]:
 
 
 def in_fields(reading: Reading, against: str) -> Deciding:
-    boxes = [defect.finding.box for defect in reading.defects]
-    left, top = min(box.left for box in boxes), min(box.top for box in boxes)
-    box = left, top, max(box.right for box in boxes) - left, max(box.bottom for box in boxes) - top
-    limit = reading.limit
+    limit, box = reading.limit, Box.around([defect.finding.box for defect in reading.defects])
     return Deciding(limit.name, _kind(reading), reading.face.face, box, limit.measure, *_shown(reading), against)

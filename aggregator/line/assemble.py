@@ -1,6 +1,7 @@
 """Makes boards of new reports. A face is a board at once, and its other face joins it whenever that comes."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, select, union
@@ -110,7 +111,7 @@ class Assembly:
         old = faces[-1].row
         faces.sort(key=lambda face: face.passage.face is Face.BOTTOM)
         sides, first = [face.side for face in faces], faces[0].passage
-        lot = lot_at(self._db, line, first.at_ms)
+        lot = first.lot
         version = old.rules if old and old.lot_id == lot.id else lot.rules
         rules = self._usual if version in (None, self._usual.version) else rule_sets.stored(self._db, version or "")
         columns = graded(sides, line.two_faced, rules) | {
@@ -141,4 +142,4 @@ class Assembly:
 
     def _passage(self, side: Side, line: Line) -> Passage:
         when = side.captured_ms, side.time_uncertain
-        return passage(side.report, *when, line.settings, lambda at_ms: lot_at(self._db, line, at_ms).id)
+        return passage(side.report, *when, line.settings, partial(lot_at, self._db, line))

@@ -6,6 +6,7 @@ from posixpath import dirname, splitext
 from typing import NamedTuple
 
 from aggregator.line.settings import LineSettings
+from aggregator.store.lines import LotRun
 from protocol import wire_pb2 as wire
 from protocol.codec import face_of
 from protocol.vocabulary import Face
@@ -25,12 +26,12 @@ class Passage(NamedTuple):
     mark: str | None  # its trigger number, or else its file's name
     encoder: int | None  # at the top camera
     encoder_span: int
-    lot_id: int
+    lot: LotRun
     among: tuple[int, int]  # its position, and how many lay beside it
 
 
 def passage(
-    report: wire.Report, captured_ms: int, time_uncertain: bool, line: LineSettings, lot_at: Callable[[int], int]
+    report: wire.Report, captured_ms: int, time_uncertain: bool, line: LineSettings, lot_at: Callable[[int], LotRun]
 ) -> Passage:
     board, mark, encoder = report.board, None, None
     below = board.face == wire.BOTTOM
@@ -66,7 +67,7 @@ def within_ms(passing_ms: int, line: LineSettings) -> int:
 def _match(top: Passage, bottom: Passage, line: LineSettings) -> bool:
     apart_ms, timed = abs(top.at_ms - bottom.at_ms), top.time_is_its_own and bottom.time_is_its_own
     near_ms = within_ms(min(top.passing_ms, bottom.passing_ms), line)
-    hold_ms = LIVE_NUMBERS_HOLD_MS + near_ms if timed or top.lot_id != bottom.lot_id else NUMBERS_HOLD_MS
+    hold_ms = LIVE_NUMBERS_HOLD_MS + near_ms if timed or top.lot.id != bottom.lot.id else NUMBERS_HOLD_MS
     if top.among != bottom.among or apart_ms > hold_ms:
         return False
     if line.pair_by == "number":

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from aggregator.broker.embedded import LOOPBACK
 from aggregator.store.names import Conflict
-from aggregator.store.tables import places, site, sorters
+from aggregator.store.tables import site, sorters
 from protocol import signing
 from protocol.errors import SetupError
 
@@ -17,8 +17,6 @@ LOGIN_PREFIX = "sorter:"  # no node's name has a colon
 class Sorter(NamedTuple):
     name: str
     key: bytes
-    line_id: int
-    line: str
 
 
 class Login(BaseModel):
@@ -55,5 +53,5 @@ def remove(db: Connection, name: str) -> bool:
 
 
 def sorters_where(db: Connection, *conditions: ColumnElement[bool]) -> list[Sorter]:
-    query = select(sorters.c.name, sorters.c.key, places.c.id, places.c.name).join(places).order_by(sorters.c.name)
+    query = select(sorters.c.name, sorters.c.key).order_by(sorters.c.name)
     return [Sorter(*row) for row in db.execute(query.where(*conditions))]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edge_node.line.merging import STREAKS
-from edge_node.line.placing import mapped, transposed, turned
+from edge_node.line.placing import mapped, turned
 from edge_node.line.ribbon import Ribbon
 from edge_node.picture import Pixels
 from edge_node.previews import shrunk
@@ -90,5 +90,5 @@ def _preview(draft: Draft, gaps: list[tuple[int, int]], size: tuple[int, int]) -
 def _across(look: Look) -> Look:
     findings, board = tuple(map(turned, look.findings)), look.board
     if board:
-        board = Board(transposed(board.box), not board.upright, board.tilt, board.lean, board.unseen_px)
+        board = Board(board.box.transposed, not board.upright, board.tilt, board.lean, board.unseen_px)
     return replace(look, width=look.height, height=look.width, findings=findings, board=board)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from edge_node.vision.outlines import simplified
 from protocol.vocabulary import Box, Finding, Kind
 
 STREAKS = frozenset({Kind.CRACK, Kind.PITH, Kind.QUARTZITY, Kind.STAIN, Kind.ROT})  # can outrun any slab
@@ -77,7 +78,7 @@ def sides_at(found: Finding, row: int) -> tuple[int, int]:
 
 def _envelope(*findings: Finding) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows that their outlines cover, and how far left and right they reach in each."""
-    box = _around(*findings)
+    box = Box.around([found.box for found in findings])
     mask = np.zeros((box.height, box.width), np.uint8)
     for found in findings:
         left, top, right, bottom = found.box.left, found.box.top, found.box.right - 1, found.box.bottom - 1
@@ -92,15 +93,7 @@ def united(one: Finding, other: Finding, long: bool) -> Finding:
     # A part without an outline would bloat the other's to its box.
     rows, lefts, rights = _envelope(*([found for found in (one, other) if found.outline] or (one, other)))
     points = np.concatenate([np.stack([lefts, rows], 1), np.stack([rights, rows], 1)[::-1]]).astype(np.int32)
-    tolerance = 0.8
-    while len(outline := cv2.approxPolyDP(points, tolerance, closed=True)) > MAX_OUTLINE_POINTS:
-        tolerance *= 1.5
+    outline = simplified(points, MAX_OUTLINE_POINTS)
     main = max(one, other, key=lambda found: found.confidence if long else found.box.height)
     corners = tuple((x, y) for x, y in outline[:, 0].tolist())
-    return replace(main, box=_around(one, other), outline=corners if len(corners) > 2 else ())
-
-
-def _around(*findings: Finding) -> Box:
-    boxes = [found.box for found in findings]
-    left, top = min(box.left for box in boxes), min(box.top for box in boxes)
-    return Box(left, top, max(box.right for box in boxes) - left, max(box.bottom for box in boxes) - top)
+    return replace(main, box=Box.around([one.box, other.box]), outline=corners if len(corners) > 2 else ())

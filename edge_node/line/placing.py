@@ -28,10 +28,6 @@ def within(findings: list[Finding], width: int, height: int) -> tuple[Finding, .
     )
 
 
-def transposed(box: Box) -> Box:
-    return Box(box.top, box.left, box.height, box.width)
-
-
 def turned(found: Finding) -> Finding:
     """With rows for columns."""
-    return replace(found, box=transposed(found.box), outline=tuple((y, x) for x, y in found.outline))
+    return replace(found, box=found.box.transposed, outline=tuple((y, x) for x, y in found.outline))

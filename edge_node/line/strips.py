@@ -5,6 +5,7 @@ import numpy as np
 
 from edge_node.line.band import Band, Travel
 from edge_node.picture import Pixels, resize, sample, to_grey
+from edge_node.vision.survey import GRADIENT_CAP
 from edge_node.vision.view import LEAST_BOARD_WIDTH_PX
 
 PLAIN = 6  # grey levels of deviation: a strip or a line with less shows nothing
@@ -75,5 +76,5 @@ def _by_grain(strip: Pixels) -> Travel | None:
     grey = to_grey(sample(strip, THUMBNAIL_SIDE, THUMBNAIL_SIDE))
     if grey.std() < PLAIN:
         return None
-    across, down = (np.minimum(np.abs(gradient), 40).mean() for gradient in cv2.spatialGradient(grey))
+    across, down = (np.minimum(np.abs(gradient), GRADIENT_CAP).mean() for gradient in cv2.spatialGradient(grey))
     return Travel(upright=bool(across >= down))

@@ -12,7 +12,7 @@ from edge_node.vision.review import Sketch
 
 FIXED_CUT = 0.4  # at a half, outlines cover a tenth less than their labels
 MAX_OUTLINE_POINTS = 32
-OUTLINE_TOLERANCE = 0.8  # network pixels
+OUTLINE_TOLERANCE = 0.8  # pixels
 # Otsu's method always finds two groups, so without clear wood in view it would cut the defect itself in two.
 OTSU_MARGIN = 48  # network pixels: a knot with this round it fills the 128 x 128 patch of the published method
 
@@ -37,9 +37,14 @@ def outline(mask: Map, corners: NDArray[np.floating], cut: Cut, sketch: Sketch |
     contours, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not contours:
         return np.empty((0, 2))
-    contour, tolerance = max(contours, key=cv2.contourArea), OUTLINE_TOLERANCE
-    while len(corner_points := cv2.approxPolyDP(contour, tolerance, closed=True)) > MAX_OUTLINE_POINTS:
-        tolerance *= 1.5
+    corner_points = simplified(max(contours, key=cv2.contourArea), MAX_OUTLINE_POINTS)
     if len(corner_points) < 3:
         return np.empty((0, 2))
     return np.asarray(corner_points[:, 0] + np.array([left + 0.5, top + 0.5]))
+
+
+def simplified(contour: cv2.typing.MatLike, most_points: int) -> cv2.typing.MatLike:
+    tolerance = OUTLINE_TOLERANCE
+    while len(points := cv2.approxPolyDP(contour, tolerance, closed=True)) > most_points:
+        tolerance *= 1.5
+    return points

@@ -40,7 +40,7 @@ class Window:
         """On a board. `source` is transposed unless the board is upright."""
         if upright:
             return cls(source, across, along, False, lean)
-        return cls(Box(source.top, source.left, source.height, source.width), along, across, True, lean)
+        return cls(source.transposed, along, across, True, lean)
 
     @property
     def scale(self) -> float:

@@ -87,7 +87,7 @@ def _defect(finding: Finding, across_mm: float | None, along_mm: float | None) -
         confidence=finding.confidence,
         alternatives=finding.alternatives,
         box=finding.box,
-        outline=finding.outline,
+        outline=tuple(finding.outline),
         across_mm=across_mm,
         along_mm=along_mm,
     )

@@ -1,8 +1,9 @@
 """Messages from the wire, and a look as a report and back."""
 
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from google.protobuf.message import DecodeError
 
@@ -18,6 +19,8 @@ MAX_CLOCK_MS = 2**46  # two thousand years
 
 _KIND_NUMBERS = {kind: int(wire.Kind.Value(kind.name)) for kind in Kind}
 _KINDS = {number: kind for kind, number in _KIND_NUMBERS.items()}
+_UNKNOWN, _LOG_END, _PILE = Kind.UNKNOWN, Kind.LOG_END, Subject.PILE  # looking a member up on its class is slow
+_SUBJECTS = {subject.value: subject for subject in Subject}
 _UNUSABLE = {int(wire.Unusable.Value(reason.name)): reason for reason in Unusable}
 
 
@@ -80,33 +83,33 @@ def parse_report(body: bytes) -> tuple[wire.Report, Look]:
         report = wire.Report.FromString(body)
     except DecodeError as error:
         raise UnreadableReport("not a protobuf Report") from error
-    subject = report.WhichOneof("subject")
+    subject, width, height = _SUBJECTS.get(report.WhichOneof("subject") or ""), report.width, report.height
     if subject is None:
         raise UnreadableReport("neither a board nor a pile")
-    if not (0 < report.width <= MAX_SIDE_PX and 0 < report.height <= MAX_SIDE_PX):
-        raise UnreadableReport(f"a picture of {report.width} x {report.height} pixels")
+    if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
+        raise UnreadableReport(f"a picture of {width} x {height} pixels")
     if not 0 <= report.captured.monotonic_ms < MAX_CLOCK_MS:
         raise UnreadableReport("monotonic_ms is out of range")
     if len(report.picture) > MAX_PICTURE_NAME:
         raise UnreadableReport(f"a picture name of over {MAX_PICTURE_NAME} characters")
-    if len(report.findings) + len(report.pile.ends.confidences) > (most := MAX_FINDINGS[Subject(subject)]):
+    ends = len(report.pile.ends.confidences) if subject is _PILE else 0
+    if len(report.findings) + ends > (most := MAX_FINDINGS[subject]):
         raise UnreadableReport(f"over {most} findings")
-    return report, _look(report, Subject(subject))
+    return report, _look(report, subject, width, height)
 
 
-def _look(report: wire.Report, subject: Subject) -> Look:
-    width, height = report.width, report.height
+def _look(report: wire.Report, subject: Subject, width: int, height: int) -> Look:
     if report.unusable:
         reason = _UNUSABLE.get(report.unusable, Unusable.OTHER)
         return Look(subject, width, height, reason, model_version=report.model_version)
     looked_for = _kinds_in(report.looked_for)
-    if not looked_for or (Kind.LOG_END in looked_for) != (subject is Subject.PILE):
+    if not looked_for or (_LOG_END in looked_for) != (subject is _PILE):
         raise UnreadableReport(f"looked_for does not fit a {subject}")
-    if subject is Subject.PILE:
+    if subject is _PILE:
         ends, framing = pile_codec.read_pile(report)
         return Look(subject, width, height, None, ends, None, looked_for, report.model_version, framing)
     board = _board(report.board, width, height)
-    findings = tuple(_finding(finding, width, height) for finding in report.findings)
+    findings = tuple([_finding(finding, width, height) for finding in report.findings[:]])
     return Look(subject, width, height, None, findings, board, looked_for, report.model_version)
 
 
@@ -116,9 +119,9 @@ def _kinds_in(mask: int) -> frozenset[Kind]:
 
 
 def _board(message: wire.Board, width: int, height: int) -> Board:
-    box = _box(message, width, height)
-    board = Board(box, message.upright, message.lean, message.tilt, message.unseen)
-    if abs(board.lean * board.tilt) > box.width * box.height / 2 or max(abs(board.lean), abs(board.tilt)) > MAX_SIDE_PX:
+    box, lean, tilt = _box(message, width, height), message.lean, message.tilt
+    board = Board(box, message.upright, lean, tilt, message.unseen)
+    if abs(lean * tilt) > box.width * box.height / 2 or abs(lean) > MAX_SIDE_PX or abs(tilt) > MAX_SIDE_PX:
         raise UnreadableReport("a board that lies too far askew")
     if board.unseen_px > board.length_px:
         raise UnreadableReport("a board with more unseen than its length")
@@ -136,15 +139,43 @@ def _box(message: wire.Board | wire.Finding, width: int, height: int) -> Box:
 
 
 def _finding(finding: wire.Finding, width: int, height: int) -> Finding:
-    box, steps, others = _box(finding, width, height), finding.outline[:], finding.alternatives[:]
-    if len(steps) % 2 or len(steps) > 2 * MAX_OUTLINE_POINTS:
+    box, steps, confidence = _box(finding, width, height), finding.outline, finding.confidence
+    if (count := len(steps)) % 2 or count > 2 * MAX_OUTLINE_POINTS:
         raise UnreadableReport(f"an outline that is not up to {MAX_OUTLINE_POINTS} pairs of numbers")
-    if len(others) % 2 or max([finding.confidence, *others[1::2]]) > 1000:
+    others = finding.alternatives[:]
+    if confidence > 1000 or (others and (len(others) % 2 or max(others[1::2]) > 1000)):
         raise UnreadableReport("a confidence that is missing or above 1000")
-    points = zip(accumulate(steps[::2], initial=box.left), accumulate(steps[1::2], initial=box.top), strict=True)
-    alternatives = {
-        _KINDS.get(number, Kind.UNKNOWN): chance / 1000
-        for number, chance in zip(others[::2], others[1::2], strict=True)
-    }
-    kind = _KINDS.get(finding.kind, Kind.UNKNOWN)
-    return Finding(kind, finding.confidence / 1000, box, tuple(points)[1:], alternatives)
+    alternatives = _alternatives(others) if others else {}
+    outline = _Outline(box, steps) if count else ()
+    return Finding(_KINDS.get(finding.kind, _UNKNOWN), confidence / 1000, box, outline, alternatives)
+
+
+def _alternatives(pairs: list[int]) -> dict[Kind, float]:
+    return {_KINDS.get(pairs[at], _UNKNOWN): pairs[at + 1] / 1000 for at in range(0, len(pairs), 2)}
+
+
+class _Outline(Sequence[tuple[int, int]]):
+    """Stands for the tuple of its points. They are worked out when they are read, as most grades need only boxes."""
+
+    __slots__ = "_box", "_steps"
+
+    def __init__(self, box: Box, steps: Sequence[int]) -> None:
+        self._box, self._steps = box, steps
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        steps = list(self._steps[:])  # a slice is read much quicker than one by one
+        steps[0] += self._box.left
+        steps[1] += self._box.top
+        return zip(accumulate(steps[::2]), accumulate(steps[1::2]), strict=True)
+
+    def __len__(self) -> int:
+        return len(self._steps) // 2
+
+    def __getitem__(self, index: Any) -> Any:
+        return tuple(self)[index]
+
+    def __eq__(self, other: object) -> bool:
+        return tuple(self) == other
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))

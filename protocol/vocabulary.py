@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar, dataclass_transform
+
+T = TypeVar("T")
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def record(cls: type[T]) -> type[T]:
+    """A dataclass that only the type checker holds frozen: one that is frozen at run time is slow to make."""
+    return dataclass(slots=True, unsafe_hash=True)(cls)
 
 
 class Keyword(StrEnum):
@@ -110,7 +118,8 @@ class Box(NamedTuple):
 
     def within(self, width: int, height: int) -> bool:
         """It is not empty, and lies inside a picture of this size."""
-        return 0 <= self.left < self.right <= width and 0 <= self.top < self.bottom <= height
+        left, top, across, down = self
+        return 0 <= left < left + across <= width and 0 <= top < top + down <= height
 
     def meets(self, other: "Box") -> bool:
         return (
@@ -160,12 +169,12 @@ class Condition:
     tone: int = 0  # 1 to 255, with the light normalised; it falls as the end darkens and greys. 0 is unknown
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Finding:
     kind: Kind
     confidence: float
     box: Box
-    outline: tuple[tuple[int, int], ...] = ()
+    outline: Sequence[tuple[int, int]] = ()
     alternatives: dict[Kind, float] = field(default_factory=dict)
     layer: int | None = None  # of a log end: 1 is the lowest in view
     condition: Condition | None = None  # of a log end, unless it is too small to judge
@@ -174,7 +183,7 @@ class Finding:
 Point = tuple[float, float]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Board:
     """Where a board lies in the picture, and which way its length runs.
 
@@ -227,7 +236,7 @@ class Framing:
     marker: tuple[Point, ...] = ()  # a printed marker's corners, clockwise from its top left
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Look:
     """Everything found on one board, or in one picture of a pile. Kinds outside `looked_for` were not checked."""
 

@@ -68,6 +68,14 @@ def test_a_look_survives_the_wire(look):
     assert codec.parse_report(codec.to_report(look).SerializeToString())[1] == look
 
 
+@given(findings)
+def test_an_outline_from_the_wire_reads_as_the_tuple_of_its_points(finding):
+    (back,) = codec.parse_report(codec.to_report(board_look(finding)).SerializeToString())[1].findings
+    got, sent = back.outline, finding.outline
+    assert (len(got), tuple(got), got[-1:], repr(got)) == (len(sent), sent, sent[-1:], repr(sent))
+    assert got != (*sent, (0, 0))
+
+
 def test_a_kind_or_reason_from_a_later_version_reads_as_unknown():
     report = codec.to_report(board_look(KNOT))
     report.findings[0].kind = 99

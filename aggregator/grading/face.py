@@ -1,5 +1,6 @@
 """Lays a look out in the board's own axes, however the board lay in the picture."""
 
+from collections.abc import Sequence
 from math import hypot
 from typing import NamedTuple
 
@@ -46,35 +47,45 @@ def lay_out(look: Look, scale: Scale | None, face: Face | None = None) -> LaidOu
     if (board := look.board) is None:
         return None
     width, length, defects = board.width_px, board.length_px, []
+    straightened = _askew if board.lean or board.tilt else _square
     for finding in look.findings:
-        x, y = _straightened(finding, board)
+        x, y = straightened(finding, board)
         (left, right), (start, end) = (x, y) if board.upright else (y, x)
         if left < width and right > 0 and start < length and end > 0:
-            defects.append(
-                Defect(finding, finding.kind, max(0, left), min(width, right), max(0, start), min(length, end))
-            )
+            left, right = left if left > 0 else 0, right if right < width else width
+            start, end = start if start > 0 else 0, end if end < length else length
+            defects.append(Defect(finding, finding.kind, left, right, start, end))
     across_mm, along_mm = _pitch(board, scale) if scale else (None, None)
     return LaidOut(look, face, width, length, across_mm, along_mm, defects)
 
 
-def _straightened(finding: Finding, board: Board) -> tuple[Point, Point]:
-    """From where to where it runs, to the right and downwards, on the straightened board."""
+def _square(finding: Finding, board: Board) -> tuple[Point, Point]:
+    """From where to where it runs on the board, to the right and downwards."""
+    left, top, width, height = finding.box
+    left, top = left - board.box.left, top - board.box.top
+    return (left, left + width), (top, top + height)
+
+
+def _askew(finding: Finding, board: Board) -> tuple[Point, Point]:
+    """The box of a thing that lies askew is wider than the thing. So its outline is measured, fitted to the box."""
     box, frame = finding.box, board.box
     left, top = box.left - frame.left, box.top - frame.top
-    if not (board.lean or board.tilt):
-        return (left, left + box.width), (top, top + box.height)
-    # The box of a thing that lies askew is wider than the thing. So its outline is measured, fitted to the box.
-    xs, ys = zip(*(finding.outline or ROUND), strict=True)
-    xs, ys = _fitted(xs, left - frame.width / 2, box.width), _fitted(ys, top - frame.height / 2, box.height)
+    columns, rows = zip(*(finding.outline or ROUND), strict=True)
+    xs, ys = _fitted(columns, left - frame.width / 2, box.width), _fitted(rows, top - frame.height / 2, box.height)
     lean, tilt = board.lean / frame.height, board.tilt / frame.width
-    across = [(x - lean * y) / (1 - lean * tilt) + frame.width / 2 for x, y in zip(xs, ys, strict=True)]
-    down = [(y - tilt * x) / (1 - lean * tilt) + frame.height / 2 for x, y in zip(xs, ys, strict=True)]
-    return (min(across), max(across)), (min(down), max(down))
+    return _reach(xs, ys, lean, 1 - lean * tilt, frame.width), _reach(ys, xs, tilt, 1 - lean * tilt, frame.height)
 
 
-def _fitted(values: tuple[float, ...], start: float, length: int) -> tuple[float, ...]:
-    least, span = min(values), max(values) - min(values)
-    return tuple(start + length * (value - least) / (span or 1) for value in values)
+def _fitted(values: Sequence[float], start: float, length: int) -> list[float]:
+    ordered = sorted(values)  # quicker than min and max
+    least, span = ordered[0], ordered[-1] - ordered[0] or 1
+    return [start + length * (value - least) / span for value in values]
+
+
+def _reach(own: Sequence[float], other: Sequence[float], slope: float, shrink: float, size: int) -> Point:
+    """On one axis of the straightened board, of points that are given from its centre."""
+    sheared = sorted([at - slope * beside for at, beside in zip(own, other, strict=True)])
+    return sheared[0] / shrink + size / 2, sheared[-1] / shrink + size / 2
 
 
 def _pitch(board: Board, scale: Scale) -> tuple[float, float]:

@@ -1,15 +1,15 @@
 """A board's grade, with what decided it, what speaks against it and what was not checked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
 from aggregator.grading.face import LaidOut, lay_out
 from aggregator.grading.measure import Reading
-from aggregator.grading.rank import doubts, readings, worst
+from aggregator.grading.rank import Case, cases_of, doubts, read_all, worst
 from aggregator.grading.reasons import Deciding, in_fields, in_words
 from aggregator.grading.rule_set import Measure, RuleSet
-from protocol.vocabulary import Face, Kind, Look, Scale
+from protocol.vocabulary import Face, Kind, Look, Scale, record
 
 OF_THE_WHOLE = Measure.PERCENT_OF_LENGTH, Measure.PERCENT_OF_FACE
 
@@ -27,6 +27,61 @@ class Grade:
     rules: str
 
 
+@record
+class Verdict:
+    """What a grade rests on. Ingest stops here: putting it into words takes longer than reaching it."""
+
+    faces: Sequence[LaidOut]
+    rules: RuleSet
+    cases: list[Case]
+    rank: int
+    at_rank: list[Reading]
+    unseen: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.rules.ranking[self.rank]
+
+    @property
+    def at_best(self) -> bool:
+        return (bool(self.unseen) or any(self.gaps())) and self.rank < len(self.rules.grades)
+
+    def deciding(self) -> list[Reading]:
+        """The worst for each limit. The one that is furthest over its limit, or nearest to it, comes first."""
+        if len(self.at_rank) < 2:
+            return self.at_rank
+        by_limit: dict[int, Reading] = {}
+        for reading in sorted(self.at_rank, key=lambda reading: -(reading.value or 0) / (reading.allowed or 1)):
+            by_limit.setdefault(id(reading.limit), reading)
+        return list(by_limit.values())
+
+    def review(self) -> Iterator[str]:
+        yield from doubts(self.faces, self.rules, self.cases, self.rank, self.at_rank)
+        for what in self.unseen:
+            yield f"not checked: {what}"
+
+    def gaps(self) -> Iterator[str]:
+        """What was not checked for want of a scale."""
+        if self.faces[0].along_mm and self.faces[-1].along_mm:
+            return
+        for limit in self.rules.limit:
+            if limit.needs_scale:
+                yield f"{limit.name} {'per metre' if limit.counts else 'in mm'} (no scale)"
+        for reading in self.deciding() if self.rank else ():
+            if least_mm := reading.limit.ignore_under_mm:
+                yield f"{reading.limit.name} under {least_mm:g} mm (no scale)"
+
+
+def judge(faces: Sequence[LaidOut], rules: RuleSet, lacking: Mapping[Face, str]) -> Verdict:
+    """`lacking` says why a face that a camera should have given is not among them, or not whole."""
+    cases = cases_of(faces, rules)
+    rank = worst(found := read_all(cases))
+    unseen = [f"{face} face ({why})" for face, why in lacking.items()]
+    for face in faces:
+        unseen += _unseen(face)
+    return Verdict(faces, rules, cases, rank, [reading for reading in found if reading.rank == rank], unseen)
+
+
 def grade(look: Look, rules: RuleSet, scale: Scale | None) -> Grade | None:
     """From one face. None where no board could be seen."""
     face = lay_out(look, scale)
@@ -36,23 +91,16 @@ def grade(look: Look, rules: RuleSet, scale: Scale | None) -> Grade | None:
 def grade_faces(
     faces: Sequence[LaidOut], rules: RuleSet, lacking: Mapping[Face, str], two_faced: bool = False
 ) -> Grade:
-    """`lacking` says why a face that a camera should have given is not among them, or not whole."""
-    found = readings(faces, rules)
-    rank = worst(found)
-    deciding = _worst_for_each_limit([reading for reading in found if reading.rank == rank])
-    against = rules.grades[max(0, rank - 1)]
-
-    unseen = [f"{face} face ({why})" for face, why in lacking.items()]
-    for face in faces:
-        unseen += _unseen(face)
-    gaps = _without_scale(rules, deciding if rank else []) if not all(face.along_mm for face in faces) else []
+    verdict = judge(faces, rules, lacking)
+    deciding, against = verdict.deciding(), rules.grades[max(0, verdict.rank - 1)]
+    beyond = _beyond_the_camera(faces, rules, deciding if verdict.rank else [], not two_faced)
     return Grade(
-        rules.ranking[rank],
-        bool(gaps or unseen) and rank < len(rules.grades),
+        verdict.name,
+        verdict.at_best,
         [in_words(reading, against) for reading in deciding] or [_nothing_counts(faces, rules)],
         in_fields(deciding[0], against) if deciding else None,
-        [*doubts(faces, rules, found), *(f"not checked: {what}" for what in unseen)],
-        [*unseen, *gaps, *_beyond_the_camera(faces, rules, deciding if rank else [], not two_faced)],
+        list(verdict.review()),
+        [*verdict.unseen, *dict.fromkeys(verdict.gaps()), *beyond],
         rules.version,
     )
 
@@ -64,33 +112,13 @@ def _nothing_counts(faces: Sequence[LaidOut], rules: RuleSet) -> str:
     return f"no defect of a kind and size that these rules count{small}"
 
 
-def _worst_for_each_limit(found: list[Reading]) -> list[Reading]:
-    """The one that is furthest over its limit, or nearest to it, comes first."""
-    by_limit: dict[int, Reading] = {}
-    for reading in sorted(found, key=lambda reading: -(reading.value or 0) / (reading.allowed or 1)):
-        by_limit.setdefault(id(reading.limit), reading)
-    return list(by_limit.values())
-
-
 def _unseen(face: LaidOut) -> list[str]:
     unseen, where = [], f" on the {face.face} face" if face.face else ""
     if face.look.board and (unseen_px := face.look.board.unseen_px):
         unseen.append(f"{ceil(100 * unseen_px / face.length_px)}% of the length{where} (not seen)")
-    if any(defect.kind is Kind.UNKNOWN for defect in face.defects):
+    if Kind.UNKNOWN in [defect.kind for defect in face.defects]:
         unseen.append(f"unknown findings{where}")
     return unseen
-
-
-def _without_scale(rules: RuleSet, deciding: list[Reading]) -> list[str]:
-    needing = [
-        f"{limit.name} {'in mm' if limit.measure is Measure.MILLIMETRES else 'per metre'} (no scale)"
-        for limit in rules.limit
-        if limit.needs_scale
-    ]
-    small = [reading.limit for reading in deciding if reading.limit.ignore_under_mm]
-    return [
-        *dict.fromkeys(needing + [f"{limit.name} under {limit.ignore_under_mm:g} mm (no scale)" for limit in small])
-    ]
 
 
 def _beyond_the_camera(faces: Sequence[LaidOut], rules: RuleSet, deciding: list[Reading], one_face: bool) -> list[str]:

@@ -3,10 +3,10 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple
 
 from aggregator.grading.face import Defect, LaidOut
 from aggregator.grading.rule_set import ANY, NONE, Limit, Measure
+from protocol.vocabulary import record
 
 METRE_MM = 1000
 SLACK = 1e-9  # a measure that equals its limit meets it, whatever the rounding
@@ -14,7 +14,8 @@ SLACK = 1e-9  # a measure that equals its limit meets it, whatever the rounding
 Measured = tuple[float, list[Defect]]  # with the defects that make it up
 
 
-class Reading(NamedTuple):
+@record
+class Reading:
     rank: int  # of the best grade that allows it
     limit: Limit
     face: LaidOut
@@ -25,21 +26,26 @@ class Reading(NamedTuple):
 
 def read(face: LaidOut, limit: Limit, defects: list[Defect], stretch: float = 1) -> Reading | None:
     """For defects of the limit's kinds, as if they were `stretch` times their size. None if none counts."""
-    if limit.ignore_under_mm and face.across_mm:
-        defects = _from_width(defects, limit.ignore_under_mm / face.across_mm / stretch)
+    if (least_mm := limit.ignore_under_mm) and face.across_mm:
+        defects = _from_width(defects, least_mm / face.across_mm / stretch)
     if not defects:
         return None
-    if limit.needs_scale and not face.along_mm:
+    if not face.along_mm and limit.needs_scale:
         return _without_scale(face, limit, defects, stretch)
     if limit.ignore_under_percent_of_width:
         return _counted_for_each_grade(face, limit, defects, stretch)
     value, deciding = _MEASURES[limit.measure](face, defects, limit)
-    if limit.measure is not Measure.COUNT_IN_WORST_METRE:
+    if not limit.counts:
         value *= stretch
-    plus = limit.plus_percent_of_width / 100 * (face.width_mm or 0)
+    plus = (percent := limit.plus_percent_of_width) and percent / 100 * (face.width_mm or 0)
     rank = bisect_left(limit.most, max(0, value - plus - SLACK) if plus else value - SLACK)
-    most = limit.most[max(0, rank - 1)]
+    most = limit.most[rank and rank - 1]
     return Reading(rank, limit, face, value, 0 if most == NONE else most + plus, deciding)
+
+
+def could_miss(limit: Limit, defects: list[Defect], rank: int) -> bool:
+    """False where the grade of this rank allows these defects, however large they are."""
+    return rank < len(most := limit.most) and most[rank] < (len(defects) if limit.counts else ANY)
 
 
 def _without_scale(face: LaidOut, limit: Limit, defects: list[Defect], stretch: float) -> Reading:
@@ -71,8 +77,11 @@ def _counted_for_each_grade(face: LaidOut, limit: Limit, defects: list[Defect], 
 
 def _widest(defects: list[Defect]) -> Measured:
     """Between two tangents that run along the board."""
-    widest = max(defects, key=lambda defect: defect.right - defect.left)
-    return widest.right - widest.left, [widest]
+    most, widest = -1.0, defects[0]
+    for defect in defects:
+        if (width := defect.right - defect.left) > most:
+            most, widest = width, defect
+    return most, [widest]
 
 
 def _percent_of_width(face: LaidOut, defects: list[Defect], _: Limit) -> Measured:
@@ -86,10 +95,14 @@ def _millimetres(face: LaidOut, defects: list[Defect], _: Limit) -> Measured:
 
 
 def _count_in_worst_metre(face: LaidOut, defects: list[Defect], _: Limit) -> Measured:
+    if len(defects) == 1:
+        return 1, defects
     defects = sorted(defects, key=lambda defect: defect.start + defect.end)
     centres = [(defect.start + defect.end) / 2 * (face.along_mm or 0) for defect in defects]
-    counts = [bisect_left(centres, centre + METRE_MM - SLACK) - first for first, centre in enumerate(centres)]
-    first = counts.index(count := max(counts))
+    count = first = 0
+    for at, centre in enumerate(centres):
+        if (in_a_metre := bisect_left(centres, centre + METRE_MM - SLACK) - at) > count:
+            count, first = in_a_metre, at
     return count, defects[first : first + count]
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from math import ceil, floor
-from typing import Any, Self
 
 from aggregator.grading.measure import Reading
 from aggregator.grading.rule_set import ANY, Measure
@@ -29,11 +28,6 @@ class Deciding:
     measured: float | None
     allowed: float | None  # None for no limit, or one that takes a scale
     allowed_in_grade: str
-
-    @classmethod
-    def from_json(cls, values: list[Any]) -> Self:
-        limit, kind, face, box, measure, *rest = values
-        return cls(limit, kind and Kind(kind), face and Face(face), tuple(box), Measure(measure), *rest)
 
 
 def _shown(reading: Reading) -> tuple[float | None, float | None]:

@@ -92,7 +92,11 @@ class Limit(TypedFile):
                 raise ValueError(f"{key}: a lower grade cannot allow less than a better one; list the best first")
         return self
 
-    @property
+    @cached_property
+    def counts(self) -> bool:
+        return self.measure is Measure.COUNT_IN_WORST_METRE
+
+    @cached_property
     def needs_scale(self) -> bool:
         return self.measure in (Measure.MILLIMETRES, Measure.COUNT_IN_WORST_METRE)
 
@@ -140,6 +144,11 @@ class RuleSet(TypedFile):
     @cached_property
     def ranking(self) -> tuple[str, ...]:
         return (*self.grades, self.reject)
+
+    @cached_property
+    def limits_on(self) -> dict[Kind, tuple[int, ...]]:
+        """As places in `limit`."""
+        return {kind: tuple(at for at, limit in enumerate(self.limit) if kind in limit.kinds) for kind in Kind}
 
     @cached_property
     def prices(self) -> dict[str, float]:

@@ -1,13 +1,13 @@
 """A stored board's faces, read from their reports, and the columns that grading them gives."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, select
 
 from aggregator.grading.face import LaidOut, lay_out
-from aggregator.grading.grade import Grade, grade_faces
-from aggregator.grading.reasons import Deciding
+from aggregator.grading.grade import Grade, grade_faces, judge
 from aggregator.grading.rule_set import RuleSet
 from aggregator.store.enrolment import scale_in
 from aggregator.store.tables import nodes, reports
@@ -19,6 +19,7 @@ SEEN, MISSING, CUT_OFF = "seen", "missing", "cut off"
 AS_LONG = 0.85  # of the other face: any shorter, and something was taken for the board's end
 MOST_AREA_MM2 = 10**10  # any more comes of a wrong scale
 
+_FACES = tuple(Face)
 _SIDES = (
     select(reports.c.id, reports.c.body, reports.c.captured_ms, reports.c.time_uncertain)
     .add_columns(nodes.c.name, reports.c.x_mm, reports.c.y_mm)
@@ -45,7 +46,8 @@ class Side(NamedTuple):
     @property
     def joined(self) -> bool:
         """From a stream, so that it should have been seen from end to end."""
-        return bool(self.report.board.passing_ms or self.report.board.encoder_span)
+        board = self.report.board
+        return bool(board.passing_ms or board.encoder_span)
 
     @property
     def length_mm(self) -> float:
@@ -70,7 +72,7 @@ def sides_of(db: Connection, rows: Sequence[Row[Any]]) -> list[list[Side]]:
 
 def statuses(sides: Sequence[Side], two_faced: bool) -> dict[Face, str]:
     """Of each face that a camera is there for: seen, missing, cut off, or why its view was not usable."""
-    found = dict.fromkeys(Face if two_faced else (), MISSING)
+    found = dict.fromkeys(_FACES if two_faced else (), MISSING)
     for side in sides:
         look, found[side.face] = side.look, side.look.unusable or SEEN
         if look.board and side.joined:
@@ -84,27 +86,29 @@ def laid_out(sides: Iterable[Side], two_faced: bool) -> list[LaidOut]:
     return [face for side in sides if (face := lay_out(side.look, side.scale, side.face if two_faced else None))]
 
 
+def _lacking(sides: Sequence[Side], two_faced: bool) -> dict[Face, str]:
+    return {face: why for face, why in statuses(sides, two_faced).items() if why != SEEN}
+
+
 def grade_of(sides: Sequence[Side], two_faced: bool, faces: Sequence[LaidOut], rules: RuleSet) -> Grade | None:
-    lacking = {face: why for face, why in statuses(sides, two_faced).items() if why != SEEN}
-    return grade_faces(faces, rules, lacking, two_faced) if faces else None
+    return grade_faces(faces, rules, _lacking(sides, two_faced), two_faced) if faces else None
 
 
 def graded(sides: Sequence[Side], two_faced: bool, rules: RuleSet) -> dict[str, Any]:
-    """Columns of `boards`."""
-    faces = laid_out(sides, two_faced)
-    areas = [face.width_mm * face.length_mm for face in faces if face.width_mm and face.length_mm]
+    """Columns of `boards`. `verdict` holds `at_best` and the name of the deciding limit, if there is one."""
     columns = {"grade": "", "verdict": {}, "rules": rules.version, "review": False, "area_mm2": None}
-    columns["face_missing"] = two_faced and len(sides) < len(Face)
-    if grade := grade_of(sides, two_faced, faces, rules):
-        deciding = grade.deciding and list(vars(grade.deciding).values())
-        columns["verdict"] = [grade.at_best, grade.reasons, deciding, grade.review, grade.unchecked]
-        columns["grade"], columns["review"] = grade.name, bool(grade.review)
+    columns["face_missing"] = two_faced and len(sides) < len(_FACES)
+    if faces := laid_out(sides, two_faced):
+        verdict = judge(faces, rules, _lacking(sides, two_faced))
+        deciding = verdict.deciding()
+        columns["verdict"] = [verdict.at_best, deciding[0].limit.name if deciding else None]
+        columns["grade"], columns["review"] = verdict.name, any(verdict.review())
+        areas = [width * length for face in faces if (width := face.width_mm) and (length := face.length_mm)]
         columns["area_mm2"] = round(sum(areas) / len(areas)) if areas and max(areas) < MOST_AREA_MM2 else None
     return columns
 
 
-def stored_grade(row: Row[Any]) -> Grade | None:
-    if not row.grade:
-        return None
-    at_best, reasons, deciding, review, unchecked = row.verdict
-    return Grade(row.grade, at_best, reasons, deciding and Deciding.from_json(deciding), review, unchecked, row.rules)
+def stored_grade(row: Row[Any], sides: Sequence[Side], faces: Sequence[LaidOut], rules: RuleSet) -> Grade | None:
+    """The grade that was given, put into words from the reports, scales and `rules` that it was given by."""
+    grade = grade_of(sides, row.two_faced, faces, rules) if row.grade else None
+    return grade and replace(grade, name=row.grade, at_best=row.verdict[0], rules=row.rules)

@@ -117,6 +117,7 @@ def _boards(
     faces, found = sides_of(db, rows), []
     ids = [side.report_id for sides in faces for side in sides]
     pictured = set(db.scalars(select(previews.c.id).where(previews.c.id.in_(ids))))
+    versions = {version: rule_sets.stored(db, version) for version in {row.rules for row in rows}}
 
     def reported(side: Side) -> dict[str, Any]:
         preview = preview_url(side.report_id if side.report_id in pictured else None, side.captured_ms)
@@ -124,13 +125,14 @@ def _boards(
         return vars(seen) | {"face": side.face, "node": side.node, "image": side.report.picture, "preview": preview}
 
     for row, sides in zip(rows, faces, strict=True):
-        grade, status, cuts, identity = stored_grade(row), statuses(sides, row.two_faced), None, sides[0]
+        laid, rules = laid_out(sides, row.two_faced), versions[row.rules]
+        grade, status = stored_grade(row, sides, laid, rules), statuses(sides, row.two_faced)
+        cuts, identity = None, sides[0]
         first = FirstGrade(name=row.first_grade or row.grade, rules=row.first_rules or row.rules) if grade else None
         if with_cuts:
-            laid = laid_out(sides, row.two_faced)
             grade = grade_of(sides, row.two_faced, laid, other_rules) if other_rules else grade
             if set(status.values()) == {SEEN}:
-                cuts = crosscuts(laid, other_rules or rule_sets.stored(db, row.rules))
+                cuts = crosscuts(laid, other_rules or rules)
         deciding = grade.deciding.face if grade and grade.deciding else None
         worse, *other = sorted(sides, key=lambda side: (bool(side.look.unusable), side.face is not deciding))
         board = Board(

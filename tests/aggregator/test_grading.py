@@ -9,9 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aggregator.board_looks import face_seen
+from aggregator.grading.face import lay_out
 from aggregator.grading.grade import grade
+from aggregator.grading.measure import read
+from aggregator.grading.rank import cases_of, worst
 from aggregator.grading.reasons import Deciding
 from aggregator.grading.rule_set import SHIPPED, Measure, RuleSet
+from aggregator.line.sides import Side, graded
+from protocol.codec import parse_report, to_report
 from protocol.errors import SetupError
 from protocol.vocabulary import Board, Box, Finding, Kind, Look, Scale, Subject, Unusable
 from tests.support.bench import BOARD_KINDS, RULES, board_look
@@ -223,6 +228,24 @@ defects = st.builds(
 def test_another_defect_never_improves_a_grade(findings, another, scale, rules):
     before, after = (grade(board_look(*found), rules, scale).name for found in (findings, [another, *findings]))
     assert rules.ranking.index(after) >= rules.ranking.index(before)
+
+
+@given(st.lists(defects, max_size=12), st.sampled_from([None, MM, Scale(0.27, 0.69)]), any_rules)
+def test_a_board_is_near_a_limit_just_when_reading_every_limit_again_gives_another_grade(findings, scale, rules):
+    look, rules = board_look(*findings), rules.model_copy(update={"review_within_percent": 25})
+    cases, given_grade = cases_of([lay_out(look, scale)], rules), grade(look, rules, scale)
+    for stretch, word in ((1.25, "larger"), (0.75, "smaller")):
+        other = rules.ranking[worst(filter(None, (read(*case, stretch) for case in cases)))]
+        expected = [f"grade {other} if defects are 25% {word}"] * (other != given_grade.name)
+        assert [doubt.split(": ")[1] for doubt in given_grade.review if doubt.endswith(word)] == expected
+
+
+@given(st.lists(defects, max_size=12), st.sampled_from([None, MM]), any_rules)
+def test_the_columns_that_are_stored_agree_with_the_grade_in_words(findings, scale, rules):
+    report, look = parse_report(to_report(board_look(*findings)).SerializeToString())
+    columns, worded = graded([Side(1, report, look, 0, False, "top", scale)], False, rules), grade(look, rules, scale)
+    assert (columns["grade"], columns["review"]) == (worded.name, bool(worded.review))
+    assert columns["verdict"] == [worded.at_best, worded.deciding and worded.deciding.limit]
 
 
 @given(st.lists(defects, max_size=12))

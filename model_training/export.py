@@ -1,6 +1,7 @@
 """A float model -> an int8 LiteRT file that carries its own description."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -52,9 +53,21 @@ def export(model: FloatModel, calibration: Sequence[Path]) -> Model:
     quantised = _quantised(ChannelsLast(model.detector), samples, DETECTOR_RANGES)
     _pair_pixels(quantised.subgraphs[0], model.description)
     if model.reviewer:
-        close_ups = [sample for frame in frames for sample in _close_ups(model.detector, frame)]
+        with _one_thread():
+            close_ups = [sample for frame in frames for sample in _close_ups(model.detector, frame)]
         attach(quantised, REVIEWER_NAME, packed(_quantised(model.reviewer, close_ups, REVIEWER_RANGES)))
     return Model(model.description, described(quantised, model.description))
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """One frame is too little work to share. On a busy machine the threads spin for seconds, waiting for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _scaled(pixels: Pixels) -> NDArray[np.float32]:

@@ -9,16 +9,21 @@ from tests.support.pictures import knotty_board, pile_of, save
 from tests.support.processes import eventually, first_link
 
 
-def test_a_plain_install_of_the_wheel_runs_from_any_folder_without_a_training_library(site):
+def test_a_plain_install_of_the_wheel_runs_from_any_folder_without_a_training_library(site, monkeypatch):
     def call(*command):
         return subprocess.run(command, cwd=site.folder, capture_output=True, text=True)
 
     programs = site.folder / "venv" / "bin"
-    call(sys.executable, "-m", "venv", "venv")
-    call(programs / "pip", "wheel", "--no-deps", Path(__file__).parents[2])
-    installed = call(programs / "pip", "install", *site.folder.glob("timberwatch-*.whl"))
+    pip = sys.executable, "-m", "pip", "--python", programs / "python"
+    # Most of what is installed is never imported, so Python compiles it on demand, once.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    call(sys.executable, "-m", "venv", "--without-pip", "venv")
+    call(*pip, "wheel", "--no-deps", Path(__file__).parents[2])
+    installed = call(*pip, "install", "--no-compile", *site.folder.glob("timberwatch-*.whl"))
     assert installed.returncode == 0, installed.stderr
-    assert "torch" not in call(programs / "pip", "freeze").stdout
+    packages = call(*pip, "freeze").stdout
+    assert "timberwatch" in packages and "torch" not in packages
 
     save(site.folder / "pile.jpg", pile_of(51).pixels)
     assert call(programs / "timberwatch", "inspect", "pile", "pile.jpg").stdout.endswith(": 51 fresh.\n")

@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 comma := ,
 TOOLS := .venv/with-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: install demo test lint proto benchmark constraints
+.PHONY: install demo test lint proto benchmark constraints wheels
 
 install: .venv/installed
 
@@ -30,11 +30,18 @@ benchmark: $(TOOLS) .venv-peer/installed
 	$(BIN)/python -m benchmarks.line
 	$(BIN)/python -m benchmarks.sorter
 	$(BIN)/python -m benchmarks.sizes
+	$(BIN)/python -m benchmarks.ingest
 	$(BIN)/python -m benchmarks.aggregator
 	$(BIN)/python -m benchmarks.fusion
 
 constraints: $(TOOLS)
 	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+# Fails unless every dependency has a wheel for a 64-bit Raspberry Pi OS (Bookworm, with glibc 2.36).
+wheels: | $(BIN)/python
+	$(PIP) --dry-run --ignore-installed --target .venv/aarch64 --only-binary :all: --python-version 3.11 \
+		$(foreach minor,17 24 26 27 28 31 34 35 36,--platform manylinux_2_$(minor)_aarch64) \
+		--platform manylinux2014_aarch64 --report .venv/aarch64.json -c constraints.txt .
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Timberwatch needs Python 3.11 or newer: make PYTHON=python3.11")'

@@ -2,54 +2,109 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from threading import Event
 
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
 
 from aggregator.alerts.notify import deliver
 from aggregator.alerts.review import review
-from aggregator.broker.embedded import EmbeddedBroker
+from aggregator.broker.logins import aggregator_password
+from aggregator.fleet.steering import nudges
 from aggregator.fusion.replay import Fuser
 from aggregator.grading.rule_set import RuleSet
 from aggregator.ingest.batch import ingest
+from aggregator.ingest.pace import BATCH_BY_A_SORTER_S, BATCH_S, Pace
 from aggregator.line.sorter import time_out
-from aggregator.store.database import Database, now_ms
+from aggregator.metrics import Counters
+from aggregator.store.database import UNAVAILABLE, Database, Job, cause_of, now_ms
+from aggregator.store.sorters import sorters_where
+from aggregator.store.spans import note_listening
+from aggregator.upkeep import retention
 from protocol.mqtt import Connection
 
 POLL_S = 0.2
 FUSING_S, FUSING_BY_A_SORTER_S = 0.3, 0.01  # between two batches, however far behind a pile is
-REVIEW_S, SENDING_S = 1.0, 0.5
+REVIEW_S, SENDING_S, PRUNING_S = 1.0, 0.5, 10.0
+NOTING_MS, LONGEST_STALL_MS = 1000, 10_000
 REST_PER_WORK = 20  # keeps the review of a large yard to a twentieth of a core
 
 log = logging.getLogger(__name__)
 
 
-def take_reports(
-    database: Database, rules: RuleSet, broker: EmbeddedBroker, connection: Connection, ending: Event
-) -> None:
-    """Sorters are told first. Piles are fused before the receipts go, so that the API has all of a finished node."""
-    fuser, wait_s, trouble = Fuser(database), POLL_S, ""
-    while not ending.is_set():
-        broker.keep_running()
-        messages, receipts, wait_s = connection.receive(wait_s), list[tuple[str, bytes]](), POLL_S
-        database.check_in_place()
+class Weathering:
+    """Goes on while the database or the disk is away, and names each cause once."""
+
+    def __init__(self, complaint: str) -> None:
+        self._complaint, self.trouble = complaint, ""
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
         try:
-            if messages:
-                commands, receipts = ingest(database, rules, messages, now_ms())
+            yield
+            self.trouble = ""
+        except (*UNAVAILABLE, OSError) as error:
+            if self.trouble != (cause := cause_of(error) if isinstance(error, DBAPIError) else str(error)):
+                log.error(self._complaint, cause)
+            self.trouble = cause
+
+
+def take_reports(database: Database, rules: RuleSet, connection: Connection, counters: Counters, ending: Event) -> None:
+    """Sorters are told first. Piles are fused before the receipts go, so that the API has all of a finished node."""
+    storing = Weathering("reports cannot be stored (%s); the nodes keep them and will send them again")
+    fuser, fusing, wait_s = Fuser(database), Weathering("piles and sorters have to wait: %s"), POLL_S
+    pace, next_batch = Pace(), 0.0
+    while not ending.wait(max(0, next_batch - time.monotonic())):
+        messages, receipts, wait_s = connection.receive(wait_s), list[tuple[str, bytes]](), POLL_S
+        started, gather_ms = time.monotonic(), pace.gather_ms(messages, now_ms())
+        database.check_in_place()
+        if messages:
+            with storing.attempt():
+                commands, receipts, stored = ingest(database, rules, messages, now_ms, gather_ms)
                 _publish(connection, commands)
+                counters.reports += stored
+            counters.messages += len(messages)
+            counters.failed_batches += bool(storing.trouble)
+        counters.behind_s = (now_ms() - messages[0].received_ms) / 1000 if messages else 0
+        counters.dropped_messages, counters.connected = connection.dropped, bool(connection.session)
+        with fusing.attempt():
             commands, due_ms = time_out(database, now_ms())
             _publish(connection, commands)
             if not fuser.catch_up(FUSING_S, sorting_s=FUSING_BY_A_SORTER_S):
                 wait_s = FUSING_S / 10
+            if messages and gather_ms:
+                with database.reading() as db:
+                    next_batch = started + (BATCH_BY_A_SORTER_S if sorters_where(db) else BATCH_S)
             if due_ms:
                 wait_s = min(wait_s, max(0, due_ms - now_ms()) / 1000)
-            trouble = "" if messages else trouble
-        except OperationalError as error:
-            if trouble != str(error.orig):
-                log.error("reports cannot be stored (%s); the nodes keep them and will send them again", error.orig)
-            trouble = str(error.orig)
         _publish(connection, receipts)
+
+
+def stay_reachable(
+    database: Database, connection: Connection, tending: Sequence[Callable[[], None]], ending: Event
+) -> None:
+    """Also keeps the record of when it was, so that its own absence is not held against the nodes."""
+    logins, record = Weathering("logins cannot be renewed: %s"), Weathering("the database cannot be written: %s")
+    session, noted_ms = 0, 0
+    while not ending.wait(POLL_S):
+        with logins.attempt():
+            for tend in tending:
+                tend()
+            with database.reading() as db:
+                connection.passwords = [aggregator_password(db)]
+        unbroken, now = session == connection.session and not record.trouble, now_ms()
+        if not connection.session:
+            session = 0
+            continue
+        with record.attempt():
+            if not (unbroken and 0 <= now - noted_ms < NOTING_MS):
+                note_listening(database, noted_ms if unbroken and now - noted_ms < LONGEST_STALL_MS else now - 1, now)
+                session, noted_ms = connection.session, now
+            _publish(connection, nudges(database, everyone=not unbroken))
+    if session and session == connection.session and not record.trouble:
+        with record.attempt():
+            note_listening(database, noted_ms, now_ms())
 
 
 def _publish(connection: Connection, messages: list[tuple[str, bytes]]) -> None:
@@ -58,23 +113,26 @@ def _publish(connection: Connection, messages: list[tuple[str, bytes]]) -> None:
 
 
 def review_alerts(database: Database, ending: Event) -> None:
-    started_ms = now_ms()
-    _repeat(lambda: review(database, now_ms(), started_ms), REVIEW_S, ending)
+    _repeat(database, Job.REVIEWING, lambda: review(database, now_ms()), REVIEW_S, ending)
 
 
 def send_alerts(database: Database, ending: Event) -> None:
-    _repeat(lambda: deliver(database, now_ms()), SENDING_S, ending)
+    _repeat(database, Job.NOTIFYING, lambda: deliver(database, now_ms()), SENDING_S, ending)
 
 
-def _repeat(work: Callable[[], None], pause_s: float, ending: Event) -> None:
-    rest_s, trouble = pause_s, ""
+def prune(database: Database, ending: Event) -> None:
+    _repeat(database, Job.PRUNING, lambda: retention.prune(database, now_ms(), seconds=2), PRUNING_S, ending)
+
+
+def _repeat(database: Database, job: Job, work: Callable[[], object], pause_s: float, ending: Event) -> None:
+    rest_s, weathering = pause_s, Weathering(f"{job.name.lower()} has to wait: %s")
     while not ending.wait(rest_s):
-        started = time.thread_time()
-        try:
-            work()
-            rest_s, trouble = max(pause_s, min(30, REST_PER_WORK * (time.thread_time() - started))), ""
-        except OperationalError as error:
-            if trouble != str(error.orig):
-                log.error("alerts have to wait: %s", error.orig)
+        started, began = time.thread_time(), False
+        with weathering.attempt(), database.claiming(job) as mine:
+            if began := mine:
+                work()
+        if weathering.trouble and began:
             # A message that went but could not be struck off would go again at every turn.
-            rest_s, trouble = min(2 * rest_s, 600), str(error.orig)
+            rest_s = min(2 * rest_s, 600)
+        else:
+            rest_s = max(pause_s, min(30, REST_PER_WORK * (time.thread_time() - started)))

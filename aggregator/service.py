@@ -1,99 +1,96 @@
 """A running aggregator: the broker, its chores and the web server, started and stopped together."""
 
 import gc
-import os
-import socket
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
-from typing import TypeVar
 
-import uvicorn
+from pydantic import BaseModel
+from sqlalchemy import select
 
 from aggregator import chores
-from aggregator.broker.embedded import AGGREGATOR_LOGIN, LOOPBACK, EmbeddedBroker, PortTaken, broker_url
+from aggregator.broker.logins import AGGREGATOR_LOGIN, aggregator_password
+from aggregator.fleet.models import Examine
 from aggregator.grading.rule_set import RuleSet
+from aggregator.metrics import Counters
+from aggregator.serving import Serving, start_broker
 from aggregator.store import rule_sets
-from aggregator.store.database import Database, now_ms
+from aggregator.store.database import Database, now_ms, served_alone
+from aggregator.store.network import network_of, note_network
 from aggregator.store.tables import site
 from aggregator.web.app import create_app
+from aggregator.web.server import WebServer
 from protocol import signing
-from protocol.mqtt import Connection
+from protocol.mqtt import Broker, Connection
+from protocol.private_file import replace_privately
 
 SWITCH_S = 0.0002
+COLLECT_AFTER = 100_000  # new objects
+CONNECTING_S = 5  # after which the page is served without the broker
+REACH_FILE = "serve.json"
 
-Listener = TypeVar("Listener")
+
+class Reach(BaseModel):
+    """How this machine reaches its aggregator, for `doctor`."""
+
+    broker: Broker
+    page: str
 
 
 @dataclass(frozen=True)
 class Aggregator:
     database: Database
     url: str
-    broker: str
+    broker: str  # for nodes
 
 
 @contextmanager
-def running(
-    folder: Path, rules: RuleSet, stop: Event, port: int, mqtt_port: int, any_port: bool = False
-) -> Iterator[Aggregator]:
-    """If a part fails, `stop` is set and leaving the block raises its error. `any_port` gives way to ports in use."""
-
-    def listen(start: Callable[[int], Listener], wanted: int) -> Listener:
-        try:
-            return start(wanted)
-        except PortTaken:
-            if not any_port:
-                raise
-            return start(0)
-
+def running(folder: Path, rules: RuleSet, examine: Examine, stop: Event, serving: Serving) -> Iterator[Aggregator]:
+    """If a part fails, `stop` is set and leaving the block raises its error."""
     # Ingest lets go of the interpreter at every statement, and by default waits 5 ms for it each time a page is made.
     sys.setswitchinterval(SWITCH_S)
     with ExitStack() as stack:
-        database = stack.enter_context(Database.open(folder))
-        stack.enter_context(database.served_alone())
-        web_socket = stack.enter_context(listen(_web_socket, port))
-        broker = stack.enter_context(listen(lambda wanted: EmbeddedBroker(folder, wanted), mqtt_port))
+        database, counters = stack.enter_context(Database.open(folder, serving.database)), Counters()
+        stack.enter_context(served_alone(folder))
+        web = stack.enter_context(WebServer(create_app(database, rules, examine, counters), database, serving))
+        broker = start_broker(stack, database, serving)
         with database.writing() as db:
-            db.execute(site.update().values(mqtt_port=broker.port))
             rule_sets.make_usual(db, rules, now_ms())
-        connection = Connection(LOOPBACK, broker.port, AGGREGATOR_LOGIN, broker.password, signing.up_topic("+"))
+            note_network(db, page=web.url)
+            for_nodes, password = network_of(db).broker, aggregator_password(db)
+            # A node that knew the group's name could join it, and swallow a share of the others' messages.
+            group = f"$share/tw{db.scalar(select(site.c.share_group)):x}/" if database.shared and broker.shares else ""
+        reach = Reach(broker=broker.local, page=web.local_url)
+        replace_privately(folder / REACH_FILE, reach.model_dump_json().encode())
+        connection = Connection(broker.local, AGGREGATOR_LOGIN, [password], group + signing.up_topic("+"))
         stack.enter_context(connection)
-        # No access log: a sign-in link holds a token.
-        config = uvicorn.Config(
-            create_app(database, rules), log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=2
-        )
-        web, threads, ending = uvicorn.Server(config), stack.enter_context(ThreadPoolExecutor(4)), Event()
-        parts = [
-            threads.submit(web.run, [web_socket]),
-            threads.submit(chores.take_reports, database, rules, broker, connection, ending),
-            threads.submit(chores.review_alerts, database, ending),
-            threads.submit(chores.send_alerts, database, ending),
+        ending = Event()
+        work = [
+            web.run,
+            lambda: chores.take_reports(database, rules, connection, counters, ending),
+            lambda: chores.stay_reachable(database, connection, [broker.keep_running, web.keep_certified], ending),
+            lambda: chores.review_alerts(database, ending),
+            lambda: chores.send_alerts(database, ending),
+            lambda: chores.prune(database, ending),
         ]
+        threads = stack.enter_context(ThreadPoolExecutor(len(work)))
+        parts = [threads.submit(each) for each in work]
         for part in parts:
             part.add_done_callback(lambda _: stop.set())
         try:
-            url = f"http://{LOOPBACK}:{web_socket.getsockname()[1]}"
-            while not (web.started and connection.session) and not stop.wait(0.01):
+            patience_ms = now_ms() + 1000 * CONNECTING_S
+            while not (web.started and (connection.session or now_ms() > patience_ms)) and not stop.wait(0.01):
                 pass
-            gc.freeze()  # or a fifth of ingest's time goes into searching the libraries for garbage
-            yield Aggregator(database, url, broker_url(broker.port))
+            # Or a third of ingest's time goes into searching the libraries, and the batch in hand, for garbage.
+            gc.freeze()
+            gc.set_threshold(COLLECT_AFTER)
+            yield Aggregator(database, web.url, for_nodes)
         finally:
-            web.should_exit = True
+            web.stop()
             ending.set()
             for part in parts:
                 part.result()
-
-
-def _web_socket(port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((LOOPBACK, port))
-    except OSError as error:
-        cause = os.strerror(error.errno or 0)
-        raise PortTaken(f"cannot listen on port {port}: {cause}; choose another with --port") from error
-    # asyncio sets this only on sockets of its own making; without it, every answer can wait 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

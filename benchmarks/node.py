@@ -16,13 +16,15 @@ import psutil
 
 from aggregator import service
 from aggregator.grading.rule_set import RuleSet
+from aggregator.serving import Serving
 from aggregator.store.enrolment import Enrolment
 from benchmarks import MATERIAL
 from edge_node import picture
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
 from protocol.vocabulary import Subject
-from timberwatch.administering import add_node
+from timberwatch.enrolling import add_node
+from timberwatch.examining import examine
 
 # With the size of the input that YOLO11n takes for such a picture.
 CASES = [
@@ -56,7 +58,10 @@ def peer_ms(python: str, size: tuple[int, int]) -> float:
 
 def whole_node(subject: Subject, folder: Path) -> tuple[float, float]:
     """The peak memory in MB, and CPU seconds with start-up, of `timberwatch node --once` against a real aggregator."""
-    with TemporaryDirectory() as scratch, service.running(Path(scratch), RuleSet.named("softwood"), Event(), 0, 0):
+    with (
+        TemporaryDirectory() as scratch,
+        service.running(Path(scratch), RuleSet.named("softwood"), examine, Event(), Serving()),
+    ):
         file = Path(scratch) / "node.toml"
         add_node(Path(scratch), Enrolment("camera-1", subject, "place"), str(folder), None, file, None)
         node = psutil.Popen([sys.executable, "-m", "timberwatch", "node", file, "--once"], stderr=subprocess.DEVNULL)

@@ -19,7 +19,7 @@ from aggregator.service import Aggregator
 from aggregator.store import lines, sorters
 from aggregator.store.database import Database
 from aggregator.store.enrolment import Enrolment
-from protocol.mqtt import Connection
+from protocol.mqtt import Broker, Connection
 from protocol.vocabulary import Face, Subject
 from simulator.cameras import SimulatedCamera, standing_pile
 from simulator.fleet import Fleet
@@ -47,7 +47,7 @@ def main() -> None:
             with database.writing() as db:
                 login = sorters.add(db, "gate", lines.create(db, "Line", 0))
             aggregator = Aggregator(database, "", f"mqtt://127.0.0.1:{site.mqtt_port}")
-            sorter = Connection(login.host, login.port, login.username, login.password, login.topic)
+            sorter = Connection(Broker(login.host, login.port), login.username, [login.password], login.topic)
             with sorter, Fleet(aggregator, stop) as fleet:
                 eventually(lambda: sorter.session)
                 start, ended = time.time() + 3, {face: [] for face in Face}

@@ -2,18 +2,19 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, field_validator, model_validator
 
+from protocol.mqtt import Broker, trusting
 from protocol.signing import KEY_BYTES, NODE_NAME, NODE_NAME_RULE
-from protocol.typed_file import TypedFile
-from protocol.vocabulary import Face, Keyword, Subject
+from protocol.tuning import Join, Tuning
+from protocol.vocabulary import Subject
 
-DEFAULT_MQTT_PORT = 1883
-DAY_S = 86_400
+SLEEPERS_SLOWING = 4
 PI = "pi"
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"}
 URL_SCHEMES = ("rtsp", "rtsps", "http", "https")
@@ -21,44 +22,21 @@ URL_SCHEMES = ("rtsp", "rtsps", "http", "https")
 LIKE_A_URL = re.compile(r"(?i).*://|(rtsp|http)s?:|[^/\\:]+:[^/\\]+@")
 
 
-class Join(Keyword):
-    FRAMES = "frames"  # that overlap
-    STRIPS = "strips"  # that lie end to end
-    OFF = "off"
-
-
-class NodeConfig(TypedFile):
+class NodeConfig(Tuning):
     name: str = Field(description="The name that the node was enrolled under.")
     watches: Subject = Field(description="`board` on a saw line, `pile` in the yard.")
     source: str | int = Field(
         repr=False, description="A folder, a video file, a camera's number, an RTSP or HTTP(S) URL, or `pi`."
     )
-    broker: str = Field(description="As `mqtt://HOST:PORT`.")
+    broker: str = Field(description="As `mqtts://HOST:PORT`, or `mqtt://HOST:PORT` without TLS.")
     key: str = Field(repr=False, description="Signs every message. Keep it secret.")
-    look_interval_s: float | None = Field(
-        None,
-        gt=0,
-        le=DAY_S,
-        description="Time between a camera's looks: by default 1 on a line, 600 at a pile. From a video, by default, "
-        "every frame is taken. A node that joins takes every frame, and reports this often (20) while no board "
-        "passes. A place's data is fresh for three intervals (60 on a line fed by files).",
-    )
-    face: Face = Field(Face.TOP, description="The face of the boards that this camera sees.")
-    join: Join | None = Field(
-        None,
-        description="How pictures make boards: `frames` that overlap, `strips` that lie end to end, or `off` if each "
-        "shows its own. By default `off` for a folder, and otherwise `frames`.",
-    )
-    mirrored: bool = Field(False, description="This camera sees boards that lie side by side in the opposite order.")
+    authority: str | None = Field(None, repr=False, description="The certificate that the broker's is signed by.")
+    login: str | None = Field(None, description="At a broker of the site's own; by default the node's name.")
+    password: str | None = Field(None, repr=False, description="With `login`.")
     model: Path | None = Field(None, description="A model file to use instead of the shipped one.")
     judge: Path | None = Field(None, description="The same for the network that judges log ends.")
-    min_confidence: float | None = Field(None, ge=0.01, lt=1, description="By default the model's own threshold.")
-    preview_interval_s: float = Field(
-        60, ge=0, description="The least time between two small pictures for the page. 0 sends one with every report."
-    )
-    heartbeat_s: float = Field(10, ge=0.1, le=3600, description="A node is down after three missed heartbeats.")
+    sleep_command: tuple[str, ...] = Field((), description="Run to sleep, with `{seconds}` replaced.")
     state: Path = Field(Path(), description="The folder for the outbox; by default the one that this file is in.")
-    outbox_mb: float = Field(256, ge=0.01, description="How much the outbox may hold.")
 
     @field_validator("name")
     @classmethod
@@ -78,21 +56,31 @@ class NodeConfig(TypedFile):
             return _checked_url(str(source).strip())
         return int(source) if str(source).isdecimal() and len(str(source)) < 4 else str(source)
 
-    @field_validator("join")
-    @classmethod
-    def _only_boards_are_joined(cls, join: Join | None, known: ValidationInfo) -> Join | None:
-        if join not in (None, Join.OFF) and known.data.get("watches") is Subject.PILE:
-            raise ValueError("only a line's pictures can be joined, and this node watches a pile")
-        return join
-
     @field_validator("broker")
     @classmethod
     def _is_an_address(cls, broker: str) -> str:
-        url = urlsplit(broker)
-        if url.scheme != "mqtt" or not url.hostname or url.port == 0 or url.username or url.path.strip("/"):
-            raise ValueError("must look like mqtt://127.0.0.1:1883")
-        url.hostname.encode("idna")  # what a socket will do with it, and fail on
+        if Broker.at(broker).login is not None:
+            raise ValueError("must not hold a login: give that as `login` and `password`")
         return broker
+
+    @field_validator("authority")
+    @classmethod
+    def _is_a_certificate(cls, authority: str) -> str:
+        try:
+            trusting(authority)
+        except (OSError, TypeError, ValueError):
+            raise ValueError("must be a whole certificate, from -----BEGIN CERTIFICATE----- to its end") from None
+        return authority
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.join not in (None, Join.OFF) and self.watches is Subject.PILE:
+            raise ValueError("join: only a line's pictures can be joined, and this node watches a pile")
+        if self.sleep and not (self.is_camera and self.joining is Join.OFF):
+            raise ValueError("sleep: only a camera that looks at intervals can sleep between them")
+        if self.password and not self.login:
+            raise ValueError("login: is missing, though there is a password")
+        return self
 
     @field_validator("key")
     @classmethod
@@ -116,9 +104,8 @@ class NodeConfig(TypedFile):
         )
 
     @property
-    def broker_address(self) -> tuple[str, int]:
-        url = urlsplit(self.broker)
-        return url.hostname or "", url.port or DEFAULT_MQTT_PORT
+    def broker_address(self) -> Broker:
+        return replace(Broker.at(self.broker, self.authority), login=self.login, password=self.password)
 
     @property
     def source_url(self) -> str | None:
@@ -158,6 +145,31 @@ class NodeConfig(TypedFile):
         if not self.is_camera:
             return 60
         return 1 if self.joining is Join.OFF else 20
+
+    @property
+    def most_slowing(self) -> float:
+        """Of a pile camera's interval, while nothing changes."""
+        if not self.is_camera:
+            return 1
+        if self.longest_look_interval_s:
+            return self.longest_look_interval_s / self.expected_look_interval_s
+        return SLEEPERS_SLOWING if self.sleep else 1
+
+    @property
+    def outbox_bytes(self) -> int:
+        return round(1e6 * self.outbox_mb)
+
+    @property
+    def orders_path(self) -> Path:
+        return self.state / f"{self.name}.orders"
+
+    @property
+    def runs_path(self) -> Path:
+        return self.state / f"{self.name}.runs"
+
+    @property
+    def models_path(self) -> Path:
+        return self.state / f"{self.name}.models"
 
     @property
     def outbox_path(self) -> Path:

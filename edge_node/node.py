@@ -1,23 +1,29 @@
 """A running node: source -> pipeline -> outbox on this thread, outbox -> aggregator on another."""
 
 import logging
-import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
-from edge_node.board_reports import readable
-from edge_node.config import Join, NodeConfig
+from edge_node.clock import monotonic_ms
+from edge_node.config import NodeConfig
+from edge_node.looking import Looking
 from edge_node.outbox import Outbox
-from edge_node.reporter import Reporter
-from edge_node.sources.base import Failure, Run, Source
-from edge_node.uplink import TICK_S, Health, Mismatch, Uplink
+from edge_node.outbox_file import Damaged, salvage
+from edge_node.remote.steering import Steering
+from edge_node.reporter import PILE_MEMORY
+from edge_node.sources.base import Run, Source
+from edge_node.uplink.exchange import Exchange
+from edge_node.uplink.health import Health
+from edge_node.uplink.radio import Radio
 from edge_node.vision.judge import Judge
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
 
-MAX_FAULT_LENGTH = 300
-WARNING_INTERVAL_S = 300
+NOT_FOR_LOOKING = {"heartbeat_s", "outbox_mb", "fresh_s"}  # a change of these does not interrupt the camera
+MOST_SALVAGES = 3  # in a run; then the card is beyond hope
 
 log = logging.getLogger(__name__)
 
@@ -29,83 +35,88 @@ class Outcome(NamedTuple):
     exhausted: bool  # the source ended by itself
 
 
+def pipeline_for(config: NodeConfig) -> Pipeline:
+    judge = Judge.load(config.judge) if config.judge else None
+    return Pipeline(Model.load(config.watches, config.model), config.min_confidence, judge)
+
+
 class Node:
-    def __init__(self, config: NodeConfig, source: Source) -> None:
-        self._config, self._source = config, source
-        judge = Judge.load(config.judge) if config.judge else None
-        self._pipeline = Pipeline(Model.load(config.watches, config.model), config.min_confidence, judge)
-        self._health = Health()
-        self._reported, self._next_warning = 0, 0.0
+    def __init__(
+        self,
+        config: NodeConfig,
+        source_of: Callable[[NodeConfig], Source],
+        pipeline_of: Callable[[NodeConfig], Pipeline] = pipeline_for,
+    ) -> None:
+        """Both are made anew whenever the aggregator changes a setting or a model."""
+        self._config, self._source_of, self._pipeline_of = config, source_of, pipeline_of
+        self._health, self._exhausted, self._interrupt = Health(monotonic_ms()), Event(), Event()
+        self._looking = Looking(self._health)
+        self._plan: tuple[dict[str, object], dict[str, Path]] | None = None  # that it is looking by
 
     def run(self, stop: Event, once: bool = False) -> Outcome:
         """Until `stop` is set or, with `once`, until the source is exhausted and every report has its receipt."""
-        config, exhausted, looked = self._config, Event(), Event()
-        with Outbox(config.outbox_path, round(config.outbox_mb * 1e6)) as outbox, ThreadPoolExecutor(1) as thread:
-            uplink = Uplink(config, outbox, self._health)
-
-            def finished() -> bool:
-                if once and uplink.connection.refused:
-                    raise Mismatch(f"name, key or broker: {config.broker} refuses the node {config.name}")
-                return looked.is_set() or (once and exhausted.is_set() and uplink.idle)
-
-            sending = thread.submit(uplink.run, finished)
-            sending.add_done_callback(lambda _: stop.set())
+        path, salvages = self._config.outbox_path, 0
+        while True:
             try:
-                self._look(outbox, Run(stop, once, outbox.bookmark))
-                if not stop.is_set():
-                    exhausted.set()
-                stop.wait()
+                with Outbox(path, self._config.outbox_bytes) as outbox:
+                    self._work(outbox, Steering(self._config), stop, once)
+                    failed = self._health.failed_pictures
+                    return Outcome(self._looking.reported, failed, outbox.backlog, self._exhausted.is_set())
+            except Damaged:
+                if (salvages := salvages + 1) > MOST_SALVAGES:
+                    raise
+                saved = salvage(path, PILE_MEMORY)
+                log.error("%s was damaged; a new one has the %d reports of it that were whole", path, saved)
+
+    def _work(self, outbox: Outbox, steering: Steering, stop: Event, once: bool) -> None:
+        exchange, looked, sent = Exchange(outbox, self._health, steering), Event(), Event()
+        outbox.capacity_bytes = steering.config.outbox_bytes
+
+        def finished() -> bool:
+            if stop.is_set() or self._plan not in (None, _plan(steering)):
+                self._interrupt.set()
+            return looked.is_set() or (once and self._exhausted.is_set() and exchange.idle)
+
+        def ended(_: object) -> None:
+            sent.set()
+            self._interrupt.set()
+
+        with ThreadPoolExecutor(1) as thread:
+            (sending := thread.submit(Radio(exchange, steering, finished, once).run)).add_done_callback(ended)
+            try:
+                while True:
+                    self._plan = None
+                    self._interrupt.clear()
+                    if stop.is_set() or sent.is_set():
+                        break
+                    if not (once and self._exhausted.is_set()):
+                        self._look(outbox, steering, once)
+                    self._interrupt.wait()
             finally:
-                stop.set()
                 looked.set()  # only now, so that a board which the stop has cut short can still be sent
                 sending.result()
-            return Outcome(self._reported, self._health.failed_pictures, outbox.backlog, exhausted.is_set())
 
-    def _look(self, outbox: Outbox, run: Run) -> None:
-        config, reporter = self._config, Reporter(self._config, self._pipeline, outbox)
-        streaming = config.is_camera and config.joining is not Join.OFF
-        for item in self._source.frames(run):
-            if isinstance(item, Failure):
-                self._reported += reporter.finish() if streaming else 0
-                self._fail(item)
-                continue
-            # A file can wait for room. A camera's moment cannot, and pushes the oldest report out.
-            while item.bookmark and not outbox.make_room():
-                if run.stop.wait(TICK_S):
-                    return
-            self._reported += reporter.put(item)
-            self._take_fault(reporter.fault)
-            if streaming:
-                self._count(item.missed)
-            del item  # or two pictures would be in memory while the next is decoded
-        # The rest of a board that is in files will be there after a restart.
-        if streaming or not run.stop.is_set():
-            self._reported += reporter.finish()
-            if reporter.fault:
-                self._take_fault(reporter.fault)
+    def _look(self, outbox: Outbox, steering: Steering, once: bool) -> None:
+        """Until it is interrupted, or the source ends."""
+        self._plan = _, files = _plan(steering)
+        config, models = steering.config.model_copy(update=files), steering.models
+        source, run = self._source_of(config), Run(self._interrupt, once, outbox.bookmark, steering.schedule)
+        models.count_start(1)
+        try:
+            for frame in self._looking.frames(config, source, self._pipeline_of(config), outbox, run):
+                steering.snapshots.offer(frame)
+                if not frame.glimpse:
+                    models.looked(files)
+                del frame  # or two pictures would be in memory while the next is decoded
+        except Exception as error:
+            if outbox.has_failed or not models.roll_back(files, f"{type(error).__name__}: {error}"):
+                raise
+            self._interrupt.set()
+        finally:
+            models.count_start(-1)
+        if not self._interrupt.is_set():
+            self._exhausted.set()
 
-    def _take_fault(self, fault: str) -> None:
-        if not fault:
-            self._health.fault = ""
-        elif not self._health.fault.endswith(fault):
-            self._fail(Failure(self._config.source_label, fault))
 
-    def _count(self, missed: int) -> None:
-        health = self._health
-        health.seen_frames += 1
-        health.missed_frames += missed
-        if missed and time.monotonic() >= self._next_warning:
-            self._next_warning = time.monotonic() + WARNING_INTERVAL_S
-            log.warning(
-                "%s: cannot keep up: %d of %d frames were not seen. Lower the camera's size or frame rate",
-                self._config.name,
-                health.missed_frames,
-                health.missed_frames + health.seen_frames,
-            )
-
-    def _fail(self, failure: Failure) -> None:
-        fault = readable(f"{failure.name}: {failure.cause}", MAX_FAULT_LENGTH)
-        if fault != self._health.fault:
-            log.error("%s", fault)
-        self._health.failed_pictures += 1
-        self._health.fault = fault
+def _plan(steering: Steering) -> tuple[dict[str, object], dict[str, Path]]:
+    return steering.config.model_dump(exclude=NOT_FOR_LOOKING), steering.models.files

@@ -1,42 +1,21 @@
 """The node's durable memory: reports until the aggregator has them, and how far its source has got.
 
 A report and the bookmark of its picture are written in one transaction, so a crash keeps both or neither.
-Nothing is handed out for sending before it is on disk, so a sequence number is never used twice.
+Unless the disk is full, nothing is handed out for sending before it is on disk.
 """
 
-import sqlite3
-import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from enum import IntEnum
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from protocol.errors import SetupError, UserError
-from protocol.signing import new_id
+from edge_node.outbox_file import PUT_ENTRY, PUT_MEMORY, OutboxFile
 
-FORMAT = 1
-SCHEMA = """
-CREATE TABLE state (
-    stream INTEGER NOT NULL,
-    last_sequence INTEGER NOT NULL DEFAULT 0,
-    epoch INTEGER NOT NULL DEFAULT 0,
-    dropped_through INTEGER NOT NULL DEFAULT 0,
-    bytes INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE entries (
-    sequence INTEGER NOT NULL,
-    part INTEGER NOT NULL,
-    receipted INTEGER NOT NULL DEFAULT 0,
-    body BLOB NOT NULL,
-    PRIMARY KEY (part, sequence)
-);
-CREATE INDEX by_urgency ON entries (receipted, part, sequence);
-CREATE TABLE bookmarks (key BLOB PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE memory (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-CREATE TRIGGER grown AFTER INSERT ON entries BEGIN UPDATE state SET bytes = bytes + length(new.body); END;
-CREATE TRIGGER shrunk AFTER DELETE ON entries BEGIN UPDATE state SET bytes = bytes - length(old.body); END;
-"""
+RESERVE_BYTES = 100_000_000  # of the disk: with less, delivered reports make room, and the file stops growing
+REPORTS = "entries WHERE part = 0"
 
 
 class Part(IntEnum):
@@ -53,38 +32,26 @@ class Bookmark(NamedTuple):
     key: bytes
     value: str
 
+    @property
+    def identity(self) -> str:
+        """Without a file's time stamp, which may have been touched."""
+        return f"{self.key.hex()} {self.value.rpartition(' ')[2]}"
+
 
 class Outbox:
-    """Safe to share between threads. Only one process at a time can hold the file."""
+    """Safe to share between threads."""
 
     def __init__(self, path: Path, capacity_bytes: int) -> None:
-        self._path, self._capacity = path, capacity_bytes
+        self.capacity_bytes, self._file = capacity_bytes, OutboxFile(path)
         self.on_put: Callable[[], None] = lambda: None  # called after each put, on the thread that put
-        self._lock = threading.RLock()
-        self._failure: UserError | None = None
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(0o600)
-        except OSError as error:
-            raise SetupError(f"{path}: the outbox cannot be written: {error.strerror}") from error
-        self._db = sqlite3.connect(path, timeout=2, check_same_thread=False)
-        with self._guarded() as db:
-            db.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;")
-            (found,) = db.execute("PRAGMA user_version").fetchone()
-            if found == 0:
-                first_row = f"INSERT INTO state (stream) VALUES ({new_id()});"
-                db.executescript(f"BEGIN; {SCHEMA} {first_row} PRAGMA user_version={FORMAT}; COMMIT;")
-            elif found != FORMAT:
-                raise SetupError(f"{path}: written by a later version of Timberwatch; upgrade this one")
-        self.stream = self._number("SELECT stream FROM state")
+        self._state, self._spare_bytes = self._file.state, 2**62
+        self.stream = self._state.stream
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._guarded() as db:
-            db.commit()
-        self._db.close()
+        self._file.close()
 
     def put(self, report: bytes, preview: bytes | None = None, bookmark: Bookmark | None = None) -> None:
         self.put_all([(report, preview)], [bookmark] if bookmark else [], can_wait=bookmark is not None)
@@ -92,127 +59,156 @@ class Outbox:
     def put_all(
         self,
         reports: Sequence[tuple[bytes, bytes | None]],
-        bookmarks: Iterable[Bookmark],
+        bookmarks: Sequence[Bookmark],
         can_wait: bool,
         memory: Mapping[str, bytes] | None = None,
     ) -> None:
         """Reports with their previews, and how far the source has got with them: a crash keeps all or none.
 
-        They reach the disk with the next call of `due`: one write for many reports spares an SD card.
-        A source that `can_wait` for `make_room` never pushes out an undelivered report.
+        A source that `can_wait` for `make_room` never pushes out an undelivered report. It can also be read again,
+        so its reports reach the disk only with the next call of `due`: one write for many spares an SD card.
         """
-        with self._guarded() as db:
-            first = self.last_sequence + 1
-            for sequence, entry in enumerate(reports, first):
-                db.execute("UPDATE state SET last_sequence = ?", (sequence,))
-                rows = [(sequence, part, body) for part, body in zip(Part, entry, strict=True) if body is not None]
-                db.executemany("INSERT INTO entries (sequence, part, body) VALUES (?, ?, ?)", rows)
-            db.executemany("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", bookmarks)
+        with self._file.lock:
+            state, first = self._state, self._state.last_sequence + 1
+            state.last_sequence += len(reports)
+            if self._file.overflowing and not can_wait:
+                state.dropped_through = state.last_sequence
+                return
+            rows = [
+                (part, sequence, 0, state.crc(body, part, sequence), body)
+                for sequence, entry in enumerate(reports, first)
+                for part, body in enumerate(entry)
+                if body is not None
+            ]
+            self._file.write(PUT_ENTRY, rows)
+            self._file.write("REPLACE INTO bookmarks VALUES (?, ?)", bookmarks)
             self.remember(**memory or {})
             if not self.make_room() and not can_wait:
-                self._drop(Part.REPORT, receipted=False, before=first)
+                self._drop(Part.REPORT, False, self.capacity_bytes, before=first)
+            if not can_wait:
+                self._file.save()
         if reports:
             self.on_put()
 
     def due(self, most: int) -> list[Key]:
         """What has no receipt yet, most urgent first: reports before previews, old before new."""
-        with self._guarded() as db:
-            db.commit()
+        with self._file.lock:
+            self._file.save()
             query = "SELECT part, sequence FROM entries WHERE receipted = 0 ORDER BY part, sequence LIMIT ?"
-            return [Key(Part(part), sequence) for part, sequence in db.execute(query, (most,))]
+            return [
+                Key(Part.PREVIEW if part else Part.REPORT, sequence) for part, sequence in self._file.read(query, most)
+            ]
+
+    def bodies(self, keys: Iterable[Key], room_bytes: int) -> dict[Key, bytes]:
+        """Of those that are due, until they overfill the room. The caller holds `unchanging` since `due`."""
+        found = {}
+        for key in keys:
+            if room_bytes <= 0:
+                break
+            found[key] = body = self.body(key) or self._file.give_up()
+            room_bytes -= len(body)
+        return found
+
+    @property
+    def unchanging(self) -> AbstractContextManager[bool]:
+        return self._file.lock
 
     def body(self, key: Key) -> bytes | None:
-        with self._guarded() as db:
-            row = db.execute("SELECT body FROM entries WHERE part = ? AND sequence = ?", key).fetchone()
-        return bytes(row[0]) if row else None
+        found = self._file.read("SELECT crc, body FROM entries WHERE part = ? AND sequence = ?", *key)
+        return self._checked(found, int(key.part), key.sequence)
 
-    def receipt(self, keys: Iterable[Key]) -> None:
+    def receipt(self, keys: Sequence[Key]) -> None:
         """Reports stay while there is room, in case the aggregator's database is restored from a backup."""
-        with self._guarded() as db:
-            for key in keys:
-                change = "UPDATE entries SET receipted = 1" if key.part is Part.REPORT else "DELETE FROM entries"
-                db.execute(f"{change} WHERE part = ? AND sequence = ?", key)
+        for part, change in ((Part.REPORT, "UPDATE entries SET receipted = 1"), (Part.PREVIEW, "DELETE FROM entries")):
+            self._file.write(f"{change} WHERE part = ? AND sequence = ?", [key for key in keys if key.part is part])
 
-    def reconcile(self, epoch: int, highest_stored: int) -> None:
-        """Makes all reports due again if this database is not the one that receipted them, or an older copy of it."""
-        with self._guarded() as db:
-            receipted = self._number("SELECT coalesce(max(sequence), 0) FROM entries WHERE receipted = 1 AND part = 0")
-            if epoch != self._number("SELECT epoch FROM state") or highest_stored < receipted:
-                db.execute("UPDATE state SET epoch = ?", (epoch,))
-                db.execute("UPDATE entries SET receipted = 0 WHERE receipted = 1")
+    def send_again(self, first: int, last: int) -> list[tuple[int, int, bool]]:
+        """Makes them due. Gives the runs of them that it does not hold, and whether damage took each."""
+        with self._file.lock:
+            within = "sequence BETWEEN ? AND ?"
+            self._file.write(f"UPDATE entries SET receipted = 0 WHERE part = 0 AND {within}", [(first, last)])
+            held = self._file.read(f"SELECT sequence FROM {REPORTS} AND {within} ORDER BY sequence", first, last)
+        edges = pairwise([first - 1, *(sequence for (sequence,) in held), last + 1])
+        return [(low + 1, high - 1, low < self._state.damaged_through) for low, high in edges if high - low > 1]
+
+    def skip_to(self, sequence: int) -> None:
+        """The aggregator has numbers that this outbox has forgotten."""
+        with self._file.lock:
+            self._state.last_sequence = max(self._state.last_sequence, sequence)
 
     def bookmark(self, key: bytes) -> str | None:
-        with self._guarded() as db:
-            row = db.execute("SELECT value FROM bookmarks WHERE key = ?", (key,)).fetchone()
-        return str(row[0]) if row else None
+        found = self._file.read("SELECT value FROM bookmarks WHERE key = ?", key)
+        return str(found[0][0]) if found else None
 
     def remember(self, **values: bytes) -> None:
-        with self._guarded() as db:
-            db.executemany("INSERT OR REPLACE INTO memory VALUES (?, ?)", values.items())
+        if not self._file.overflowing:
+            self._file.write(PUT_MEMORY, [(key, self._state.crc(value, key), value) for key, value in values.items()])
 
     def recall(self, key: str) -> bytes | None:
-        with self._guarded() as db:
-            row = db.execute("SELECT value FROM memory WHERE key = ?", (key,)).fetchone()
-        return bytes(row[0]) if row else None
+        return self._checked(self._file.read("SELECT crc, value FROM memory WHERE key = ?", key), key)
 
     def has_receipt(self, sequence: int) -> bool:
-        return bool(
-            self._number(f"SELECT count(*) FROM entries WHERE part = 0 AND sequence = {sequence:d} AND receipted")
-        )
+        return bool(self._file.number(f"SELECT count(*) FROM {REPORTS} AND sequence = ? AND receipted", sequence))
 
     @property
     def last_sequence(self) -> int:
-        return self._number("SELECT last_sequence FROM state")
+        return self._state.last_sequence
+
+    @property
+    def settled_through(self) -> int:
+        with self._file.lock:
+            first_due = self._file.number(f"SELECT min(sequence) FROM {REPORTS} AND receipted = 0")
+            return first_due - 1 if first_due else self.last_sequence
 
     @property
     def backlog(self) -> int:
-        return self._number("SELECT count(*) FROM entries WHERE receipted = 0 AND part = 0")
+        return self._file.number(f"SELECT count(*) FROM {REPORTS} AND receipted = 0")
 
     @property
     def dropped_through(self) -> int:
-        return self._number("SELECT dropped_through FROM state")
+        return self._state.dropped_through
+
+    @property
+    def trouble(self) -> str:
+        return self._file.trouble
+
+    @property
+    def has_failed(self) -> bool:
+        return self._file.failure is not None
+
+    def save(self) -> None:
+        self._file.save()
+
+    def mind_the_disk(self) -> int:
+        """How many bytes are free on it."""
+        free = 0 if self.trouble else shutil.disk_usage(self._file.path.parent).free
+        self._spare_bytes = min(self._spare_bytes, self._bytes) if free < RESERVE_BYTES else 2**62
+        return free
 
     def make_room(self) -> bool:
         """Drops what can be spared. False if undelivered reports alone overfill the outbox."""
-        return self._drop(Part.REPORT, receipted=True) or self._drop(Part.PREVIEW, receipted=False)
+        self._drop(Part.REPORT, True, min(self.capacity_bytes, self._spare_bytes))
+        return self._drop(Part.PREVIEW, False, self.capacity_bytes) and not self._file.overflowing
 
-    def _drop(self, part: Part, receipted: bool, before: int = 2**63 - 1) -> bool:
+    @property
+    def _bytes(self) -> int:
+        return self._file.number("SELECT bytes FROM state")
+
+    def _drop(self, part: Part, receipted: bool, down_to_bytes: int, before: int = 2**63 - 1) -> bool:
         """The oldest entries of one sort until the rest fits; False if they run out first."""
-        with self._guarded() as db:
-            while self._number("SELECT bytes FROM state") > self._capacity:
+        with self._file.lock:
+            while (held_bytes := self._bytes) > down_to_bytes:
                 query = "SELECT min(sequence) FROM entries WHERE receipted = ? AND part = ? AND sequence < ?"
-                (oldest,) = db.execute(query, (receipted, part, before)).fetchone()
-                if oldest is None:
+                if not (oldest := self._file.number(query, receipted, part, before)):
                     return False
-                db.execute("DELETE FROM entries WHERE part = ? AND sequence = ?", (part, oldest))
+                self._file.write("DELETE FROM entries WHERE part = ? AND sequence = ?", [(part, oldest)])
+                if self._bytes == held_bytes:
+                    self._file.give_up()
                 if part is Part.REPORT and not receipted:
-                    db.execute("UPDATE state SET dropped_through = max(dropped_through, ?)", (oldest,))
+                    self._state.dropped_through = max(self._state.dropped_through, oldest)
         return True
 
-    def _number(self, query: str) -> int:
-        with self._guarded() as db:
-            return int(db.execute(query).fetchone()[0])
-
-    @contextmanager
-    def _guarded(self) -> Iterator[sqlite3.Connection]:
-        with self._lock:
-            if self._failure:
-                raise self._failure
-            try:
-                yield self._db
-            except sqlite3.DatabaseError as error:
-                self._db.close()  # rolls back, and keeps the other thread from going on as if nothing was lost
-                self._failure = _explained(self._path, error)
-                raise self._failure from error
-
-
-def _explained(path: Path, error: sqlite3.DatabaseError) -> UserError:
-    code = getattr(error, "sqlite_errorname", "")
-    if code == "SQLITE_BUSY":
-        return SetupError(f"{path}: in use; this node is running already")
-    if code in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
-        return SetupError(
-            f"{path}: the outbox is damaged. Move it away to start a new one; first move pictures that "
-            "were reported already out of the source folder, or they will be reported again"
-        )
-    return UserError(f"{path}: the outbox cannot be used: {error}")
+    def _checked(self, found: list[tuple[int, bytes]], *name: object) -> bytes | None:
+        if found and found[0][0] != self._state.crc(found[0][1], *name):
+            self._file.give_up()
+        return found[0][1] if found else None

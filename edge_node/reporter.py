@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from edge_node.board_reports import Stamp, board_report, readable
-from edge_node.config import DAY_S, Join, NodeConfig
+from edge_node.config import NodeConfig
 from edge_node.outbox import Key, Outbox, Part
 from edge_node.previews import Previews
 from edge_node.sources.base import Frame
@@ -15,11 +15,13 @@ from edge_node.watch.sameness import Sameness
 from edge_node.watch.watch import Watch
 from protocol import codec
 from protocol import wire_pb2 as wire
+from protocol.tuning import DAY_S, Join
 from protocol.vocabulary import Framing, Look, Subject, Unusable
 
 FULL_REPORT_S = 6 * 3600  # whether or not a pile has changed
 LEAST_LOOKS_TO_FULL, MOST_LOOKS_TO_FULL = 12, 100
 LONGEST_HIDDEN_S = 30 * DAY_S
+PILE_MEMORY = "view", "base"
 MARKER_LOOKS = 3  # after a start, which is how an installer asks for it; also after a move, and now and then
 
 
@@ -29,6 +31,7 @@ class Reporter:
         self._pile = _PileReports(config, outbox) if config.watches is Subject.PILE else None
         self._stream = None if config.joining is Join.OFF else StreamReports(config, pipeline, outbox)
         self._known = Known() if config.is_camera or config.is_video else None  # a folder's pictures may be anyone's
+        self.changed = True  # the latest frame showed something new
 
     @property
     def fault(self) -> str:
@@ -46,6 +49,9 @@ class Reporter:
         reports, news = (
             self._of_pile(self._pile, frame, looks[0]) if self._pile else (self._of_boards(frame, looks), True)
         )
+        self.changed = news
+        for place, report in enumerate(reports):
+            report.origin = Stamp.of(frame).origin(place)
         entries = [(report.SerializeToString(), self._previews.of(frame.pixels, news)) for report in reports]
         self._outbox.put_all(entries, [frame.bookmark] if frame.bookmark else [], can_wait=frame.bookmark is not None)
         return len(reports)
@@ -74,7 +80,8 @@ class _PileReports:
     """Full or unchanged. What it needs across a restart is kept in the outbox."""
 
     def __init__(self, config: NodeConfig, outbox: Outbox) -> None:
-        interval_s, view, base = config.expected_look_interval_s, outbox.recall("view"), int(outbox.recall("base") or 0)
+        interval_s, (view, number) = config.expected_look_interval_s, map(outbox.recall, PILE_MEMORY)
+        base = int(number or 0)
         self._outbox = outbox
         self._looks_to_full = min(max(FULL_REPORT_S / interval_s, LEAST_LOOKS_TO_FULL), MOST_LOOKS_TO_FULL)
         self._watch = Watch(view, round(LONGEST_HIDDEN_S / interval_s))

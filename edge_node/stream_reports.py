@@ -7,12 +7,13 @@ from typing import Literal, NamedTuple
 from pydantic import TypeAdapter
 
 from edge_node.board_reports import Stamp, board_report
-from edge_node.config import Join, NodeConfig
+from edge_node.config import NodeConfig
 from edge_node.line.joiner import Joiner, Passed, Resume
 from edge_node.outbox import Bookmark, Outbox
 from edge_node.previews import Previews
 from edge_node.sources.base import Frame
 from edge_node.vision.pipeline import Pipeline
+from protocol.tuning import Join
 from protocol.vocabulary import Look, Subject, Unusable
 
 PLACES_A_PICTURE = 1000  # in a folder, which has no time of its own
@@ -91,7 +92,7 @@ class StreamReports:
         if frame.bookmark and (memory := self._outbox.recall(self._kind)):
             kept = _KEPT.validate_json(memory)
             self._earlier = kept.pictures
-            if kept.first == _identity(frame.bookmark):
+            if kept.first == frame.bookmark.identity:
                 self._joiner = Joiner(self._pipeline, self._kind, kept.resume)
 
     def _note(self, frame: Frame) -> None:
@@ -116,7 +117,7 @@ class StreamReports:
             bookmarks.append(self._unsettled.popleft()[1])
         memory = {}
         if frame.bookmark and (bookmarks or passed):
-            first = _identity(self._unsettled[0][1]) if self._unsettled else ""
+            first = self._unsettled[0][1].identity if self._unsettled else ""
             memory[str(self._kind)] = _KEPT.dump_json(_Kept(first, self._earlier + settled, self._joiner.resume()))
         if entries or bookmarks:
             self._outbox.put_all(entries, bookmarks, frame.bookmark is not None, memory)
@@ -124,6 +125,7 @@ class StreamReports:
     def _entry(self, passed: Passed) -> Entry:
         first, last = self._stamp_at(passed.start), self._stamp_at(passed.end)
         report = board_report(self._config, passed.look, first, last, passed.abreast, passed.position)
+        report.origin = last.origin(passed.position, round(passed.end % 1, 2))
         return report.SerializeToString(), self._previews.of(passed.preview)
 
     def _stamp_at(self, frames: float) -> Stamp:
@@ -140,8 +142,3 @@ class StreamReports:
         report = board_report(self._config, look, stamp, stamp, 0, 0)
         report.board.between = True
         return report.SerializeToString(), None
-
-
-def _identity(bookmark: Bookmark) -> str:
-    """Without a file's time stamp, which may have been touched."""
-    return f"{bookmark.key.hex()} {bookmark.value.rpartition(' ')[2]}"

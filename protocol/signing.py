@@ -1,13 +1,18 @@
 """Topics, and the signature that every message carries in both directions."""
 
+import hashlib
 import hmac
 import re
 import secrets
+from base64 import b64decode
 
-MQTT_PORT = 1883
+MQTT_PORT, MQTT_TLS_PORT = 1883, 8883
 KEY_BYTES = 32
 TAG_BYTES = 16
 MAX_MESSAGE_BYTES = 2 * 1024 * 1024
+MAX_MODEL_BYTES = 100_000_000
+MODEL_PART_BYTES, MOST_PARTS_WANTED = 32 * 1024, 8
+MAX_LISTED = 100  # runs or ranges, in a heartbeat or its answer
 
 # No / + or #, which would change the meaning of a topic.
 NODE_NAME = re.compile(r"\w[\w.-]{0,63}")
@@ -38,6 +43,21 @@ def new_id() -> int:
 def broker_password(key: bytes) -> str:
     """Derived, so that a node has one secret and a broker never learns the signing key."""
     return hmac.digest(key, b"broker login", "sha256").hex()
+
+
+def next_key(key: bytes, salt: bytes) -> bytes:
+    """Neither one who has only the old key nor one who only listens can know it."""
+    return hmac.digest(key, b"next key" + salt, "sha256")
+
+
+def id_of(content: bytes) -> int:
+    """Like `new_id`, but the same for the same content."""
+    return int.from_bytes(hashlib.sha256(content).digest()[:8]) >> 1 or 1
+
+
+def fingerprint(pem: str) -> bytes:
+    """Of a certificate, however its lines are broken."""
+    return hashlib.sha256(b64decode(re.sub("-----.*?-----", "", pem))).digest()
 
 
 def tag(key: bytes, topic: str, body: bytes) -> bytes:

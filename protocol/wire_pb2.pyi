@@ -69,20 +69,26 @@ TOP: Face
 BOTTOM: Face
 
 class Uplink(_message.Message):
-    __slots__ = ("stream", "reports", "heartbeat", "previews", "goodbye", "replayed_through")
+    __slots__ = ("stream", "reports", "heartbeat", "previews", "goodbye", "replayed_through", "snapshot", "want", "probe")
     STREAM_FIELD_NUMBER: _ClassVar[int]
     REPORTS_FIELD_NUMBER: _ClassVar[int]
     HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
     PREVIEWS_FIELD_NUMBER: _ClassVar[int]
     GOODBYE_FIELD_NUMBER: _ClassVar[int]
     REPLAYED_THROUGH_FIELD_NUMBER: _ClassVar[int]
+    SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
+    WANT_FIELD_NUMBER: _ClassVar[int]
+    PROBE_FIELD_NUMBER: _ClassVar[int]
     stream: int
     reports: _containers.RepeatedCompositeFieldContainer[Entry]
     heartbeat: Heartbeat
     previews: _containers.RepeatedCompositeFieldContainer[Entry]
     goodbye: int
     replayed_through: int
-    def __init__(self, stream: _Optional[int] = ..., reports: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., heartbeat: _Optional[_Union[Heartbeat, _Mapping]] = ..., previews: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., goodbye: _Optional[int] = ..., replayed_through: _Optional[int] = ...) -> None: ...
+    snapshot: Snapshot
+    want: Want
+    probe: int
+    def __init__(self, stream: _Optional[int] = ..., reports: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., heartbeat: _Optional[_Union[Heartbeat, _Mapping]] = ..., previews: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., goodbye: _Optional[int] = ..., replayed_through: _Optional[int] = ..., snapshot: _Optional[_Union[Snapshot, _Mapping]] = ..., want: _Optional[_Union[Want, _Mapping]] = ..., probe: _Optional[int] = ...) -> None: ...
 
 class Entry(_message.Message):
     __slots__ = ("sequence", "body")
@@ -103,7 +109,7 @@ class Clock(_message.Message):
     def __init__(self, boot_id: _Optional[int] = ..., monotonic_ms: _Optional[int] = ..., wall_ms: _Optional[int] = ...) -> None: ...
 
 class Heartbeat(_message.Message):
-    __slots__ = ("now", "run_id", "running_ms", "interval_ms", "look_interval_ms", "backlog", "dropped_through", "failed_pictures", "rejected_messages", "fault", "seen_frames", "missed_frames", "face")
+    __slots__ = ("now", "run_id", "running_ms", "interval_ms", "look_interval_ms", "backlog", "dropped_through", "failed_pictures", "rejected_messages", "fault", "seen_frames", "missed_frames", "face", "temperature_c", "disk_free_bytes", "clock_offset_ms", "asleep_ms", "fresh_ms", "last_sequence", "settled_through", "gone", "earlier_runs", "orders_id", "orders_fault", "models")
     NOW_FIELD_NUMBER: _ClassVar[int]
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     RUNNING_MS_FIELD_NUMBER: _ClassVar[int]
@@ -117,6 +123,18 @@ class Heartbeat(_message.Message):
     SEEN_FRAMES_FIELD_NUMBER: _ClassVar[int]
     MISSED_FRAMES_FIELD_NUMBER: _ClassVar[int]
     FACE_FIELD_NUMBER: _ClassVar[int]
+    TEMPERATURE_C_FIELD_NUMBER: _ClassVar[int]
+    DISK_FREE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    CLOCK_OFFSET_MS_FIELD_NUMBER: _ClassVar[int]
+    ASLEEP_MS_FIELD_NUMBER: _ClassVar[int]
+    FRESH_MS_FIELD_NUMBER: _ClassVar[int]
+    LAST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    SETTLED_THROUGH_FIELD_NUMBER: _ClassVar[int]
+    GONE_FIELD_NUMBER: _ClassVar[int]
+    EARLIER_RUNS_FIELD_NUMBER: _ClassVar[int]
+    ORDERS_ID_FIELD_NUMBER: _ClassVar[int]
+    ORDERS_FAULT_FIELD_NUMBER: _ClassVar[int]
+    MODELS_FIELD_NUMBER: _ClassVar[int]
     now: Clock
     run_id: int
     running_ms: int
@@ -130,10 +148,126 @@ class Heartbeat(_message.Message):
     seen_frames: int
     missed_frames: int
     face: Face
-    def __init__(self, now: _Optional[_Union[Clock, _Mapping]] = ..., run_id: _Optional[int] = ..., running_ms: _Optional[int] = ..., interval_ms: _Optional[int] = ..., look_interval_ms: _Optional[int] = ..., backlog: _Optional[int] = ..., dropped_through: _Optional[int] = ..., failed_pictures: _Optional[int] = ..., rejected_messages: _Optional[int] = ..., fault: _Optional[str] = ..., seen_frames: _Optional[int] = ..., missed_frames: _Optional[int] = ..., face: _Optional[_Union[Face, str]] = ...) -> None: ...
+    temperature_c: float
+    disk_free_bytes: int
+    clock_offset_ms: int
+    asleep_ms: int
+    fresh_ms: int
+    last_sequence: int
+    settled_through: int
+    gone: _containers.RepeatedCompositeFieldContainer[Range]
+    earlier_runs: _containers.RepeatedCompositeFieldContainer[Run]
+    orders_id: int
+    orders_fault: str
+    models: _containers.RepeatedCompositeFieldContainer[ModelState]
+    def __init__(self, now: _Optional[_Union[Clock, _Mapping]] = ..., run_id: _Optional[int] = ..., running_ms: _Optional[int] = ..., interval_ms: _Optional[int] = ..., look_interval_ms: _Optional[int] = ..., backlog: _Optional[int] = ..., dropped_through: _Optional[int] = ..., failed_pictures: _Optional[int] = ..., rejected_messages: _Optional[int] = ..., fault: _Optional[str] = ..., seen_frames: _Optional[int] = ..., missed_frames: _Optional[int] = ..., face: _Optional[_Union[Face, str]] = ..., temperature_c: _Optional[float] = ..., disk_free_bytes: _Optional[int] = ..., clock_offset_ms: _Optional[int] = ..., asleep_ms: _Optional[int] = ..., fresh_ms: _Optional[int] = ..., last_sequence: _Optional[int] = ..., settled_through: _Optional[int] = ..., gone: _Optional[_Iterable[_Union[Range, _Mapping]]] = ..., earlier_runs: _Optional[_Iterable[_Union[Run, _Mapping]]] = ..., orders_id: _Optional[int] = ..., orders_fault: _Optional[str] = ..., models: _Optional[_Iterable[_Union[ModelState, _Mapping]]] = ...) -> None: ...
+
+class Range(_message.Message):
+    __slots__ = ("first", "last", "damaged")
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    LAST_FIELD_NUMBER: _ClassVar[int]
+    DAMAGED_FIELD_NUMBER: _ClassVar[int]
+    first: int
+    last: int
+    damaged: bool
+    def __init__(self, first: _Optional[int] = ..., last: _Optional[int] = ..., damaged: _Optional[bool] = ...) -> None: ...
+
+class Run(_message.Message):
+    __slots__ = ("ended", "running_ms")
+    ENDED_FIELD_NUMBER: _ClassVar[int]
+    RUNNING_MS_FIELD_NUMBER: _ClassVar[int]
+    ended: Clock
+    running_ms: int
+    def __init__(self, ended: _Optional[_Union[Clock, _Mapping]] = ..., running_ms: _Optional[int] = ...) -> None: ...
+
+class Orders(_message.Message):
+    __slots__ = ("id", "settings", "models", "snapshot", "key_salt", "authority", "replaces")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    MODELS_FIELD_NUMBER: _ClassVar[int]
+    SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
+    KEY_SALT_FIELD_NUMBER: _ClassVar[int]
+    AUTHORITY_FIELD_NUMBER: _ClassVar[int]
+    REPLACES_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    settings: str
+    models: _containers.RepeatedCompositeFieldContainer[Rollout]
+    snapshot: int
+    key_salt: bytes
+    authority: str
+    replaces: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, id: _Optional[int] = ..., settings: _Optional[str] = ..., models: _Optional[_Iterable[_Union[Rollout, _Mapping]]] = ..., snapshot: _Optional[int] = ..., key_salt: _Optional[bytes] = ..., authority: _Optional[str] = ..., replaces: _Optional[_Iterable[bytes]] = ...) -> None: ...
+
+class Rollout(_message.Message):
+    __slots__ = ("id", "judge", "sha256", "parts", "known_answer")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    JUDGE_FIELD_NUMBER: _ClassVar[int]
+    SHA256_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_ANSWER_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    judge: bool
+    sha256: bytes
+    parts: int
+    known_answer: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, id: _Optional[int] = ..., judge: _Optional[bool] = ..., sha256: _Optional[bytes] = ..., parts: _Optional[int] = ..., known_answer: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class ModelState(_message.Message):
+    __slots__ = ("rollout", "stage", "parts", "fault")
+    class Stage(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        FETCHING: _ClassVar[ModelState.Stage]
+        ON_TRIAL: _ClassVar[ModelState.Stage]
+        IN_USE: _ClassVar[ModelState.Stage]
+        ROLLED_BACK: _ClassVar[ModelState.Stage]
+    FETCHING: ModelState.Stage
+    ON_TRIAL: ModelState.Stage
+    IN_USE: ModelState.Stage
+    ROLLED_BACK: ModelState.Stage
+    ROLLOUT_FIELD_NUMBER: _ClassVar[int]
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    FAULT_FIELD_NUMBER: _ClassVar[int]
+    rollout: int
+    stage: ModelState.Stage
+    parts: int
+    fault: str
+    def __init__(self, rollout: _Optional[int] = ..., stage: _Optional[_Union[ModelState.Stage, str]] = ..., parts: _Optional[int] = ..., fault: _Optional[str] = ...) -> None: ...
+
+class Want(_message.Message):
+    __slots__ = ("sha256", "parts")
+    SHA256_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    sha256: bytes
+    parts: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, sha256: _Optional[bytes] = ..., parts: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class ModelPart(_message.Message):
+    __slots__ = ("sha256", "number", "content")
+    SHA256_FIELD_NUMBER: _ClassVar[int]
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_FIELD_NUMBER: _ClassVar[int]
+    sha256: bytes
+    number: int
+    content: bytes
+    def __init__(self, sha256: _Optional[bytes] = ..., number: _Optional[int] = ..., content: _Optional[bytes] = ...) -> None: ...
+
+class Snapshot(_message.Message):
+    __slots__ = ("request", "captured", "width", "height", "jpeg")
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    CAPTURED_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    JPEG_FIELD_NUMBER: _ClassVar[int]
+    request: int
+    captured: Clock
+    width: int
+    height: int
+    jpeg: bytes
+    def __init__(self, request: _Optional[int] = ..., captured: _Optional[_Union[Clock, _Mapping]] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., jpeg: _Optional[bytes] = ...) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("captured", "width", "height", "view_id", "picture", "model_version", "looked_for", "unusable", "findings", "board", "pile")
+    __slots__ = ("captured", "width", "height", "view_id", "picture", "model_version", "looked_for", "unusable", "findings", "board", "pile", "origin")
     CAPTURED_FIELD_NUMBER: _ClassVar[int]
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_FIELD_NUMBER: _ClassVar[int]
@@ -145,6 +279,7 @@ class Report(_message.Message):
     FINDINGS_FIELD_NUMBER: _ClassVar[int]
     BOARD_FIELD_NUMBER: _ClassVar[int]
     PILE_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_FIELD_NUMBER: _ClassVar[int]
     captured: Clock
     width: int
     height: int
@@ -156,7 +291,8 @@ class Report(_message.Message):
     findings: _containers.RepeatedCompositeFieldContainer[Finding]
     board: Board
     pile: Pile
-    def __init__(self, captured: _Optional[_Union[Clock, _Mapping]] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., view_id: _Optional[int] = ..., picture: _Optional[str] = ..., model_version: _Optional[int] = ..., looked_for: _Optional[int] = ..., unusable: _Optional[_Union[Unusable, str]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., board: _Optional[_Union[Board, _Mapping]] = ..., pile: _Optional[_Union[Pile, _Mapping]] = ...) -> None: ...
+    origin: int
+    def __init__(self, captured: _Optional[_Union[Clock, _Mapping]] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., view_id: _Optional[int] = ..., picture: _Optional[str] = ..., model_version: _Optional[int] = ..., looked_for: _Optional[int] = ..., unusable: _Optional[_Union[Unusable, str]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., board: _Optional[_Union[Board, _Mapping]] = ..., pile: _Optional[_Union[Pile, _Mapping]] = ..., origin: _Optional[int] = ...) -> None: ...
 
 class Board(_message.Message):
     __slots__ = ("box", "upright", "face", "trigger", "encoder", "encoder_span", "passing_ms", "lean", "tilt", "unseen", "abreast", "position", "from_file", "between")
@@ -237,27 +373,41 @@ class Finding(_message.Message):
     def __init__(self, kind: _Optional[_Union[Kind, str]] = ..., confidence: _Optional[int] = ..., box: _Optional[_Iterable[int]] = ..., outline: _Optional[_Iterable[int]] = ..., alternatives: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Downlink(_message.Message):
-    __slots__ = ("stream", "epoch", "reports", "previews", "answer")
+    __slots__ = ("stream", "epoch", "reports", "previews", "answer", "part", "pause_ms", "nudge")
     STREAM_FIELD_NUMBER: _ClassVar[int]
     EPOCH_FIELD_NUMBER: _ClassVar[int]
     REPORTS_FIELD_NUMBER: _ClassVar[int]
     PREVIEWS_FIELD_NUMBER: _ClassVar[int]
     ANSWER_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
+    PAUSE_MS_FIELD_NUMBER: _ClassVar[int]
+    NUDGE_FIELD_NUMBER: _ClassVar[int]
     stream: int
     epoch: int
     reports: _containers.RepeatedScalarFieldContainer[int]
     previews: _containers.RepeatedScalarFieldContainer[int]
     answer: Answer
-    def __init__(self, stream: _Optional[int] = ..., epoch: _Optional[int] = ..., reports: _Optional[_Iterable[int]] = ..., previews: _Optional[_Iterable[int]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ...) -> None: ...
+    part: ModelPart
+    pause_ms: int
+    nudge: bool
+    def __init__(self, stream: _Optional[int] = ..., epoch: _Optional[int] = ..., reports: _Optional[_Iterable[int]] = ..., previews: _Optional[_Iterable[int]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part: _Optional[_Union[ModelPart, _Mapping]] = ..., pause_ms: _Optional[int] = ..., nudge: _Optional[bool] = ...) -> None: ...
 
 class Answer(_message.Message):
-    __slots__ = ("run_id", "running_ms", "highest_sequence", "pile")
+    __slots__ = ("run_id", "running_ms", "highest_sequence", "pile", "received_ms", "phase_ms", "orders", "lacking")
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     RUNNING_MS_FIELD_NUMBER: _ClassVar[int]
     HIGHEST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     PILE_FIELD_NUMBER: _ClassVar[int]
+    RECEIVED_MS_FIELD_NUMBER: _ClassVar[int]
+    PHASE_MS_FIELD_NUMBER: _ClassVar[int]
+    ORDERS_FIELD_NUMBER: _ClassVar[int]
+    LACKING_FIELD_NUMBER: _ClassVar[int]
     run_id: int
     running_ms: int
     highest_sequence: int
     pile: bool
-    def __init__(self, run_id: _Optional[int] = ..., running_ms: _Optional[int] = ..., highest_sequence: _Optional[int] = ..., pile: _Optional[bool] = ...) -> None: ...
+    received_ms: int
+    phase_ms: int
+    orders: Orders
+    lacking: _containers.RepeatedCompositeFieldContainer[Range]
+    def __init__(self, run_id: _Optional[int] = ..., running_ms: _Optional[int] = ..., highest_sequence: _Optional[int] = ..., pile: _Optional[bool] = ..., received_ms: _Optional[int] = ..., phase_ms: _Optional[int] = ..., orders: _Optional[_Union[Orders, _Mapping]] = ..., lacking: _Optional[_Iterable[_Union[Range, _Mapping]]] = ...) -> None: ...

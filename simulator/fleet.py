@@ -44,7 +44,7 @@ class Fleet:
 
     def start(self, config: NodeConfig, source: Source) -> None:
         stop, config = Event(), config.model_copy(update={"broker": self._aggregator.broker})
-        running = self._threads.submit(Node(config, source).run, stop, self._once)
+        running = self._threads.submit(Node(config, lambda _: source).run, stop, self._once)
         running.add_done_callback(lambda ended: self._stop.set() if ended.exception() else None)
         self._nodes.append((stop, running))
 

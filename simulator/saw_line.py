@@ -9,8 +9,8 @@ import numpy as np
 
 from aggregator.line.orders import NewLot, start_lot
 from aggregator.store.enrolment import Enrolment
-from edge_node.config import Join
 from edge_node.sources.base import Frame, Run
+from protocol.tuning import Join
 from protocol.vocabulary import Face, Subject
 from simulator.boards import SCALE
 from simulator.conveyor import Conveyor, Laid, plank

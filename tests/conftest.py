@@ -4,12 +4,17 @@ import cv2
 import pytest
 from hypothesis import HealthCheck, settings
 
+from aggregator.broker.mosquitto import find_mosquitto
+from aggregator.store.database import URL_FILE_NAME
 from benchmarks import MATERIAL
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
+from protocol.errors import SetupError
+from protocol.private_file import replace_privately
 from protocol.vocabulary import Subject
+from simulator import postgres
+from simulator.webhook import Webhook
 from tests.support.processes import Site
-from tests.support.webhook import Webhook
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -53,9 +58,40 @@ def inspect_pile():
     return Pipeline(Model.load(Subject.PILE))
 
 
+@pytest.fixture(scope="session")
+def cluster():
+    if not postgres.programs():
+        pytest.skip("needs PostgreSQL: apt install postgresql")
+    with postgres.Cluster("fsync=off", "full_page_writes=off") as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def mosquitto():
+    try:
+        return find_mosquitto()
+    except SetupError:
+        pytest.skip("needs Mosquitto: apt install mosquitto")
+
+
 @pytest.fixture
-def site(tmp_path):
-    with Site(tmp_path) as site:
+def empty_server(cluster):
+    yield (url := cluster.new_database())
+    cluster.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def data(request, tmp_path):
+    """A data folder. Every test that has a database runs on both kinds."""
+    if request.param == "postgresql":
+        (tmp_path / "data").mkdir(0o700)
+        replace_privately(tmp_path / "data" / URL_FILE_NAME, request.getfixturevalue("empty_server").encode())
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def site(data):
+    with Site(data.parent) as site:
         yield site
 
 

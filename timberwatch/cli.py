@@ -2,17 +2,24 @@
 
 import os
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from aggregator.roles import Role
 from protocol.errors import SetupError, UserError
 from protocol.signing import MQTT_PORT
-from protocol.vocabulary import Face, Subject
-from timberwatch import console, evaluate_command, line_commands, pile_commands, train_commands
+from protocol.vocabulary import Subject
+from timberwatch import (
+    console,
+    evaluate_command,
+    line_commands,
+    node_commands,
+    pile_commands,
+    service_commands,
+    train_commands,
+)
 from timberwatch.options import (
     HTTP_PORT,
     RULES,
@@ -26,11 +33,11 @@ from timberwatch.options import (
     MmPerPixel,
     ModelFile,
     MqttPort,
+    Name,
     Outline,
     Port,
     Rules,
     Threads,
-    scale_from,
     threads_from,
 )
 
@@ -41,23 +48,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 tokens = typer.Typer(help="Who may use the page and the API.", no_args_is_help=True)
-nodes = typer.Typer(help="The camera nodes that may report.", no_args_is_help=True)
 app.add_typer(tokens, name="tokens")
 app.add_typer(train_commands.train, name="train")
-app.add_typer(nodes, name="nodes")
+app.add_typer(node_commands.nodes, name="nodes")
+app.add_typer(node_commands.models, name="models")
+app.add_typer(service_commands.rotate, name="rotate")
 app.add_typer(line_commands.lines, name="lines")
 app.add_typer(line_commands.lots, name="lots")
 app.add_typer(line_commands.rules, name="rules")
 app.add_typer(line_commands.sorters, name="sorters")
 app.add_typer(pile_commands.piles, name="piles")
 app.add_typer(pile_commands.alerts, name="alerts")
-
-Name = Annotated[str, typer.Argument(metavar="NAME")]
-
-
-class Scenario(StrEnum):
-    YARD = "yard"
-    SEASON = "season"
 
 
 @app.command()
@@ -104,18 +105,7 @@ def inspect(
     raise typer.Exit(0 if inspection.run(paths, threads_from(threads), as_json) else 1)
 
 
-@app.command()
-def serve(data: Data, port: Port = HTTP_PORT, mqtt_port: MqttPort = MQTT_PORT, rules: Rules = RULES) -> None:
-    """Run the aggregator: the broker, the database, the API and the page."""
-    stop = console.stop_on_signals()
-    from aggregator.grading.rule_set import RuleSet
-    from aggregator.service import running
-
-    with running(data, RuleSet.named(rules), stop, port, mqtt_port) as aggregator:
-        print(
-            f"Timberwatch is at {aggregator.url}, and nodes report to {aggregator.broker}. Ctrl-C stops it.", flush=True
-        )
-        stop.wait()
+app.command()(service_commands.serve)
 
 
 @app.command()
@@ -128,10 +118,11 @@ def node(
     from edge_node.config import NodeConfig
     from edge_node.node import Node
     from edge_node.sources.choose import source_for
-    from edge_node.uplink import Mismatch
+    from edge_node.uplink.exchange import Mismatch
 
     config = NodeConfig.read(file)
-    watcher = Node(config, source_for(config, file))
+    source_for(config, file)  # names a wrong one before anything starts
+    watcher = Node(config, lambda tuned: source_for(tuned, file))
     console.say(f"{config.name}: watching {config.source_label}")
     try:
         outcome = watcher.run(stop, once)
@@ -146,23 +137,39 @@ def node(
 @app.command()
 def simulate(
     scenario: Annotated[
-        Scenario, typer.Argument(help="`yard`: a saw line and three piles. `season`: months of four piles.")
+        str,
+        typer.Argument(
+            help="`yard`: a saw line and three piles. `season`: months of four piles. `link`: a day of lost messages. "
+            "`storm`, the short `squall`, or a file like them: real processes under faults."
+        ),
     ],
     as_json: Json = False,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     boards: Annotated[int, typer.Option(min=1, max=100_000, help="In the yard.")] = 200,
     days: Annotated[int, typer.Option(min=30, max=365, help="Of the season.")] = 90,
+    hours: Annotated[int, typer.Option(min=4, max=24 * 30, help="Of the link.")] = 24,
+    database: Annotated[
+        Literal["sqlite", "postgresql"] | None, typer.Option(help="For a storm, which starts a server of its own.")
+    ] = None,
 ) -> None:
-    """Run rendered timber through the nodes and the aggregator, and score the result against the truth."""
+    """Run simulated timber through the nodes and the aggregator, and score the result against the truth."""
     stop = console.stop_on_signals()
     from timberwatch import simulating
 
-    if scenario is Scenario.YARD:
+    if scenario not in ("yard", "season", "link"):
+        raise typer.Exit(0 if simulating.scored_storm(scenario, database, seed, as_json, stop) else 1)
+    if database:
+        raise SetupError("--database is for a storm")
+    if scenario == "yard":
         simulating.scored_yard(seed, boards, as_json, stop)
-    else:
+    elif scenario == "season":
         simulating.scored_season(seed, days, as_json, stop)
+    else:
+        simulating.scored_link(seed, hours, as_json, stop)
 
 
+for command in (service_commands.doctor, service_commands.broker, *service_commands.UPKEEP):
+    app.command()(command)
 app.command()(evaluate_command.evaluate)
 app.command()(line_commands.regrade)
 app.command()(train_commands.export)
@@ -190,48 +197,6 @@ def revoke_token(name: Name, data: Data) -> None:
     from timberwatch import administering
 
     administering.revoke_token(data, name)
-
-
-@nodes.command("add")
-def add_node(
-    name: Name,
-    data: Data,
-    source: Annotated[str, typer.Option(help="A folder, a video file or a camera's number.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The node's file to write.")],
-    line: Annotated[str | None, typer.Option(metavar="NAME", help="The saw line that it watches.")] = None,
-    pile: Annotated[str | None, typer.Option(metavar="NAME", help="The pile that it watches.")] = None,
-    face: Annotated[
-        Face | None, typer.Option(case_sensitive=False, help="Of the boards, that it sees; by default the top.")
-    ] = None,
-    join: Annotated[
-        str | None,
-        typer.Option(
-            metavar="off|frames|strips", help="How pictures make boards; by default a folder's are not joined."
-        ),
-    ] = None,
-    mm_per_pixel: MmPerPixel = None,
-    mqtt_port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="By default the one `serve` last used.")
-    ] = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Give an enrolled node a new key, file and scale.")
-    ] = False,
-) -> None:
-    """Enrol a node, and write the one file that it needs."""
-    from aggregator.store.enrolment import Enrolment
-    from timberwatch import administering
-
-    if (line is None) == (pile is None):
-        raise SetupError("give either --line NAME or --pile NAME")
-    if pile and (face or join):
-        raise SetupError("--face and --join are for a line")
-    subject = Subject.PILE if line is None else Subject.BOARD
-    enrolment = Enrolment(name, subject, line or pile or "", scale_from(mm_per_pixel), replace, face)
-    administering.add_node(data, enrolment, source, join, out, mqtt_port)
-
-
-nodes.command("calibrate")(pile_commands.calibrate)
-nodes.command("marker")(pile_commands.marker)
 
 
 def main() -> None:

@@ -1,31 +1,36 @@
-"""`demo` and `simulate`: a whole yard in this process, with its data in a temporary folder."""
+"""`demo` and `simulate`: a whole yard, with its data in a temporary folder."""
 
 import json
+import logging
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
+from typing import Any
 
 import numpy as np
 
 from aggregator import service
 from aggregator.grading.rule_set import RuleSet
 from aggregator.roles import Role
+from aggregator.serving import Serving
 from aggregator.store import tokens
 from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import Enrolment
 from edge_node.sources.folder import files_in
 from protocol.errors import SetupError, UserError
 from protocol.vocabulary import Subject
-from simulator import own_pictures, saw_line, yard
+from simulator import lossy, own_pictures, saw_line, yard
 from simulator.cameras import SeasonCamera
 from simulator.fleet import Fleet
 from simulator.season import score
 from simulator.season.run import Play
 from simulator.season.world import Season, Shot
 from timberwatch.console import printable, say, with_progress
+from timberwatch.examining import examine
 from timberwatch.options import RULES
 
 POLL_S = 0.1
@@ -45,7 +50,7 @@ def demo(images: Path | None, port: int, mqtt_port: int, stop: Event) -> None:
         history = None if images else _history(folder, stop)
         if stop.is_set():
             return
-        running = service.running(folder, RuleSet.named(RULES), stop, port, mqtt_port, any_port=True)
+        running = service.running(folder, RuleSet.named(RULES), examine, stop, Serving(port, mqtt_port, any_port=True))
         with running as aggregator, Fleet(aggregator, stop) as fleet:
             with aggregator.database.writing() as db:
                 token = tokens.add(db, "demo", Role.MANAGER)
@@ -94,7 +99,7 @@ def _show(images: Path, fleet: Fleet, stop: Event) -> None:
 
 def scored_yard(seed: int, boards: int, as_json: bool, stop: Event) -> None:
     rules = RuleSet.named(RULES)
-    with _temporary_folder() as folder, service.running(folder, rules, stop, 0, 0) as aggregator:
+    with _temporary_folder() as folder, service.running(folder, rules, examine, stop, Serving()) as aggregator:
         with Fleet(aggregator, stop, once=True) as fleet:
             cameras = yard.start_yard(fleet, seed, boards)
             while not fleet.finished and not stop.wait(POLL_S):
@@ -111,7 +116,33 @@ def scored_season(seed: int, days: int, as_json: bool, stop: Event) -> None:
         _print(None if stop.is_set() else scorer.score(), as_json)
 
 
-def _print(result: yard.Score | score.Score | None, as_json: bool) -> None:
+def scored_link(seed: int, hours: int, as_json: bool, stop: Event) -> None:
+    with _temporary_folder() as folder, Database.open(folder) as database:
+        logging.getLogger("edge_node").setLevel(logging.ERROR)
+        world = lossy.World(database, hours, seed)
+        for _ in with_progress(world.hours(), hours, "The link"):
+            if stop.is_set():
+                break
+        _print(None if stop.is_set() else world.score(), as_json)
+
+
+def scored_storm(name: str, database: str | None, seed: int, as_json: bool, stop: Event) -> bool:
+    """Whether it was weathered."""
+    from simulator.storm.run import Storm  # needs Linux
+    from simulator.storm.scenario import SHIPPED, Scenario, Store
+
+    if name not in SHIPPED and not Path(name).exists():
+        raise SetupError(f"{name}: not a file, and not one of yard, season, link, {', '.join(SHIPPED)}")
+    scenario = Scenario.read(SHIPPED.get(name, Path(name)))
+    scenario = scenario.model_copy(update={"database": Store(database or scenario.database)})
+    logging.getLogger("protocol").setLevel(logging.ERROR)  # its own sorter loses the broker too
+    with _temporary_folder() as folder:
+        result = Storm(scenario, seed, [sys.executable, "-P", "-m", "timberwatch"], say).play(folder, stop)
+    _print(result, as_json)
+    return bool(result and result.passed)
+
+
+def _print(result: Any, as_json: bool) -> None:
     if result is None:
         raise UserError("stopped before the end")
     figures = asdict(result)

@@ -18,6 +18,8 @@ class AlertKind(StrEnum):
     VIEW_UNUSABLE = "view_unusable"
     NODE_SILENT = "node_silent"
     CAMERA_MOVED = "camera_moved"
+    NODE_TROUBLE = "node_trouble"
+    REPORTS_LOST = "reports_lost"
 
 
 Verdict = tuple[AlertKind, str | None]  # with its message; None if it cannot be told now, so an alert stays as it is
@@ -26,9 +28,10 @@ Verdict = tuple[AlertKind, str | None]  # with its message; None if it cannot be
 @dataclass(frozen=True)
 class Review:
     now_ms: int
-    listening_ms: int  # when the aggregator started: nodes are not blamed for its own absence
+    listening_ms: int  # since when an aggregator has been: nodes are not blamed for its absence
     limits: Assumptions
     open_since_ms: dict[str, int]
+    lost: dict[int, int]  # reports, by the nodes that have had a gap lately
 
     def opened_ms(self, kind: AlertKind, about: Pile | Enrolled) -> int:
         """0 if no such alert is open."""

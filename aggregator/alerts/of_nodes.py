@@ -10,9 +10,12 @@ from aggregator.fusion.digest import CameraDigest
 from aggregator.store.enrolment import Enrolled
 from aggregator.store.spans import State, overlapping
 from aggregator.yard.intervals import covered
+from protocol import wire_pb2 as wire
+from protocol.checkup import HOT_C, LITTLE_DISK_BYTES
 from protocol.vocabulary import Subject, Unusable
 
 PASSING = (Unusable.TOO_DARK, Unusable.FOGGY, Unusable.BLOWN_OUT, None)
+LOSS_MS = 72 * HOUR_MS  # for which a gap's alert stays open
 
 
 class _View(NamedTuple):
@@ -28,6 +31,11 @@ def of_a_node(db: Connection, node: Enrolled, seen: CameraDigest | None, review:
         yield AlertKind.CAMERA_MOVED, f"The camera {node.name} has moved. {without}."
     if node.heard_ms is None:
         return
+    if node.id in review.lost:
+        lost = f"At least {review.lost[node.id]} reports" if review.lost[node.id] else "Any reports that were waiting"
+        yield AlertKind.REPORTS_LOST, f"{lost} of the node {node.name} at {node.place} are lost."
+    if troubles := list(_troubles(node.heartbeat, bool(review.opened_ms(AlertKind.NODE_TROUBLE, node)))):
+        yield AlertKind.NODE_TROUBLE, f"The node {node.name} at {node.place} {', and '.join(troubles)}."
     if review.now_ms >= node.online_until_ms:
         offline_ms = review.now_ms - max(node.online_until_ms, review.listening_ms + node.heartbeat.interval_ms)
         message = (
@@ -49,6 +57,19 @@ def of_a_node(db: Connection, node: Enrolled, seen: CameraDigest | None, review:
             without = f"no usable view of {node.place} for {duration(until_ms - view.usable_ms)}"
             cause = view.reason or node.heartbeat.fault or "no picture"
             yield AlertKind.VIEW_UNUSABLE, f"The camera {node.name} has had {without}: {cause}."
+
+
+def _troubles(beat: wire.Heartbeat, open_already: bool) -> Iterator[str]:
+    """Each closes with a margin, so that one near its limit does not come and go."""
+    if beat.HasField("disk_free_bytes") and beat.disk_free_bytes < LITTLE_DISK_BYTES * (1 + open_already):
+        yield "has its disk nearly full"
+    if beat.temperature_c >= HOT_C - 10 * open_already:
+        yield "runs hot, and needs shade or air"
+    if beat.orders_fault:
+        yield f"cannot follow its orders: {beat.orders_fault}"
+    for model in beat.models:
+        if model.stage == wire.ModelState.ROLLED_BACK:
+            yield f"has rolled its new model back: {model.fault}"
 
 
 def _blind(db: Connection, node: Enrolled, view: _View, until_ms: int, review: Review) -> bool:

@@ -6,12 +6,14 @@ from typing import NamedTuple
 from sqlalchemy import Connection, literal, select
 
 from aggregator.alerts.concern import AlertKind, Review, key_of
-from aggregator.alerts.of_nodes import of_a_node
+from aggregator.alerts.of_nodes import LOSS_MS, of_a_node
 from aggregator.alerts.of_piles import closing_words, of_a_pile, recent_changes
 from aggregator.store.assumptions import assumed
 from aggregator.store.database import Database
-from aggregator.store.enrolment import enrolled
+from aggregator.store.enrolment import ACTIVE, enrolled
+from aggregator.store.spans import AGGREGATORS, STILL_LISTENING_MS, State, latest_span
 from aggregator.store.tables import alerts, notices, recipients
+from aggregator.yard.gaps import lost_by_node
 from aggregator.yard.piles import list_piles
 from protocol.vocabulary import Subject
 
@@ -24,12 +26,15 @@ class _Concern(NamedTuple):
     node: str | None = None
 
 
-def review(database: Database, now_ms: int, listening_ms: int) -> None:
+def review(database: Database, now_ms: int) -> None:
     """Only one caller at a time. Ingest is held up only if something has changed."""
     with database.reading() as db:
         known = {row.open_key: row for row in db.execute(select(alerts).where(alerts.c.open_key.is_not(None)))}
         open_since_ms = {key: row.opened_ms for key, row in known.items()}
-        present = dict(_concerns(db, Review(now_ms, listening_ms, assumed(db), open_since_ms)))
+        since_ms, until_ms = latest_span(db, State.LISTENING, AGGREGATORS) or (now_ms, now_ms)
+        listening_ms = since_ms if now_ms - until_ms <= STILL_LISTENING_MS else now_ms
+        lost = lost_by_node(db, now_ms - LOSS_MS)
+        present = dict(_concerns(db, Review(now_ms, listening_ms, assumed(db), open_since_ms, lost)))
         passed = {row.id: row.message + closing_words(db, row) for key, row in known.items() if key not in present}
     news = {
         key: each
@@ -58,7 +63,7 @@ def _concerns(db: Connection, now: Review) -> Iterator[tuple[str, _Concern]]:
         for kind, message in of_a_pile(pile, changes[pile.id], now):
             yield key_of(kind, pile), _Concern(kind, message, pile.name)
     cameras = {node: camera for pile in piles for node, camera in pile.digest.cameras.items()}
-    for node in enrolled(db):
+    for node in enrolled(db, ACTIVE):
         pile_name, line = (node.place, None) if node.subject is Subject.PILE else (None, node.place)
         for kind, message in of_a_node(db, node, cameras.get(node.id), now):
             yield key_of(kind, node), _Concern(kind, message, pile_name, line, node.name)

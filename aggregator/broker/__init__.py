@@ -1,1 +1,1 @@
-"""The embedded MQTT broker, on loopback only."""
+"""The MQTT broker that an aggregator runs: amqtt on loopback, or Mosquitto on a network."""

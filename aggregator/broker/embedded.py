@@ -1,28 +1,22 @@
-"""Starts the broker in a process of its own, and starts it again if it dies."""
+"""Starts amqtt in a process of its own, and starts it again if it dies.
+
+It needs no installing, but its access control is not tight enough for a network, so it listens on loopback only.
+"""
 
 import json
 import logging
-import secrets
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from aggregator.addresses import PortTaken
+from aggregator.store.network import LOOPBACK
 from protocol.errors import SetupError
-
-LOOPBACK = "127.0.0.1"  # amqtt's access control is not tight enough for a network
-AGGREGATOR_LOGIN = "@aggregator"  # no node can have this name
+from protocol.mqtt import Broker
 
 log = logging.getLogger(__name__)
-
-
-def broker_url(port: int) -> str:
-    return f"mqtt://{LOOPBACK}:{port}"
-
-
-class PortTaken(SetupError):
-    pass
 
 
 class BrokerDied(SetupError):
@@ -32,8 +26,7 @@ class BrokerDied(SetupError):
 class EmbeddedBroker:
     def __init__(self, folder: Path, port: int) -> None:
         """With port 0, the system chooses one."""
-        self.port, self.password = port, secrets.token_hex(32)
-        self._folder = folder
+        self.port, self._folder = port, folder
         self._start()
 
     def __enter__(self) -> Self:
@@ -41,6 +34,10 @@ class EmbeddedBroker:
 
     def __exit__(self, *_: object) -> None:
         self._stop()
+
+    @property
+    def local(self) -> Broker:
+        return Broker(LOOPBACK, self.port)
 
     def keep_running(self) -> None:
         if self._process.poll() is not None:
@@ -56,7 +53,7 @@ class EmbeddedBroker:
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, start_new_session=True
         )
         assert process.stdin and process.stdout
-        settings = {"folder": str(self._folder), "password": self.password, "port": self.port}
+        settings = {"folder": str(self._folder), "port": self.port}
         with suppress(BrokenPipeError):
             process.stdin.write(json.dumps(settings).encode() + b"\n")
         answer = json.loads(process.stdout.readline() or "{}")

@@ -1,4 +1,4 @@
-"""The broker's own process: amqtt, with the logins of nodes and sorters from the database.
+"""The embedded broker's own process: amqtt, with the logins from the database.
 
 It reads one line of settings from its standard input, answers with one line, and ends when that input
 closes, which it does however the aggregator dies.
@@ -10,71 +10,90 @@ import json
 import logging
 import os
 import sys
-from dataclasses import dataclass
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 
 from amqtt.broker import Broker
-from amqtt.contexts import Action, BaseContext
+from amqtt.contexts import Action
 from amqtt.plugins.base import BaseAuthPlugin, BaseTopicPlugin
 from amqtt.session import Session
 
-from aggregator.broker.embedded import AGGREGATOR_LOGIN, LOOPBACK
-from aggregator.store.database import Database
-from aggregator.store.enrolment import enrolled
-from aggregator.store.sorters import LOGIN_PREFIX, sorter_topic, sorters_where
-from aggregator.store.tables import nodes, sorters
-from protocol import signing
+from aggregator.broker.logins import AGGREGATOR_LOGIN, Access, every_login
+from aggregator.store.database import UNAVAILABLE, Database
+from aggregator.store.network import LOOPBACK, credentials_of
+
+POLL_S = 0.2
+
+
+class Door:
+    """amqtt makes its plugins itself, so they share this through their class."""
+
+    database: Database
+    credentials = -1
+    logins: dict[str, Access]
+    links: dict[int, asyncio.StreamWriter]  # by the port that each comes from
+    admitted: dict[int, tuple[str, Access]]
+
+    @classmethod
+    def refresh(cls) -> None:
+        """Also drops whoever is connected under a login that has gone."""
+        with suppress(*UNAVAILABLE), cls.database.reading() as db:
+            if (credentials := credentials_of(db)) != cls.credentials:
+                cls.logins, cls.credentials = every_login(db), credentials
+                for port, (login, access) in cls.admitted.items():
+                    if cls.logins.get(login) != access:
+                        cls.links[port].close()
+
+    @classmethod
+    def allows(cls, login: str, action: Action, topic: str) -> bool:
+        access = cls.logins.get(login)
+        own = access and (access.writes if action == Action.PUBLISH else access.reads)
+        return login == AGGREGATOR_LOGIN or topic == own
 
 
 class Logins(BaseAuthPlugin):  # type: ignore[misc]
-    @dataclass
-    class Config:
-        folder: str
-        password: str
-
-    def __init__(self, context: BaseContext) -> None:
-        super().__init__(context)
-        self._database = Database(Path(self.config.folder))
-
     async def authenticate(self, *, session: Session) -> bool:
+        Door.refresh()
         login = session.username or ""
-        if session.will_flag and not _may(login, Action.PUBLISH, session.will_topic):
+        if session.will_flag and not Door.allows(login, Action.PUBLISH, session.will_topic):
             return False  # amqtt publishes a will without asking
-        if login == AGGREGATOR_LOGIN:
-            expected = [self.config.password]
-        else:
-            with self._database.reading() as db:
-                keys = [node.key for node in enrolled(db, nodes.c.name == login)]
-                keys += [sorter.key for sorter in sorters_where(db, LOGIN_PREFIX + sorters.c.name == login)]
-            expected = [signing.broker_password(key) for key in keys]
-        return any(hmac.compare_digest((session.password or "").encode(), password.encode()) for password in expected)
+        access = Door.logins.get(login)
+        if not (access and hmac.compare_digest((session.password or "").encode(), access.password.encode())):
+            return False
+        Door.admitted[session.remote_port] = login, access
+        return True
 
 
 class OwnTopics(BaseTopicPlugin):  # type: ignore[misc]
     async def topic_filtering(self, *, session: Session, topic: str, action: Action) -> bool:
-        return _may(session.username, action, topic)
+        return Door.allows(session.username, action, topic)
 
 
-def _may(login: str, action: Action, topic: str) -> bool:
-    if login.startswith(LOGIN_PREFIX):
-        return action != Action.PUBLISH and topic == sorter_topic(login.removeprefix(LOGIN_PREFIX))
-    own = signing.up_topic if action == Action.PUBLISH else signing.down_topic
-    return login == AGGREGATOR_LOGIN or topic == own(login)
-
-
-async def serve(folder: str, password: str, port: int) -> None:
-    plugins = {f"{__name__}.Logins": {"folder": folder, "password": password}, f"{__name__}.OwnTopics": {}}
+async def serve(folder: str, port: int) -> None:
+    Door.database, Door.logins, Door.links, Door.admitted = Database(Path(folder)), {}, {}, {}
     # The listener is ours, so that the system can choose its port and a refusal to bind can be explained.
+    plugins: dict[str, object] = {f"{__name__}.Logins": {}, f"{__name__}.OwnTopics": {}}
     broker = Broker({"listeners": {"default": {"type": "external"}}, "plugins": plugins})
     await broker.start()
+
+    async def connected(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        Door.links[peer := writer.get_extra_info("peername")[1]] = writer
+        try:
+            await broker.stream_connected(reader, writer, listener_name="default")
+        finally:
+            if Door.links.get(peer) is writer:
+                Door.admitted.pop(peer, None)
+                del Door.links[peer]
+
     try:
-        server = await asyncio.start_server(partial(broker.stream_connected, listener_name="default"), LOOPBACK, port)
+        server = await asyncio.start_server(connected, LOOPBACK, port)
     except OSError as error:
         print(json.dumps({"error": os.strerror(error.errno or 0)}), flush=True)
     else:
         print(json.dumps({"port": server.sockets[0].getsockname()[1]}), flush=True)
-        await asyncio.to_thread(sys.stdin.read)
+        orphaned = asyncio.ensure_future(asyncio.to_thread(sys.stdin.read))
+        while not (await asyncio.wait([orphaned], timeout=POLL_S))[0]:
+            Door.refresh()
     os._exit(0)  # it holds nothing worth keeping, and an orderly shutdown would keep the port from its successor
 
 

@@ -11,16 +11,16 @@ from math import inf
 from operator import itemgetter
 
 from sqlalchemy import Connection, and_, func, select
-from sqlalchemy.dialects.sqlite import insert
-from sqlalchemy.exc import OperationalError
 
 from aggregator.fusion import fold
 from aggregator.fusion.digest import digest
 from aggregator.fusion.ledger import Ledger
 from aggregator.fusion.state import DAY_MS, PileState, from_bytes, to_bytes
 from aggregator.stock.details import Details
-from aggregator.store.database import Database
+from aggregator.stock.volume import total_of
+from aggregator.store.database import UNAVAILABLE, Database
 from aggregator.store.setups import setups_of
+from aggregator.store.statements import upsert
 from aggregator.store.tables import (
     checkpoints,
     log_events,
@@ -28,11 +28,13 @@ from aggregator.store.tables import (
     pile_days,
     pile_looks,
     piles,
+    places,
     recounts,
     reports,
     sorters,
 )
 from protocol.codec import parse_report
+from protocol.log_states import SOUND
 
 STEP_S, SORTING_STEP_S = 0.1, 0.01  # for which one pile holds the database; less where a sorter may be waiting
 LATEST_CHECKPOINTS = 4  # cameras on one pile overtake each other all the time
@@ -76,9 +78,9 @@ class Fuser:
                 if time.monotonic() - started > (min(seconds, sorting_s) if sorting else seconds):
                     return False
                 try:
-                    with self._database.writing() as db:
+                    with self._database.writing(places.c.id == pile_id) as db:
                         step(db, pile_id, SORTING_STEP_S if sorting else STEP_S)
-                except OperationalError:
+                except UNAVAILABLE:
                     raise
                 except Exception:  # one pile must not stop the yard; it shows as catching up
                     log.exception("pile %d cannot be brought up to date", pile_id)
@@ -96,19 +98,21 @@ def state_of_pile(db: Connection, pile_id: int) -> tuple[int, PileState]:
 
 def step(db: Connection, pile_id: int, seconds: float) -> None:
     """Folds a little further: never past the end of a day, which gets a checkpoint and a row of history."""
-    row = db.execute(select(piles.c.due_ms, piles.c.details).where(piles.c.id == pile_id)).first()
+    row = db.execute(
+        select(piles.c.due_ms, piles.c.details, places.c.cut_ms).join(places).where(piles.c.id == pile_id)
+    ).first()
     if row is None or row.due_ms is None:
         return
-    rewound = db.execute(
-        checkpoints.delete().where(checkpoints.c.pile_id == pile_id, checkpoints.c.at_ms >= row.due_ms)
-    )
+    # What lies before retention's cut stands as it is.
+    outdated = checkpoints.c.at_ms >= max(row.due_ms, row.cut_ms and row.cut_ms + 1)
+    rewound = db.execute(checkpoints.delete().where(checkpoints.c.pile_id == pile_id, outdated))
     folded_ms, pile = state_of_pile(db, pile_id)
     if rewound.rowcount:
         _undo(db, pile_id, folded_ms)
     ledger, details = Ledger(pile, folded_ms), Details(**row.details)
     if (first_ms := _next_ms(db, pile_id, folded_ms)) is not None:
         _fold(db, pile_id, ledger, (first_ms, (first_ms // DAY_MS + 1) * DAY_MS - 1), seconds)
-        _record(db, pile_id, ledger)
+        _record(db, pile_id, ledger, row.cut_ms)
     summary, due_ms = digest(pile, details), _next_ms(db, pile_id, ledger.at_ms)
     if first_ms is not None and summary.counted_ms is not None:
         day = {
@@ -116,8 +120,9 @@ def step(db: Connection, pile_id: int, seconds: float) -> None:
             "counted_ms": summary.counted_ms,
             "logs": summary.logs,
             "darkening": summary.darkening,
+            "available_volume": summary.volumes and dict(total_of([summary.volumes[state] for state in SOUND])),
         }
-        today = insert(pile_days).values(pile_id=pile_id, day=ledger.at_ms // DAY_MS, **day)
+        today = upsert(db, pile_days).values(pile_id=pile_id, day=ledger.at_ms // DAY_MS, **day)
         db.execute(today.on_conflict_do_update(pile_days.primary_key, set_=day))
     # While a replay runs, lists go on showing the state from before it.
     shown = {"digest": summary.model_dump_json()} if due_ms is None else {}
@@ -158,7 +163,7 @@ def _undo(db: Connection, pile_id: int, after_ms: int) -> None:
     db.execute(movements.update().where(later).values(withdrawn_ms=None))
 
 
-def _record(db: Connection, pile_id: int, ledger: Ledger) -> None:
+def _record(db: Connection, pile_id: int, ledger: Ledger, cut_ms: int) -> None:
     if ledger.movements:
         db.execute(movements.insert().values(pile_id=pile_id), [each._asdict() for each in ledger.movements])
     for number, at_ms in ledger.withdrawn.items():
@@ -173,5 +178,5 @@ def _record(db: Connection, pile_id: int, ledger: Ledger) -> None:
     times = sorted(db.scalars(select(checkpoints.c.at_ms).where(own)))
     daily = list({at_ms // DAY_MS: at_ms for at_ms in times}.values())
     monthly = {at_ms // DAY_MS // LATER_CHECKPOINT_DAYS: at_ms for at_ms in daily}.values()
-    kept = {*times[-LATEST_CHECKPOINTS:], *daily[-DAILY_CHECKPOINTS:], *monthly}
+    kept = {*times[-LATEST_CHECKPOINTS:], *daily[-DAILY_CHECKPOINTS:], *monthly, cut_ms}
     db.execute(checkpoints.delete().where(own, checkpoints.c.at_ms.in_(set(times) - kept)))

@@ -1,97 +1,93 @@
 """Takes a batch of messages in one transaction. Ingest keeps no state of its own between batches."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
+from aggregator.fleet.models import parts_for
 from aggregator.grading.rule_set import RuleSet
-from aggregator.ingest import presence
-from aggregator.ingest.filing import Arrival, Filing
-from aggregator.ingest.previews import keep_previews
+from aggregator.ingest.admission import admit, senders_of
+from aggregator.ingest.books import Accepted, Books
+from aggregator.ingest.filing import Filing
+from aggregator.ingest.presence import Presence
+from aggregator.ingest.previews import keep_previews, keep_snapshot
+from aggregator.line.sorter import Command
 from aggregator.store.database import Database
-from aggregator.store.enrolment import Enrolled, enrolled
-from aggregator.store.tables import nodes, site
+from aggregator.store.enrolment import Enrolled
+from aggregator.store.tables import nodes, places, site, sorters
 from protocol import signing
 from protocol import wire_pb2 as wire
-from protocol.codec import MAX_CLOCK_MS, open_signed
 from protocol.mqtt import Message
+from protocol.vocabulary import Subject
 
-MAX_ENTRIES = 5000  # a message
+BEHIND_MS, LONGEST_PAUSE_MS = 200, 10_000
+FULL = 40  # reports: a node with so many has nothing to gain by waiting for more
 
-_EPOCH = select(site.c.epoch)
+_EPOCH, _SORTED_LINES = select(site.c.epoch), select(sorters.c.place_id)
 
 
 class Answers(NamedTuple):
     """As topic and payload."""
 
-    commands: list[tuple[str, bytes]]  # for sorters
+    commands: list[Command]  # for sorters
     receipts: list[tuple[str, bytes]]
+    stored: int = 0  # reports that were new
 
 
-def ingest(database: Database, rules: RuleSet, messages: Sequence[Message], now_ms: int) -> Answers:
+def ingest(
+    database: Database, rules: RuleSet, messages: Sequence[Message], clock: Callable[[], int], gather_ms: int = 0
+) -> Answers:
     """What to publish, which exists only once the commit has succeeded."""
-    with database.writing() as db:
-        epoch, accepted = db.execute(_EPOCH).scalar_one(), _accept(db, messages)
+    names = senders_of(messages)
+    with database.writing(places.c.id.in_(select(nodes.c.place_id).where(nodes.c.name.in_(names)))) as db:
+        now_ms = clock()  # it may have waited long for the database
+        epoch, accepted = db.execute(_EPOCH).scalar_one(), admit(db, messages, names)
+        books = Books(db, accepted, now_ms)
+        presence, filing = Presence(books), Filing(books, rules)
         # Heartbeats place the reports' clocks; previews and answers need the reports.
         for node, uplink, received_ms in accepted:
             if uplink.HasField("heartbeat"):
-                presence.hear(db, node, uplink.heartbeat, received_ms)
+                presence.hear(node, uplink.stream, uplink.heartbeat, received_ms)
             if uplink.goodbye:
-                presence.part(db, node, uplink.goodbye, received_ms)
-        arrivals = [
-            Arrival(node, uplink.stream, entry.sequence, entry.body, 0 < entry.sequence <= uplink.replayed_through)
-            for node, uplink, _ in accepted
-            for entry in uplink.reports
+                presence.part(node, uplink.goodbye, received_ms)
+        taken = [filing.take(node, uplink) for node, uplink, _ in accepted]
+        commands = filing.finish()
+        sorted_lines = set(db.scalars(_SORTED_LINES)) if gather_ms else set()
+        downlinks = [
+            (each, downlink)
+            for each, sequences in zip(accepted, taken, strict=True)
+            for downlink in _downlinks(books, presence, each, sequences)
         ]
-        filing = Filing(db, rules, now_ms)
-        if arrivals:
-            filing.file(arrivals)
-        answered = [(node, _downlink(db, node, uplink)) for node, uplink, _ in accepted]
-    receipts = []
-    for node, downlink in answered:
-        if downlink:
-            downlink.epoch, topic = epoch, signing.down_topic(node.name)
-            receipts.append((topic, signing.sign(node.key, topic, downlink.SerializeToString())))
-    return Answers(filing.commands, receipts)
+        presence.save()
+        filing.note_freshness(clock())  # from now, and not from when the batch began
+        books.save()
+    # Nodes that wait as long as their messages have send fewer and fuller ones, which cost less a report.
+    behind_ms = now_ms - messages[0].received_ms if messages else 0
+    pause_ms = min(behind_ms, LONGEST_PAUSE_MS) if behind_ms > BEHIND_MS else 0
+    for (node, uplink, _), downlink in downlinks:
+        unhurried = node.place_id not in sorted_lines and max(len(uplink.reports), uplink.heartbeat.backlog) < FULL
+        downlink.stream, downlink.epoch, downlink.pause_ms = uplink.stream, epoch, max(pause_ms, gather_ms * unhurried)
+    return Answers(commands, [signed_for(each.node, downlink) for each, downlink in downlinks], filing.stored)
 
 
-def _accept(db: Connection, messages: Sequence[Message]) -> list[tuple[Enrolled, wire.Uplink, int]]:
-    """The genuine messages, each with its sender and time of arrival. The others are counted."""
-    names = [signing.node_of(message.topic) for message in messages]
-    senders = {node.name: node for node in enrolled(db, nodes.c.name.in_(set(names)))}
-    accepted, rejected = [], Counter[str]()
-    for name, message in zip(names, messages, strict=True):
-        if (node := senders.get(name)) and (uplink := _open(node, message)):
-            accepted.append((node, uplink, message.received_ms))
-        else:
-            rejected[name] += 1
-    for name, count in rejected.items():
-        if name in senders:
-            db.execute(
-                nodes.update().where(nodes.c.name == name).values(rejected_messages=nodes.c.rejected_messages + count)
-            )
-        else:
-            db.execute(site.update().values(unattributed_messages=site.c.unattributed_messages + count))
-    return accepted
+def signed_for(node: Enrolled, downlink: wire.Downlink) -> tuple[str, bytes]:
+    topic = signing.down_topic(node.name)
+    return topic, signing.sign(node.key, topic, downlink.SerializeToString())
 
 
-def _open(node: Enrolled, message: Message) -> wire.Uplink | None:
-    """None if it is forged, or malformed in a way that no receipt could name."""
-    uplink = open_signed(wire.Uplink, node.key, message.topic, message.payload)
-    if uplink is None or len(uplink.reports) + len(uplink.previews) > MAX_ENTRIES:
-        return None
-    beat = uplink.heartbeat
-    counters = (beat.now.monotonic_ms, beat.running_ms, beat.dropped_through)
-    return uplink if all(0 <= counter < MAX_CLOCK_MS for counter in counters) else None
-
-
-def _downlink(db: Connection, node: Enrolled, uplink: wire.Uplink) -> wire.Downlink | None:
-    reports = [entry.sequence for entry in uplink.reports]
-    jpegs = {entry.sequence: entry.body for entry in uplink.previews}
-    previews = keep_previews(db, node.id, uplink.stream, jpegs) if jpegs else []
-    answer = presence.answer(db, node, uplink.stream, uplink.heartbeat) if uplink.HasField("heartbeat") else None
-    if not (reports or previews or answer):
-        return None
-    return wire.Downlink(stream=uplink.stream, reports=reports, previews=previews, answer=answer)
+def _downlinks(books: Books, presence: Presence, accepted: Accepted, reports: list[int]) -> Iterator[wire.Downlink]:
+    (node, uplink, received_ms), previews, answer = accepted, [], None
+    if uplink.previews:
+        previews = keep_previews(books, node, uplink.stream, {entry.sequence: entry.body for entry in uplink.previews})
+    if uplink.HasField("snapshot"):
+        keep_snapshot(books, node, uplink.snapshot)
+    if uplink.HasField("heartbeat"):
+        answer = presence.answer(node, uplink.stream, uplink.heartbeat, received_ms)
+    elif uplink.probe:
+        books.db.execute(nodes.update().where(nodes.c.id == node.id).values(name=node.name))  # proves that it can write
+        answer = wire.Answer(run_id=uplink.probe, pile=node.subject is Subject.PILE, received_ms=received_ms)
+    if reports or previews or answer:
+        yield wire.Downlink(reports=reports, previews=previews, answer=answer)
+    if uplink.HasField("want"):
+        yield from (wire.Downlink(part=part) for part in parts_for(books.db, node, uplink.want))

@@ -1,47 +1,43 @@
 """Stores each report once, with the board or pile look that it stands for, in a few statements for a whole batch."""
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import bindparam, select
 
 from aggregator.grading.rule_set import RuleSet
-from aggregator.ingest.clocks import capture_time
-from aggregator.ingest.presence import booted_ms
+from aggregator.ingest.books import Books
+from aggregator.ingest.streams import MAX_SEQUENCE
 from aggregator.line.assemble import Assembly, NewSide
 from aggregator.line.sides import Side
 from aggregator.line.sorter import Command
-from aggregator.store import piles, spans
+from aggregator.store import piles
 from aggregator.store.enrolment import Blindness, Enrolled, sees
 from aggregator.store.spans import State
+from aggregator.store.statements import append, new_ids, upsert
 from aggregator.store.tables import nodes, pile_looks, quarantine, reports
 from protocol import wire_pb2 as wire
 from protocol.codec import face_of, parse_report
 from protocol.errors import UnreadableReport
-from protocol.vocabulary import Look, Scale, Subject, Unusable
+from protocol.signing import id_of
+from protocol.vocabulary import Look, Subject, Unusable
 
-_IDENTITY = reports.c.node_id, reports.c.stream, reports.c.sequence
-_STORE = insert(reports).on_conflict_do_nothing().returning(reports.c.id, *_IDENTITY)
-_STORED = select(reports.c.id, reports.c.body).where(*(column == bindparam(column.name) for column in _IDENTITY))
+AT_ONCE = 5000  # values in a statement
+
+_STORED = select(reports.c.sequence, reports.c.body).where(
+    reports.c.node_id == bindparam("node"),
+    reports.c.stream == bindparam("stream"),
+    reports.c.sequence.in_(bindparam("sequences", expanding=True)),
+)
+_ORIGINS = select(reports.c.node_id, reports.c.origin).where(reports.c.origin.in_(bindparam("all", expanding=True)))
 
 
-class Arrival(NamedTuple):
+class Reading(NamedTuple):
     node: Enrolled
     stream: int
     sequence: int
     body: bytes
     replayed: bool
-
-    @property
-    def identity(self) -> dict[str, int]:
-        return {"node_id": self.node.id, "stream": self.stream, "sequence": self.sequence}
-
-
-class Reading(NamedTuple):
-    arrival: Arrival
     report: wire.Report
     look: Look
     captured_ms: int
@@ -51,70 +47,124 @@ class Reading(NamedTuple):
 class Filing:
     """Within the batch's transaction."""
 
-    def __init__(self, db: Connection, rules: RuleSet, now_ms: int) -> None:
-        self._db, self._rules, self._now_ms = db, rules, now_ms
-        self.commands: list[Command] = []  # for sorters
+    def __init__(self, books: Books, rules: RuleSet) -> None:
+        self._books, self._db, self._rules = books, books.db, rules
+        self._new: dict[tuple[int, int, int], Reading] = {}
+        self._by_node = defaultdict[int, list[Reading]](list)  # in the order of their capture
+        self.stored = 0
 
-    def file(self, arrivals: list[Arrival]) -> None:
-        booted = booted_ms(self._db, {arrival.node.id for arrival in arrivals})
-        readings = []
-        for arrival in arrivals:
-            try:
-                report, look = parse_report(arrival.body)
-                if look.subject is not arrival.node.subject:
-                    raise UnreadableReport(
-                        f"a {look.subject} report from a node that is enrolled for a {arrival.node.subject}"
-                    )
-            except UnreadableReport as error:
-                self._quarantine(arrival, str(error))
+    def take(self, node: Enrolled, uplink: wire.Uplink) -> list[int]:
+        """The sequences to receipt."""
+        stream_id, replayed_through, taken, again = uplink.stream, uplink.replayed_through, [], []
+        stream = self._books.streams.of(node, stream_id)
+        for entry in uplink.reports:
+            if not 0 <= (sequence := entry.sequence) < MAX_SEQUENCE:
+                self._quarantine(node, stream_id, sequence, entry.body, "a sequence out of range")
+            elif sequence == 0:
+                self._take_apart(node, b"%d" % stream_id, entry.body)
+            elif stream.has(sequence):
+                again.append(entry)
+            elif stream.has_room_for(sequence):
+                stream.take(sequence, self._read(node, stream_id, sequence, entry.body, sequence <= replayed_through))
+            else:
                 continue
-            when = capture_time(report.captured, booted[arrival.node.id], arrival.node.created_ms, self._now_ms)
-            readings.append(Reading(arrival, report, look, *when))
-        self._store(readings)
+            taken.append(sequence)
+        if again:
+            self._take_displaced(node, stream_id, again)
+        return taken
 
-    def _store(self, readings: list[Reading]) -> None:
-        if not readings:
-            return
+    def finish(self) -> list[Command]:
+        """The commands for sorters."""
+        if not (readings := self._not_read_before(list(self._new.values()))):
+            return []
+        new, now_ms = dict(zip(new_ids(self._db, reports, len(readings)), readings, strict=True)), self._books.now_ms
         rows = [
-            self._row(each.arrival, captured_ms=each.captured_ms, time_uncertain=each.time_uncertain)
-            | dict(zip(Scale._fields, each.arrival.node.scale or (None, None), strict=True))
-            for each in readings
+            {
+                "id": report_id,
+                "node_id": node.id,
+                "stream": stream,
+                "sequence": sequence,
+                "captured_ms": captured_ms,
+                "time_uncertain": time_uncertain,
+                "stored_ms": now_ms,
+                "x_mm": node.scale and node.scale.x_mm,
+                "y_mm": node.scale and node.scale.y_mm,
+                "origin": report.origin or None,
+                "idle": _is_idle(report, look),
+                "body": body,
+            }
+            for report_id, (node, stream, sequence, body, _, report, look, captured_ms, time_uncertain) in new.items()
         ]
-        ids = {tuple(identity): report_id for report_id, *identity in self._db.execute(_STORE, rows)}
-        new, displaced = {}, []
-        for reading in readings:
-            node, stream, sequence, body, _ = arrival = reading.arrival
-            if report_id := ids.pop((node.id, stream, sequence), None):
-                new[report_id] = reading
-            elif _captured(self._db.execute(_STORED, arrival.identity).one().body) != _captured(body):
-                # Another look under a used number: its outbox was put back from a copy. It gets a stream of its own.
-                own = hashlib.sha256(f"{stream} ".encode() + _captured(body)).digest()[:8]
-                displaced.append(reading._replace(arrival=arrival._replace(stream=int.from_bytes(own, signed=True))))
-        self._boards({key: reading for key, reading in new.items() if reading.look.subject is Subject.BOARD})
-        self._pile_looks({key: reading for key, reading in new.items() if reading.look.subject is Subject.PILE})
-        self._freshness(new.values())
-        self._store(displaced)
+        append(self._db, reports, rows)
+        self.stored = len(rows)
+        self._pile_looks({key: reading for key, reading in new.items() if reading.node.subject is Subject.PILE})
+        for reading in sorted(readings, key=lambda reading: reading.captured_ms):
+            self._by_node[reading.node.id].append(reading)
+        for own in self._by_node.values():
+            if own[0].node.subject is Subject.BOARD:
+                self._view(own[0].node, own)
+        return self._boards(new)
 
-    def _boards(self, new: dict[int, Reading]) -> None:
-        sides = []
-        for report_id, ((node, *_, replayed), report, look, captured_ms, time_uncertain) in new.items():
-            if not (report.board.between and look.unusable):
-                side = Side(report_id, report, look, captured_ms, time_uncertain, node.name, node.scale)
-                sides.append(NewSide(side, node.place_id, replayed))
-        by_node = defaultdict(list)
-        for reading in sorted(new.values(), key=lambda reading: reading.captured_ms):
-            by_node[reading.arrival.node.id].append(reading)
-        for own in by_node.values():
-            self._view(own[0].arrival.node, own)
-        if sides:
-            self.commands += Assembly(self._db, self._rules, self._now_ms).file(sides)
+    def note_freshness(self, stored_ms: int) -> None:
+        for own in self._by_node.values():
+            self._freshness(own[0].node, own, stored_ms)
+
+    def _read(self, node: Enrolled, stream: int, sequence: int, body: bytes, replayed: bool) -> int | None:
+        """When it was captured, unless it goes into quarantine."""
+        try:
+            report, look = parse_report(body)
+            if look.subject is not node.subject:
+                raise UnreadableReport(f"a {look.subject} report from a node that is enrolled for a {node.subject}")
+        except UnreadableReport as error:
+            self._quarantine(node, stream, sequence, body, str(error))
+            return None
+        when = self._books.clocks.place(node, report.captured, self._books.now_ms)
+        self._new[node.id, stream, sequence] = Reading(node, stream, sequence, body, replayed, report, look, *when)
+        return when[0]
+
+    def _take_displaced(self, node: Enrolled, stream: int, again: list[wire.Entry]) -> None:
+        """Another look under a used number, as from an outbox that was put back from a copy, is stored too."""
+        sought = {"node": node.id, "stream": stream, "sequences": [entry.sequence for entry in again]}
+        stored = dict(self._db.execute(_STORED, sought).all())
+        for entry in again:
+            first = self._new.get((node.id, stream, entry.sequence))
+            known = first.body if first else stored.get(entry.sequence, entry.body)
+            if known != entry.body and (captured := _captured(entry.body)) not in (None, _captured(known)):
+                self._take_apart(node, b"%d %d %b" % (stream, entry.sequence, captured), entry.body)
+
+    def _take_apart(self, node: Enrolled, identity: bytes, body: bytes) -> None:
+        """In a stream of its own."""
+        if not (own := self._books.streams.of(node, id_of(identity))).has(1):
+            own.take(1, self._read(node, id_of(identity), 1, body, replayed=False))
+
+    def _not_read_before(self, readings: list[Reading]) -> list[Reading]:
+        """A node that has lost its outbox reads its files again."""
+        origins, seen = [origin for each in readings if (origin := each.report.origin)], set[tuple[int, int]]()
+        for first in range(0, len(origins), AT_ONCE):
+            seen.update(map(tuple, self._db.execute(_ORIGINS, {"all": origins[first : first + AT_ONCE]})))
+        once = []
+        for each in readings if origins else ():
+            if not each.report.origin or (each.node.id, each.report.origin) not in seen:
+                seen.add((each.node.id, each.report.origin))
+                once.append(each)
+        return once if origins else readings
+
+    def _boards(self, new: dict[int, Reading]) -> list[Command]:
+        sides = [
+            NewSide(
+                Side(report_id, report, look, captured_ms, uncertain, node.name, node.scale), node.place_id, replayed
+            )
+            for report_id, (node, _, _, _, replayed, report, look, captured_ms, uncertain) in new.items()
+            if node.subject is Subject.BOARD and not _is_idle(report, look)
+        ]
+        return Assembly(self._db, self._rules, self._books.now_ms).file(sides) if sides else []
 
     def _view(self, node: Enrolled, readings: list[Reading]) -> None:
         """An idle line is no blindness."""
-        if of_boards := [each.report.board for each in readings if not each.report.board.between]:
-            sees(self._db, node, face_of(of_boards[-1]))
+        if last := next((each for each in reversed(readings) if not each.report.board.between), None):
+            sees(self._db, node, face_of(last.report.board))
         blind = node.blindness
-        for _, _, look, captured_ms, _ in readings:
+        for *_, look, captured_ms, _ in readings:
             if not blind or captured_ms >= blind.looked_ms:
                 reason = None if look.unusable is Unusable.NO_BOARD else look.unusable
                 blind = Blindness(reason, blind.since_ms if blind else captured_ms, captured_ms) if reason else None
@@ -126,38 +176,44 @@ class Filing:
         rows = [
             {
                 "id": report_id,
-                "place_id": arrival.node.place_id,
-                "node_id": arrival.node.id,
+                "place_id": node.place_id,
+                "node_id": node.id,
                 "captured_ms": captured_ms,
                 "usable": not look.unusable,
                 "view_id": look.framing.view_id,
                 "base_sequence": None if look.unusable else report.pile.unchanged_since or None,
                 "has_marker": bool(look.framing.marker),
             }
-            for report_id, (arrival, report, look, captured_ms, _) in new.items()
+            for report_id, (node, *_, report, look, captured_ms, _) in new.items()
         ]
-        if rows:
-            self._db.execute(pile_looks.insert(), rows)
+        append(self._db, pile_looks, rows)
         latest_first = sorted(new.values(), key=lambda reading: -reading.captured_ms)
-        for pile_id, earliest_ms in {each.arrival.node.place_id: each.captured_ms for each in latest_first}.items():
+        for pile_id, earliest_ms in {each.node.place_id: each.captured_ms for each in latest_first}.items():
             piles.mark_due(self._db, pile_id, earliest_ms)
 
-    def _freshness(self, readings: Iterable[Reading]) -> None:
-        fresh_until = defaultdict[tuple[State, int], int](int)
-        for arrival, report, look, captured_ms, time_uncertain in readings:
+    def _freshness(self, node: Enrolled, readings: list[Reading], stored_ms: int) -> None:
+        spans, fresh_ms, usable, unusable = self._books.spans, node.freshness_ms, list[int](), list[int]()
+        for *_, report, look, captured_ms, time_uncertain in readings:
             if not time_uncertain:
-                idle = report.board.between and look.unusable is Unusable.NO_BOARD
-                key = State.UNUSABLE if look.unusable and not idle else State.USABLE, arrival.node.place_id
-                fresh_until[key] = max(fresh_until[key], captured_ms + arrival.node.freshness_ms)
-        for (state, place_id), until_ms in fresh_until.items():
-            spans.record(self._db, state, place_id, self._now_ms, until_ms)
+                idle = look.unusable is Unusable.NO_BOARD and report.board.between
+                (unusable if look.unusable and not idle else usable).append(captured_ms)
+        for state, times in ((State.USABLE, usable), (State.UNUSABLE, unusable)):
+            if times:
+                spans.add(state, node.id, stored_ms, times[-1] + fresh_ms)
+        for captured_ms in usable:
+            spans.add(State.LOOKED, node.id, captured_ms, captured_ms + fresh_ms)
 
-    def _quarantine(self, arrival: Arrival, reason: str) -> None:
-        self._db.execute(insert(quarantine).on_conflict_do_nothing(), self._row(arrival, reason=reason))
-
-    def _row(self, arrival: Arrival, **more: object) -> dict[str, object]:
-        return {**arrival.identity, "stored_ms": self._now_ms, "body": arrival.body, **more}
+    def _quarantine(self, node: Enrolled, stream: int, sequence: int, body: bytes, reason: str) -> None:
+        row = {"node_id": node.id, "stream": stream, "sequence": sequence, "stored_ms": self._books.now_ms}
+        self._db.execute(upsert(self._db, quarantine).on_conflict_do_nothing(), row | {"reason": reason, "body": body})
 
 
-def _captured(body: bytes) -> bytes:
-    return wire.Report.FromString(body).captured.SerializeToString()
+def _is_idle(report: wire.Report, look: Look) -> bool:
+    return look.unusable is not None and report.board.between
+
+
+def _captured(body: bytes) -> bytes | None:
+    try:
+        return parse_report(body)[0].captured.SerializeToString()
+    except UnreadableReport:
+        return None

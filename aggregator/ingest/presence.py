@@ -1,102 +1,114 @@
-"""Heartbeats and goodbyes: whether a node is there, what its clock reads, and what it has had to drop."""
+"""Heartbeats and goodbyes: whether a node is there, when it has run, and what it will never send."""
 
-from collections import defaultdict
-
-from sqlalchemy import Connection, Table, bindparam, func, select
-from sqlalchemy.dialects.sqlite import insert
-
-from aggregator.ingest.clocks import steadied
-from aggregator.store import spans
+from aggregator.ingest.books import Books
+from aggregator.ingest.streams import MAX_SEQUENCE, Loss
 from aggregator.store.enrolment import Enrolled, sees
+from aggregator.store.orders import orders_of
 from aggregator.store.spans import State
-from aggregator.store.tables import boots, gaps, nodes, quarantine, reports
+from aggregator.store.statements import change
+from aggregator.store.tables import nodes
 from protocol import wire_pb2 as wire
-from protocol.codec import face_of
+from protocol.codec import MAX_CLOCK_MS, face_of
+from protocol.signing import MAX_LISTED
 from protocol.vocabulary import Subject
 
 MISSED_HEARTBEATS = 3
-
-_BOOTS = select(boots).where(boots.c.node_id.in_(bindparam("node_ids", expanding=True)))
-
-
-def hear(db: Connection, node: Enrolled, heartbeat: wire.Heartbeat, received_ms: int) -> None:
-    if _clock_advanced(db, node, heartbeat.now, received_ms):
-        _extend(db, node, heartbeat.run_id, received_ms)
-        spans.record(db, State.ALIVE, node.id, received_ms - heartbeat.running_ms, received_ms)
-        if heartbeat.HasField("face"):
-            sees(db, node, face_of(heartbeat))
-        node.heartbeat, node.first_heard_ms = heartbeat, node.first_heard_ms or received_ms
-        _save(db, node, received_ms, received_ms + MISSED_HEARTBEATS * heartbeat.interval_ms)
+WAKING_MS = 90_000  # for a sleeper to start, look, and find the network
+MAX_FAULT_LENGTH, MAX_MODELS = 300, 8
+PHASE_STEP_MS = 7919  # spreads the places' looks over time
 
 
-def answer(db: Connection, node: Enrolled, stream: int, heartbeat: wire.Heartbeat) -> wire.Answer:
-    """Once the batch's reports are stored, so that it never lags behind a receipt."""
-    if heartbeat.dropped_through:
-        _note_gap(db, node, stream, heartbeat.dropped_through)
-    highest = (
-        db.scalar(select(func.max(table.c.sequence)).where(table.c.node_id == node.id, table.c.stream == stream)) or 0
-        for table in (reports, quarantine)
-    )
-    return wire.Answer(
-        run_id=heartbeat.run_id,
-        running_ms=heartbeat.running_ms,
-        highest_sequence=max(highest),
-        pile=node.subject is Subject.PILE,
-    )
-
-
-def part(db: Connection, node: Enrolled, run_id: int, received_ms: int) -> None:
-    if _extend(db, node, run_id, received_ms):
-        _save(db, node, received_ms, received_ms)
-
-
-def booted_ms(db: Connection, node_ids: set[int]) -> defaultdict[int, dict[int, int]]:
-    """By node and boot, when its monotonic clock read zero."""
-    booted = defaultdict[int, dict[int, int]](dict)
-    for boot in db.execute(_BOOTS, {"node_ids": list(node_ids)}):
-        booted[boot.node_id][boot.boot_id] = boot.booted_ms
-    return booted
-
-
-def _clock_advanced(db: Connection, node: Enrolled, now: wire.Clock, received_ms: int) -> bool:
-    """False for a heartbeat that is played again, which must not keep a dead node alive or shift its clock."""
-    known = db.execute(select(boots).where(boots.c.node_id == node.id, boots.c.boot_id == now.boot_id)).first()
-    if known and now.monotonic_ms <= known.monotonic_ms:
+def is_possible(beat: wire.Heartbeat) -> bool:
+    if max(len(beat.earlier_runs), len(beat.gone)) > MAX_LISTED or len(beat.models) > MAX_MODELS:
         return False
-    start_ms = implied_ms = received_ms - now.monotonic_ms
-    if known:
-        start_ms = steadied(known.booted_ms, known.implied_ms, implied_ms, now.monotonic_ms - known.monotonic_ms)
-    reading = {"monotonic_ms": now.monotonic_ms, "booted_ms": start_ms, "implied_ms": implied_ms}
-    upsert = insert(boots).values(node_id=node.id, boot_id=now.boot_id, **reading)
-    db.execute(upsert.on_conflict_do_update(boots.primary_key, set_=reading))
-    return True
+    times = [beat.now.monotonic_ms, beat.running_ms]
+    times += [ms for run in beat.earlier_runs for ms in (run.ended.monotonic_ms, run.running_ms)]
+    sequences = [beat.dropped_through, beat.last_sequence, beat.settled_through]
+    sequences += [sequence for gone in beat.gone for sequence in (gone.first, gone.last)]
+    return min(times + sequences) >= 0 and max(times) < MAX_CLOCK_MS and max(sequences) < MAX_SEQUENCE
 
 
-def _extend(db: Connection, node: Enrolled, run_id: int, received_ms: int) -> bool:
-    if node.heard_ms is None or run_id != node.heartbeat.run_id or received_ms > node.online_until_ms:
-        return False
-    for state in (State.ALIVE, State.HEARD):
-        spans.record(db, state, node.id, node.heard_ms, received_ms)
-    return True
+class Presence:
+    """Within the batch's transaction."""
+
+    def __init__(self, books: Books) -> None:
+        self._books, self._changed = books, dict[int, Enrolled]()
+
+    def hear(self, node: Enrolled, stream: int, beat: wire.Heartbeat, received_ms: int) -> None:
+        books = self._books
+        if (sent_ms := books.clocks.hear(node, beat, received_ms)) is None:
+            return
+        if stream != node.stream and node.stream:
+            books.streams.of(node, node.stream).end(node.heartbeat.last_sequence, sent_ms)
+        if node.heartbeat.asleep_ms or beat.run_id == node.heartbeat.run_id:
+            self._extend(node, received_ms)
+        books.spans.add(State.ALIVE, node.id, sent_ms - beat.running_ms, sent_ms + beat.asleep_ms)
+        books.spans.add(State.HEARD, node.id, received_ms, received_ms + beat.asleep_ms)
+        for run in beat.earlier_runs:
+            ended_ms, _ = books.clocks.place(node, run.ended, sent_ms)
+            books.spans.add(State.ALIVE, node.id, ended_ms - run.running_ms, ended_ms)
+        if beat.HasField("face"):
+            sees(books.db, node, face_of(beat))
+        patience_ms = MISSED_HEARTBEATS * beat.interval_ms + (beat.asleep_ms and beat.asleep_ms + WAKING_MS)
+        node.heartbeat, node.stream, node.first_heard_ms = _kept(beat), stream, node.first_heard_ms or received_ms
+        self._note(node, received_ms, received_ms + patience_ms)
+
+    def part(self, node: Enrolled, run_id: int, received_ms: int) -> None:
+        if run_id == node.heartbeat.run_id and not node.heartbeat.asleep_ms and self._extend(node, received_ms):
+            self._note(node, received_ms, received_ms)
+
+    def answer(self, node: Enrolled, stream_id: int, beat: wire.Heartbeat, received_ms: int) -> wire.Answer:
+        """Once the batch's reports are stored, so that it never lags behind a receipt."""
+        stream = self._books.streams.of(node, stream_id)
+        if beat.dropped_through:
+            stream.lose(1, beat.dropped_through, Loss.OUTBOX_FULL, received_ms)
+        for gone in beat.gone:
+            stream.lose(gone.first, gone.last, Loss.OUTBOX_DESTROYED if gone.damaged else Loss.RESTORED, received_ms)
+        return wire.Answer(
+            run_id=beat.run_id,
+            running_ms=beat.running_ms,
+            highest_sequence=stream.highest,
+            pile=node.subject is Subject.PILE,
+            received_ms=received_ms,
+            phase_ms=node.place_id * PHASE_STEP_MS % 2**32,
+            orders=None if beat.orders_id == node.orders_id else orders_of(self._books.db, node.id),
+            lacking=[wire.Range(first=first, last=last) for first, last in stream.lacking(beat.settled_through)],
+        )
+
+    def save(self) -> None:
+        rows = [
+            {
+                "heartbeat": node.heartbeat.SerializeToString(),
+                "stream": node.stream,
+                "first_heard_ms": node.first_heard_ms,
+                "heard_ms": node.heard_ms,
+                "online_until_ms": node.online_until_ms,
+                "id": node.id,
+            }
+            for node in self._changed.values()
+        ]
+        change(self._books.db, nodes, rows)
+
+    def _extend(self, node: Enrolled, received_ms: int) -> bool:
+        if node.heard_ms is None or received_ms > node.online_until_ms:
+            return False
+        for state in (State.ALIVE, State.HEARD):
+            self._books.spans.add(state, node.id, node.heard_ms, received_ms)
+        return True
+
+    def _note(self, node: Enrolled, heard_ms: int, online_until_ms: int) -> None:
+        node.heard_ms, node.online_until_ms, self._changed[node.id] = heard_ms, online_until_ms, node
 
 
-def _save(db: Connection, node: Enrolled, heard_ms: int, online_until_ms: int) -> None:
-    node.heard_ms, node.online_until_ms = heard_ms, online_until_ms
-    latest = {"heartbeat": node.heartbeat.SerializeToString(), "heard_ms": heard_ms, "online_until_ms": online_until_ms}
-    db.execute(nodes.update().where(nodes.c.id == node.id).values(**latest, first_heard_ms=node.first_heard_ms))
+def _kept(beat: wire.Heartbeat) -> wire.Heartbeat:
+    (kept := wire.Heartbeat()).CopyFrom(beat)
+    kept.DiscardUnknownFields()
+    del kept.earlier_runs[:], kept.gone[:]
+    kept.fault, kept.orders_fault = _shown(kept.fault), _shown(kept.orders_fault)
+    for model in kept.models:
+        model.fault = _shown(model.fault)
+    return kept
 
 
-def _note_gap(db: Connection, node: Enrolled, stream: int, dropped_through: int) -> None:
-    """Of the reports up to `dropped_through`, those that never arrived are lost."""
-    known = db.scalar(select(gaps.c.dropped_through).where(gaps.c.node_id == node.id, gaps.c.stream == stream))
-    if known is not None and known >= dropped_through:
-        return
-
-    def arrived(table: Table) -> int:
-        within = table.c.node_id == node.id, table.c.stream == stream, table.c.sequence <= dropped_through
-        return db.scalar(select(func.count()).where(*within)) or 0
-
-    gap = {"dropped_through": dropped_through, "lost": max(0, dropped_through - arrived(reports) - arrived(quarantine))}
-    db.execute(
-        insert(gaps).values(node_id=node.id, stream=stream, **gap).on_conflict_do_update(gaps.primary_key, set_=gap)
-    )
+def _shown(fault: str) -> str:
+    return fault and "".join(each if each.isprintable() else " " for each in fault[-MAX_FAULT_LENGTH:])

@@ -1,32 +1,42 @@
-"""Keeps each node's newest previews."""
+"""Keeps each node's newest previews, and the snapshot that it was asked for."""
 
 from collections.abc import Mapping
 
-from sqlalchemy import Connection, Table, select
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import select
 
-from aggregator.store.tables import previews, quarantine, reports
+from aggregator.ingest.books import Books
+from aggregator.store.enrolment import Enrolled
+from aggregator.store.orders import amending
+from aggregator.store.statements import store, upsert
+from aggregator.store.tables import previews, reports, snapshots
+from protocol import wire_pb2 as wire
+from protocol.codec import MAX_CLOCK_MS
 
 KEPT_PREVIEWS = 2000
 MAX_PREVIEW_BYTES = 500_000
 
 
-def keep_previews(db: Connection, node_id: int, stream: int, jpegs: Mapping[int, bytes]) -> list[int]:
+def keep_previews(books: Books, node: Enrolled, stream: int, jpegs: Mapping[int, bytes]) -> list[int]:
     """The sequences that need not come again. A preview that has overtaken its report must."""
-
-    def ids_in(table: Table) -> dict[int, int]:
-        theirs = table.c.node_id == node_id, table.c.stream == stream, table.c.sequence.in_(jpegs)
-        return dict(db.execute(select(table.c.sequence, table.c.id).where(*theirs)).all())
-
-    stored = ids_in(reports)
+    db, theirs = books.db, (reports.c.node_id == node.id, reports.c.stream == stream, reports.c.sequence.in_(jpegs))
     rows = [
-        {"id": report_id, "node_id": node_id, "jpeg": jpegs[sequence]}
-        for sequence, report_id in stored.items()
+        {"id": report_id, "node_id": node.id, "jpeg": jpegs[sequence]}
+        for sequence, report_id in db.execute(select(reports.c.sequence, reports.c.id).where(*theirs))
         if len(jpegs[sequence]) <= MAX_PREVIEW_BYTES
     ]
     if rows:
-        db.execute(insert(previews).on_conflict_do_nothing(), rows)
-        own = previews.c.node_id == node_id
+        db.execute(upsert(db, previews).on_conflict_do_nothing(), rows)
+        own = previews.c.node_id == node.id
         newest_spare = select(previews.c.id).where(own).order_by(previews.c.id.desc()).offset(KEPT_PREVIEWS).limit(1)
         db.execute(previews.delete().where(own, previews.c.id <= newest_spare.scalar_subquery()))
-    return [*stored, *ids_in(quarantine)]
+    return [sequence for sequence in jpegs if not books.streams.of(node, stream).awaits(sequence)]
+
+
+def keep_snapshot(books: Books, node: Enrolled, snapshot: wire.Snapshot) -> None:
+    with amending(books.db, node.id) as orders:
+        if snapshot.request and snapshot.request == orders.snapshot and snapshot.captured.monotonic_ms < MAX_CLOCK_MS:
+            captured_ms, _ = books.clocks.place(node, snapshot.captured, books.now_ms)
+            picture = {"width": snapshot.width, "height": snapshot.height, "jpeg": snapshot.jpeg}
+            store(books.db, snapshots, [{"node_id": node.id, "captured_ms": captured_ms, **picture}])
+            orders.snapshot = 0
+    node.orders_id = orders.id

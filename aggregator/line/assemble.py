@@ -13,6 +13,7 @@ from aggregator.line.sides import Side, graded, sides_of
 from aggregator.line.tally import Tally
 from aggregator.store import rule_sets
 from aggregator.store.lines import Line, lines_of, lot_at
+from aggregator.store.statements import append
 from aggregator.store.tables import boards
 from protocol.vocabulary import Face
 
@@ -136,9 +137,8 @@ class Assembly:
             self._sorting.offer(board, [face.side for face in faces if face.live], awaited=old is not None)
 
     def _insert(self) -> None:
-        if self._new_rows:
-            self._db.execute(boards.insert(), self._new_rows)
-            self._new_rows = []
+        append(self._db, boards, self._new_rows)
+        self._new_rows = []
 
     def _passage(self, side: Side, line: Line) -> Passage:
         when = side.captured_ms, side.time_uncertain

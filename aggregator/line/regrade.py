@@ -57,6 +57,7 @@ def regrade(database: Database, lot_id: int, how: Regrading) -> Regraded:
     rules, after, moves = how.rules, Tally(), Counter[tuple[str, str]]()
     with database.reading() if how.dry_run else database.writing() as db:
         lot, packed = get_lot(db, lot_id), lots.is_packed(db, lot_id)
+        lots.check_whole(db, lot_id)
         if not how.dry_run:
             lots.begin_regrading(db, lot_id, rules, how.chosen, now_ms())
     for chunk in _chunks(database, lot_id, how):

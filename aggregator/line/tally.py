@@ -5,16 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
-from sqlalchemy.dialects.sqlite import insert
 
+from aggregator.store.statements import add_up
 from aggregator.store.tables import board_counts, boards
 
 SUMS = ("boards", "review", "face_missing", "unmeasured", "area_mm2")
-
-_ADD = insert(board_counts)
-_ADD = _ADD.on_conflict_do_update(
-    board_counts.primary_key, set_={name: board_counts.c[name] + _ADD.excluded[name] for name in SUMS}
-)
 
 
 class Count(NamedTuple):
@@ -26,6 +21,9 @@ class Count(NamedTuple):
     face_missing: int
     unmeasured: int
     area_mm2: int
+
+
+COUNTS = select(*board_counts.c[Count._fields])
 
 
 class Tally:
@@ -61,5 +59,4 @@ class Tally:
         return [Count(*key, *sums) for key, sums in self._sums.items() if any(sums)]
 
     def save(self, db: Connection) -> None:
-        if counts := self.counts:
-            db.execute(_ADD, [count._asdict() for count in counts])
+        add_up(db, board_counts, [count._asdict() for count in self.counts])

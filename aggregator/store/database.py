@@ -1,124 +1,145 @@
-"""Opens the database, brings its schema up to date, and hands out transactions."""
+"""Opens a data folder's database, brings its schema up to date, and hands out transactions."""
 
-import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
+from enum import IntEnum
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from sqlalchemy import URL, Connection, create_engine, event, select
-from sqlalchemy.exc import DatabaseError, OperationalError
+from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy.exc import DBAPIError, InterfaceError, InternalError, OperationalError
 
+from aggregator.store.sqlite import Sqlite
 from aggregator.store.tables import site
-from protocol.errors import SetupError, UserError
-from protocol.signing import new_id
+from protocol.errors import SetupError
+from protocol.private_file import replace_privately
+from protocol.signing import new_id, new_key
 
-FILE_NAME = "timberwatch.db"
+if TYPE_CHECKING:
+    from aggregator.store.postgres import Postgres
+
+FILE_NAME, URL_FILE_NAME = "timberwatch.db", "database.url"
 MIGRATIONS = Path(__file__).parent / "migrations"
-BUSY_TIMEOUT_S = 15
-OPENING_ATTEMPTS = 20
+UNAVAILABLE = OperationalError, InternalError, InterfaceError  # it is away, locked or full, and may come back
+
+
+class Job(IntEnum):
+    """What only one aggregator at a time may do."""
+
+    REVIEWING = 1
+    NOTIFYING = 2
+    PRUNING = 3
+
+
+class Unreachable(SetupError):
+    """A database server that may only be starting."""
 
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
+def cause_of(error: DBAPIError) -> str:
+    return " ".join(str(error.orig).partition("\n")[0].split())
+
+
+def is_data_folder(folder: Path) -> bool:
+    return (folder / FILE_NAME).exists() or (folder / URL_FILE_NAME).exists()
+
+
+def server_at(url: str) -> "Postgres":
+    from aggregator.store.postgres import Postgres  # slow to import
+
+    return Postgres(url)
+
+
 class Database:
-    def __init__(self, folder: Path) -> None:
-        """Of a database that `open` has prepared."""
-        self.folder, self._path = folder, folder / FILE_NAME
-        self._opened = self._path.stat()
-        url = URL.create("sqlite", database=str(self._path.absolute()))
-        # Parameters hold node keys, so they stay out of error messages.
-        self._engine = create_engine(
-            url, connect_args={"timeout": BUSY_TIMEOUT_S}, hide_parameters=True, max_overflow=-1
-        )
+    def __init__(self, folder: Path, backend: "Sqlite | Postgres | None" = None) -> None:
+        """The folder's own, unless another is given. It has to be prepared, here or by another process."""
+        if backend is None:
+            url_file = folder / URL_FILE_NAME
+            backend = server_at(url_file.read_text().strip()) if url_file.exists() else Sqlite(folder / FILE_NAME)
+        self.folder, self.name, self.shared, self._backend = folder, backend.name, backend.shared, backend
+        self.check_in_place = backend.check_in_place
         self._writer = threading.RLock()  # hands over at once, where SQLite would have the next one sleep and retry
-        event.listen(self._engine, "connect", _configure)
 
     @classmethod
-    def open(cls, folder: Path) -> Self:
-        path = folder / FILE_NAME
+    def open(cls, folder: Path, url: str | None = None) -> Self:
+        """The folder remembers `url`, so that no other command has to be told."""
+        if url and (folder / FILE_NAME).exists():
+            raise SetupError(
+                f"{folder} has a database of its own, which would be left behind. "
+                f"`timberwatch move URL --data {folder}` takes it to PostgreSQL; or choose another --data"
+            )
         try:
             folder.mkdir(0o700, parents=True, exist_ok=True)
-            if not path.exists():
-                path.touch(0o600)  # SQLite gives its journal files the same mode
+            database = cls(folder, server_at(url) if url else None).prepared()
+            if url:
+                replace_privately(folder / URL_FILE_NAME, url.encode())
         except OSError as error:
             raise SetupError(f"{folder}: cannot be used as the data folder: {error.strerror}") from error
-        database = cls(folder)
-        try:
-            database._prepare()
-        except DatabaseError as error:
-            raise SetupError(f"{path}: cannot be opened: {error.orig}") from error
         return database
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._engine.dispose()
+        self._backend.engine.dispose()
 
     @contextmanager
-    def served_alone(self) -> Iterator[None]:
-        """Holds a lock, which SQLite makes portable and the system releases however this process ends."""
-        (path := self.folder / "serve.lock").touch(0o600)
-        with closing(sqlite3.connect(path, timeout=1)) as lock:
-            try:
-                lock.executescript("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE;")
-            except sqlite3.OperationalError as error:
-                raise SetupError(f"{self.folder}: another `timberwatch serve` is using this data folder") from error
-            yield
-
-    def check_in_place(self) -> None:
-        """SQLite goes on writing to a deleted file, and reports would be receipted that nobody can read."""
-        if not (self._path.exists() and os.path.samestat(self._opened, self._path.stat())):
-            raise UserError(f"{self._path} was deleted or replaced while the aggregator was running")
-
-    def reading(self) -> AbstractContextManager[Connection]:
-        return self._transaction("BEGIN")
+    def reading(self) -> Iterator[Connection]:
+        """It sees the database as it was at its first statement."""
+        with self._backend.engine.begin() as db:
+            self._backend.begin_reading(db)
+            yield db
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """Takes the write lock at once: a reader that asks for it later fails instead of waiting."""
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
-            yield connection
+    def writing(self, only: ColumnElement[bool] | None = None) -> Iterator[Connection]:
+        """Nobody else writes meanwhile; or, with `only`, not to those `places`, their nodes and their reports."""
+        with self._writer, self._backend.engine.begin() as db:
+            self._backend.begin_writing(db, only)
+            yield db
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
-        with self._engine.begin() as connection:
-            connection.exec_driver_sql(begin)
-            yield connection
+    def claiming(self, job: Job) -> Iterator[bool]:
+        """False if another aggregator is at it."""
+        with self._backend.engine.begin() as db:
+            yield self._backend.claim(db, job)
 
-    def _prepare(self) -> None:
+    def prepared(self) -> Self:
+        try:
+            self._backend.prepare()
+            self._migrate()
+        except DBAPIError as error:
+            self.__exit__()
+            kind = Unreachable if self.shared and isinstance(error, UNAVAILABLE) else SetupError
+            raise kind(f"{self.name}: cannot be opened: {cause_of(error)}") from error
+        return self
+
+    def _migrate(self) -> None:
         from alembic import command, config, util  # slow to import, and the broker's process never needs it
 
-        # Two commands may meet at a new file, and SQLite does not wait for the lock that this change needs.
-        for attempts_left in reversed(range(OPENING_ATTEMPTS)):
-            try:
-                with self._engine.connect() as connection:
-                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-                break
-            except OperationalError:
-                if not attempts_left:
-                    raise
-                time.sleep(0.05)
-        with self.writing() as connection:
-            settings = config.Config(attributes={"connection": connection})
+        with self.writing() as db:
+            settings = config.Config(attributes={"connection": db})
             settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             try:
                 command.upgrade(settings, "head")
             except util.CommandError as error:
-                raise SetupError(
-                    f"{self.folder}: written by a later version of Timberwatch; upgrade this one"
-                ) from error
-            if connection.scalar(select(site.c.epoch)) is None:
-                connection.execute(site.insert().values(epoch=new_id()))
+                raise SetupError(f"{self.name}: written by a later version of Timberwatch; upgrade this one") from error
+            if db.scalar(select(site.c.epoch)) is None:
+                db.execute(site.insert().values(epoch=new_id(), secret=new_key(), share_group=new_id()))
 
 
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    connection.isolation_level = None  # transactions are begun explicitly
-    connection.execute("PRAGMA foreign_keys=ON")
-    connection.execute("PRAGMA synchronous=FULL")  # a receipt promises that a power cut loses nothing
+@contextmanager
+def served_alone(folder: Path, command: str = "serve") -> Iterator[None]:
+    """Holds a lock, which SQLite makes portable and the system releases however this process ends."""
+    (path := folder / f"{command}.lock").touch(0o600)
+    with closing(sqlite3.connect(path, timeout=1)) as lock:
+        try:
+            lock.executescript("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE;")
+        except sqlite3.OperationalError as error:
+            raise SetupError(f"{folder}: another `timberwatch {command}` is using this data folder") from error
+        yield

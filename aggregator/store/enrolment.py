@@ -1,14 +1,16 @@
 """The nodes that may report, and the line or pile that each of them watches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, exists, select
 
 from aggregator.store import lines, piles
 from aggregator.store.database import now_ms
-from aggregator.store.names import Conflict, checked_name
-from aggregator.store.tables import nodes, places, reports
+from aggregator.store.names import Conflict, NotFound, checked_name
+from aggregator.store.network import credentials_changed
+from aggregator.store.orders import amending
+from aggregator.store.tables import nodes, places, streams
 from protocol import signing
 from protocol import wire_pb2 as wire
 from protocol.errors import SetupError
@@ -16,7 +18,7 @@ from protocol.vocabulary import Face, Scale, Subject, Unusable
 
 FRESH_LOOKS = 3  # a look stays fresh for this many intervals
 
-_ENROLLED = select(nodes, places.c.name.label("place"), places.c.subject).join(places).order_by(nodes.c.id)
+ACTIVE = nodes.c.revoked_ms.is_(None)
 
 
 class Blindness(NamedTuple):
@@ -27,27 +29,40 @@ class Blindness(NamedTuple):
     looked_ms: int
 
 
-@dataclass
+@dataclass(slots=True)
 class Enrolled:
-    id: int
-    name: str
-    key: bytes
-    place_id: int
     place: str
     subject: Subject
     scale: Scale | None
-    created_ms: int
-    rejected_messages: int
     heartbeat: wire.Heartbeat  # the latest; all zeros before the first
+    face: Face
+    blindness: Blindness | None
+    # The rest are columns of `nodes`, as they are.
+    id: int
+    name: str
+    key: bytes
+    next_key: bytes | None
+    place_id: int
+    created_ms: int
+    revoked_ms: int | None
+    rejected_messages: int
     first_heard_ms: int | None
     heard_ms: int | None
     online_until_ms: int
-    face: Face
-    blindness: Blindness | None
+    orders_id: int
+    stream: int
 
     @property
     def freshness_ms(self) -> int:
-        return FRESH_LOOKS * self.heartbeat.look_interval_ms
+        return self.heartbeat.fresh_ms or FRESH_LOOKS * self.heartbeat.look_interval_ms
+
+
+_ENROLLED = (
+    select(places.c.name.label("place"), places.c.subject, *nodes.c["x_mm", "y_mm", "heartbeat", "face", "blindness"])
+    .add_columns(*(nodes.c[each.name] for each in fields(Enrolled)[6:]))
+    .join_from(nodes, places)
+    .order_by(nodes.c.id)
+)
 
 
 @dataclass(frozen=True)
@@ -70,19 +85,39 @@ def enrol(db: Connection, wanted: Enrolment, at_ms: int | None = None) -> bytes:
     x_mm, y_mm = wanted.scale or (old and old.scale) or (None, None)
     face = wanted.face or (old.face if old else Face.TOP)
     values = {"key": key, "place_id": place_id, "x_mm": x_mm, "y_mm": y_mm, "face": face}
+    values |= {"next_key": None, "revoked_ms": None}
+    credentials_changed(db)
     if old is None:
         db.execute(nodes.insert().values(name=wanted.name, created_ms=at_ms, **values))
         return key
     if not wanted.replace:
         raise Conflict(f"a node named {wanted.name} exists already; --replace gives it a new key and file")
-    if place_id != old.place_id and db.scalar(select(exists().where(reports.c.node_id == old.id))):
+    if place_id != old.place_id and db.scalar(
+        select(exists().where(streams.c.node_id == old.id, streams.c.highest > 0))
+    ):
         raise SetupError(f"{old.name} has reported from {old.place}, so it cannot be moved; enrol it under a new name")
     db.execute(nodes.update().where(nodes.c.id == old.id).values(values))
+    with amending(db, old.id) as orders:
+        orders.ClearField("key_salt")
     if wanted.scale not in (None, old.scale):
         piles.mark_due(db, place_id, 0)
     if not (piles.is_described(db, old.place_id) or lines.is_in_use(db, old.place_id)):  # then it was a mistyped name
         db.execute(places.delete().where(places.c.id == old.place_id, places.c.id.not_in(select(nodes.c.place_id))))
     return key
+
+
+def revoke(db: Connection, node: Enrolled, at_ms: int) -> None:
+    """Its reports stay. Enrolling it again with `replace` brings it back."""
+    if not node.revoked_ms:
+        ended = {"key": signing.new_key(), "next_key": None, "online_until_ms": min(at_ms, node.online_until_ms)}
+        db.execute(nodes.update().where(nodes.c.id == node.id).values(revoked_ms=at_ms, **ended))
+        credentials_changed(db)
+
+
+def named(db: Connection, name: str) -> Enrolled:
+    if found := enrolled(db, nodes.c.name == name):
+        return found[0]
+    raise NotFound(f"there is no node named {name}; `timberwatch nodes list` shows them")
 
 
 def _place(db: Connection, subject: Subject, name: str, at_ms: int) -> int:
@@ -105,23 +140,16 @@ def scale_in(row: Row[Any]) -> Scale | None:
 
 
 def enrolled(db: Connection, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Enrolled]:
+    rows = db.execute(_ENROLLED.where(*conditions).limit(limit))
     return [
         Enrolled(
-            row.id,
-            row.name,
-            row.key,
-            row.place_id,
-            row.place,
-            Subject(row.subject),
-            scale_in(row),
-            row.created_ms,
-            row.rejected_messages,
-            wire.Heartbeat.FromString(row.heartbeat),
-            row.first_heard_ms,
-            row.heard_ms,
-            row.online_until_ms,
-            Face(row.face),
-            row.blindness and Blindness(Unusable(row.blindness[0]), *row.blindness[1:]),
+            place,
+            Subject(subject),
+            Scale(x_mm, y_mm) if x_mm else None,
+            wire.Heartbeat.FromString(heartbeat),
+            Face(face),
+            blindness and Blindness(Unusable(blindness[0]), *blindness[1:]),
+            *rest,
         )
-        for row in db.execute(_ENROLLED.where(*conditions).limit(limit))
+        for place, subject, x_mm, y_mm, heartbeat, face, blindness, *rest in rows
     ]

@@ -14,7 +14,11 @@ from aggregator.store.tables import lines, lots, nodes, places, sorters
 from protocol.errors import SetupError
 from protocol.vocabulary import Subject
 
-_FACES = select(func.count(nodes.c.face.distinct())).where(nodes.c.place_id == lines.c.id).scalar_subquery()
+_FACES = (
+    select(func.count(nodes.c.face.distinct()))
+    .where(nodes.c.place_id == lines.c.id, nodes.c.revoked_ms.is_(None))
+    .scalar_subquery()
+)
 _LOT = select(lots.c.id, lots.c.since_ms, lots.c.rules)
 _LINES = (
     _LOT.add_columns(

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_
-from sqlalchemy.dialects.sqlite import insert
 
 from aggregator.grading.rule_set import RuleSet
 from aggregator.line.settings import LotDetails, StockState
@@ -13,7 +12,8 @@ from aggregator.line.tally import Tally
 from aggregator.store import piles, rule_sets
 from aggregator.store.lines import Line, lines_of
 from aggregator.store.names import Conflict, NotFound
-from aggregator.store.tables import board_counts, boards, lot_states, lots
+from aggregator.store.statements import upsert
+from aggregator.store.tables import board_counts, boards, lot_states, lots, places
 from aggregator.yard.paging import to_time
 from protocol.errors import SetupError
 
@@ -56,6 +56,8 @@ def change_over(db: Connection, line: Line, details: LotDetails, rules: RuleSet 
         raise SetupError("a lot cannot begin in the future")
     if since_ms < max(1, old.since_ms):
         raise SetupError(f"a lot cannot begin before the running one did, at {to_time(old.since_ms):%Y-%m-%d %X} UTC")
+    if since_ms <= db.execute(select(places.c.cut_ms).where(places.c.id == line.id)).scalar_one():
+        raise SetupError("a lot cannot begin so early: retention has taken the boards of that time")
     db.execute(lots.update().where(lots.c.id == old.id).values(until_ms=since_ms))
     if rules:
         rule_sets.keep(db, rules, now)
@@ -96,6 +98,11 @@ def rules_of(db: Connection, lot_id: int) -> RuleSet:
     commonest = its.group_by(board_counts.c.rules).order_by(func.sum(board_counts.c.boards).desc()).limit(1)
     version = row_of(db, lot_id).rules or db.scalar(commonest)
     return rule_sets.stored(db, version) if version else rule_sets.usual(db)
+
+
+def check_whole(db: Connection, lot_id: int) -> None:
+    if gone := db.scalar(select(func.sum(board_counts.c.pruned)).where(board_counts.c.lot_id == lot_id)):
+        raise Conflict(f"lot {lot_id} cannot be regraded: retention has taken the reports of {gone} of its boards")
 
 
 def begin_regrading(db: Connection, lot_id: int, rules: RuleSet, as_its_own: bool, now_ms: int) -> None:
@@ -149,7 +156,7 @@ def move(db: Connection, lot_id: int, state: StockState, grades: Sequence[str], 
             raise Conflict("what has been dispatched cannot be packed; restock it first")
         chosen -= gone
     moved = {"state": state, "at_ms": now_ms, "moved_by": by}
-    upsert = insert(lot_states).on_conflict_do_update(
+    moving = upsert(db, lot_states).on_conflict_do_update(
         lot_states.primary_key, set_=moved, where=lot_states.c.state != state
     )
-    db.execute(upsert, [{"lot_id": lot_id, "grade": grade, **moved} for grade in chosen])
+    db.execute(moving, [{"lot_id": lot_id, "grade": grade, **moved} for grade in chosen])

@@ -3,19 +3,20 @@
 from functools import lru_cache
 
 from sqlalchemy import Connection, bindparam, select
-from sqlalchemy.dialects.sqlite import insert
 
 from aggregator.grading.rule_set import SHIPPED, USUAL, RuleSet
+from aggregator.store.statements import upsert
 from aggregator.store.tables import rule_sets, site
 from protocol.errors import SetupError
 
-_KEEP = insert(rule_sets).on_conflict_do_nothing()
 _CONTENT = select(rule_sets.c.content).where(rule_sets.c.version == bindparam("version"))
 _parsed = lru_cache(1024)(RuleSet.model_validate_json)
 
 
 def keep(db: Connection, rules: RuleSet, at_ms: int) -> None:
-    db.execute(_KEEP, {"version": rules.version, "content": rules.as_json, "created_ms": at_ms})
+    if db.scalar(_CONTENT, {"version": rules.version}) is None:
+        row = {"version": rules.version, "content": rules.as_json, "created_ms": at_ms}
+        db.execute(upsert(db, rule_sets).on_conflict_do_nothing(), row)
 
 
 def stored(db: Connection, version: str) -> RuleSet:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, select
 
-from aggregator.broker.embedded import LOOPBACK
 from aggregator.store.names import Conflict
-from aggregator.store.tables import site, sorters
+from aggregator.store.network import credentials_changed, network_of
+from aggregator.store.tables import sorters
 from protocol import signing
 from protocol.errors import SetupError
+from protocol.mqtt import Broker
 
-LOGIN_PREFIX = "sorter:"  # no node's name has a colon
+LOGIN_PREFIX = "sorter@"  # no node's name has an @
 
 
 class Sorter(NamedTuple):
@@ -22,6 +23,8 @@ class Sorter(NamedTuple):
 class Login(BaseModel):
     host: str
     port: int
+    tls: bool
+    authority: str | None = Field(description="The certificate that the broker's is signed by.")
     username: str
     password: str
     topic: str
@@ -38,9 +41,13 @@ def add(db: Connection, name: str, line_id: int) -> Login:
     if sorters_where(db, sorters.c.name == name):
         raise Conflict(f"a sorter named {name} exists already; remove it, or choose another name")
     db.execute(sorters.insert().values(name=name, key=(key := signing.new_key()), place_id=line_id))
+    credentials_changed(db)
+    broker = Broker.at((network := network_of(db)).broker)
     return Login(
-        host=LOOPBACK,
-        port=db.scalar(select(site.c.mqtt_port)) or signing.MQTT_PORT,
+        host=broker.host,
+        port=broker.port,
+        tls=broker.tls,
+        authority=network.authority,
         username=LOGIN_PREFIX + name,
         password=signing.broker_password(key),
         topic=sorter_topic(name),
@@ -49,6 +56,7 @@ def add(db: Connection, name: str, line_id: int) -> Login:
 
 
 def remove(db: Connection, name: str) -> bool:
+    credentials_changed(db)
     return db.execute(sorters.delete().where(sorters.c.name == name)).rowcount > 0
 
 

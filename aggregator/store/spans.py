@@ -1,44 +1,74 @@
 """Stretches of time, merged as they are recorded, so that availability never has to read the reports."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from enum import StrEnum
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, false, select, true
 
-from aggregator.store.tables import spans
+from aggregator.store.database import Database
+from aggregator.store.statements import append, change
+from aggregator.store.tables import site, spans
+from aggregator.yard.intervals import Span, merged
 
-Span = tuple[int, int]
+EVER = 0, 2**62
+AGGREGATORS = 0  # as an owner
+STILL_LISTENING_MS = 5000  # after the last note that one was
 
 
 class State(StrEnum):
-    ALIVE = "alive"  # of a node: its program was running
-    HEARD = "heard"  # of a node: its heartbeats were arriving
-    USABLE = "usable"  # of a place: a fresh, usable look was in the database
-    UNUSABLE = "unusable"  # of a place: a fresh look was, but could not be judged
+    ALIVE = "alive"  # the node's program was running, or asleep as it had said
+    HEARD = "heard"  # its heartbeats were arriving
+    USABLE = "usable"  # a fresh, usable look of its was in the database
+    UNUSABLE = "unusable"  # a fresh look was, but could not be judged
+    LOOKED = "looked"  # it had taken a fresh, usable look that has arrived, then or since
+    LISTENING = "listening"  # an aggregator had both the broker and the database
 
 
-_LATEST = (
-    select(spans.c.id, spans.c.since_ms, spans.c.until_ms)
-    .where(spans.c.state == bindparam("state"), spans.c.owner_id == bindparam("owner_id"))
-    .order_by(spans.c.until_ms.desc())
-    .limit(1)
+_LATEST = select(spans.c.state, spans.c.owner_id, spans.c.id, spans.c.since_ms, spans.c.until_ms).where(
+    spans.c.latest == true(), spans.c.owner_id.in_(bindparam("owners", expanding=True))
 )
-_WIDEN = spans.update().where(spans.c.id == bindparam("span_id"))
 
 
-def record(db: Connection, state: State, owner_id: int, since_ms: int, until_ms: int) -> None:
-    if until_ms <= since_ms:
-        return
-    owner = {"state": state, "owner_id": owner_id}
-    latest = db.execute(_LATEST, owner).first()
-    if latest and since_ms <= latest.until_ms and latest.since_ms <= until_ms:
-        merged = {"since_ms": min(since_ms, latest.since_ms), "until_ms": max(until_ms, latest.until_ms)}
-        db.execute(_WIDEN, {"span_id": latest.id, **merged})
-    else:
-        db.execute(spans.insert(), {**owner, "since_ms": since_ms, "until_ms": until_ms})
+class Recorder:
+    """For a whole batch, in three statements."""
+
+    def __init__(self) -> None:
+        self._new = defaultdict[tuple[str, int], list[Span]](list)
+
+    def add(self, state: State, owner_id: int, since_ms: int, until_ms: int) -> None:
+        if since_ms < until_ms:
+            own = self._new[state, owner_id]
+            if own and own[-1][0] <= since_ms <= own[-1][1] <= until_ms:
+                since_ms = own.pop()[0]
+            own.append((since_ms, until_ms))
+
+    def save(self, db: Connection) -> None:
+        if not self._new:
+            return
+        known = db.execute(_LATEST, {"owners": list({owner for _, owner in self._new})})
+        latest, changed, added = {(state, owner): rest for state, owner, *rest in known}, [], []
+        for (state, owner_id), new in self._new.items():
+            old_id, *old = latest.get((state, owner_id), (None, 0, 0))
+            joined = merged([*new, (old[0], old[1])], EVER)
+            for span in joined:
+                row = {"since_ms": span[0], "until_ms": span[1], "latest": span is joined[-1]}
+                if old_id is None or not span[0] <= old[0] < span[1]:
+                    added.append(row | {"state": str(state), "owner_id": owner_id})
+                elif [*span] != old or not row["latest"]:
+                    changed.append(row | {"id": old_id})
+        change(db, spans, changed)
+        append(db, spans, added)
 
 
-def overlapping(db: Connection, state: State, owner_ids: list[int], period: Span) -> defaultdict[int, list[Span]]:
+def note_listening(database: Database, since_ms: int, until_ms: int) -> None:
+    with database.writing(only=false()) as db:
+        db.execute(select(site.c.epoch).with_for_update())  # the aggregators take turns
+        (recorder := Recorder()).add(State.LISTENING, AGGREGATORS, since_ms, until_ms)
+        recorder.save(db)
+
+
+def overlapping(db: Connection, state: State, owner_ids: Collection[int], period: Span) -> defaultdict[int, list[Span]]:
     found = defaultdict(list)
     query = select(spans.c.owner_id, spans.c.since_ms, spans.c.until_ms).where(
         spans.c.state == state,
@@ -52,5 +82,5 @@ def overlapping(db: Connection, state: State, owner_ids: list[int], period: Span
 
 
 def latest_span(db: Connection, state: State, owner_id: int) -> Span | None:
-    latest = db.execute(_LATEST, {"state": state, "owner_id": owner_id}).first()
-    return (latest.since_ms, latest.until_ms) if latest else None
+    own = db.execute(_LATEST, {"owners": [owner_id]})
+    return next(((row.since_ms, row.until_ms) for row in own if row.state == state), None)

@@ -1,5 +1,7 @@
 """The tables. Times are milliseconds since 1970 UTC. Every change here needs a migration."""
 
+from typing import Any
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -28,12 +30,26 @@ metadata = MetaData(
 
 RowId = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows by itself only for INTEGER
 
+
+def _only(rows: str) -> dict[str, Any]:
+    return {"sqlite_where": text(rows), "postgresql_where": text(rows)}
+
+
+def _only_if(flag: str) -> dict[str, Any]:
+    return {"sqlite_where": text(f"{flag} = 1"), "postgresql_where": text(flag)}
+
+
 # One row.
 site = Table(
     "site",
     metadata,
     Column("epoch", BigInteger, primary_key=True, autoincrement=False),
-    Column("mqtt_port", Integer),  # where the broker last listened
+    Column("network", JSON, nullable=False, default={}),  # see network.py
+    Column("secret", LargeBinary, nullable=False),  # the aggregators' own key
+    Column("share_group", BigInteger, nullable=False),  # names their shared subscription
+    Column("authority", JSON(none_as_null=True)),  # see certificates.py
+    Column("credentials", BigInteger, nullable=False, default=0),  # changes with any key or certificate
+    Column("retention", JSON, nullable=False, default={}),
     Column("unattributed_messages", BigInteger, nullable=False, default=0),  # on the topic of no enrolled node
     Column("assumptions", JSON, nullable=False, default={}),  # those that were changed
     Column("rules", Text),  # the version that `serve` was last given
@@ -42,7 +58,7 @@ site = Table(
 tokens = Table(
     "tokens",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", RowId, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
     Column("role", Text, nullable=False),
     Column("digest", LargeBinary, nullable=False, unique=True),
@@ -61,19 +77,24 @@ sessions = Table(
 places = Table(
     "places",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", RowId, primary_key=True),
     Column("subject", Text, nullable=False),
     Column("name", Text, nullable=False),
     Column("created_ms", BigInteger, nullable=False),
+    Column("cut_ms", BigInteger, nullable=False, default=0),  # retention has taken its reports up to then
     UniqueConstraint("subject", "name"),
 )
 
 nodes = Table(
     "nodes",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", RowId, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
     Column("key", LargeBinary, nullable=False),
+    Column("next_key", LargeBinary),  # takes over once the node signs with it
+    Column("revoked_ms", BigInteger),
+    Column("orders_id", BigInteger, nullable=False, default=0),
+    Column("stream", BigInteger, nullable=False, default=0),  # of its latest heartbeat
     Column("place_id", ForeignKey("places.id"), nullable=False, index=True),
     Column("x_mm", Float),
     Column("y_mm", Float),
@@ -87,6 +108,43 @@ nodes = Table(
     Column("blindness", JSON(none_as_null=True)),  # on a line, while its view is not usable: why, since and until when
 )
 
+orders = Table(
+    "orders",
+    metadata,
+    Column("node_id", ForeignKey("nodes.id"), primary_key=True),
+    Column("content", LargeBinary, nullable=False),  # as it is sent
+    Column("untold", Boolean, nullable=False, index=True),  # the node has not been nudged since they changed
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("sha256", LargeBinary, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("version", BigInteger, nullable=False),
+    Column("created_ms", BigInteger, nullable=False),
+    Column("created_by", Text, nullable=False),
+)
+
+model_parts = Table(
+    "model_parts",
+    metadata,
+    Column("sha256", ForeignKey("models.sha256", ondelete="CASCADE"), primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# Each node's latest.
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("node_id", ForeignKey("nodes.id"), primary_key=True),
+    Column("captured_ms", BigInteger, nullable=False),
+    Column("width", BigInteger, nullable=False),
+    Column("height", BigInteger, nullable=False),
+    Column("jpeg", LargeBinary, nullable=False),
+)
+
 # Ties a node's monotonic clock to ours: its latest reading, and our time when it read zero.
 boots = Table(
     "boots",
@@ -96,16 +154,33 @@ boots = Table(
     Column("monotonic_ms", BigInteger, nullable=False),
     Column("booted_ms", BigInteger, nullable=False),
     Column("implied_ms", BigInteger, nullable=False),  # the same, by the latest heartbeat alone
+    Column("offset_ms", BigInteger, nullable=False),  # its wall clock less ours, at that heartbeat
 )
 
-# What a full outbox dropped.
-gaps = Table(
-    "gaps",
+# These two say which reports have arrived, also once retention has taken them; see ingest/streams.py.
+streams = Table(
+    "streams",
     metadata,
     Column("node_id", ForeignKey("nodes.id"), primary_key=True),
     Column("stream", BigInteger, primary_key=True),
-    Column("dropped_through", BigInteger, nullable=False),
-    Column("lost", BigInteger, nullable=False),
+    Column("highest", BigInteger, nullable=False),  # up to here, a sequence has arrived or lies in a gap
+    Column("captured_ms", BigInteger, nullable=False),  # of the highest that has arrived, or the stream's start
+    Column("awaited_from", BigInteger),  # the lowest that may still come into a gap
+)
+
+gaps = Table(
+    "gaps",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("node_id", ForeignKey("nodes.id"), nullable=False),
+    Column("stream", BigInteger, nullable=False),
+    Column("first", BigInteger, nullable=False),
+    Column("last", BigInteger, nullable=False),
+    Column("since_ms", BigInteger, nullable=False),
+    Column("until_ms", BigInteger, nullable=False),
+    Column("cause", Text),  # null while its reports may still come
+    Column("open_ended", Boolean, nullable=False, default=False),  # more may have followed `last`
+    Index(None, "node_id", "stream"),
 )
 
 # Every readable report, as it came. Boards and pile looks are derived from these.
@@ -121,8 +196,12 @@ reports = Table(
     Column("stored_ms", BigInteger, nullable=False),
     Column("x_mm", Float),  # the scale that a board was measured by
     Column("y_mm", Float),
+    Column("origin", BigInteger),
+    Column("idle", Boolean, nullable=False),  # it only says why no board is passing
     Column("body", LargeBinary, nullable=False),
     UniqueConstraint("node_id", "stream", "sequence"),
+    Index(None, "origin", **_only("origin IS NOT NULL")),
+    Index(None, "stored_ms", **_only_if("idle")),
 )
 
 quarantine = Table(
@@ -175,7 +254,7 @@ rule_sets = Table(
 lots = Table(
     "lots",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", RowId, primary_key=True),
     Column("place_id", ForeignKey("places.id", ondelete="CASCADE"), nullable=False),
     Column("since_ms", BigInteger, nullable=False),
     Column("until_ms", BigInteger),  # null while it runs
@@ -207,7 +286,7 @@ boards = Table(
     Column("mark", Text),  # these two find a board with one face for its other; see line/pairing.py
     Column("encoder", BigInteger),
     Column("place_id", ForeignKey("places.id"), nullable=False),
-    Column("lot_id", Integer, nullable=False),
+    Column("lot_id", BigInteger, nullable=False),
     Column("captured_ms", BigInteger, nullable=False, index=True),
     Column("grade", Text, nullable=False),  # empty where no view was usable
     Column("verdict", JSON, nullable=False),  # the rest of the grade; see line/sides.py
@@ -217,12 +296,12 @@ boards = Table(
     Column("area_mm2", BigInteger),
     Column("first_grade", Text),  # these two are null until it is regraded
     Column("first_rules", Text),
-    Column("lane", Integer),
+    Column("lane", BigInteger),
     Index(None, "place_id", "captured_ms"),
     Index(None, "grade", "captured_ms"),
-    Index(None, "review", "captured_ms", sqlite_where=text("review = 1")),
-    Index(None, "place_id", "mark", sqlite_where=text("mark IS NOT NULL")),
-    Index(None, "place_id", "encoder", sqlite_where=text("encoder IS NOT NULL")),
+    Index(None, "review", "captured_ms", **_only_if("review")),
+    Index(None, "place_id", "mark", **_only("mark IS NOT NULL")),
+    Index(None, "place_id", "encoder", **_only("encoder IS NOT NULL")),
 )
 
 # The boards whose second face the sorter is waiting for.
@@ -245,6 +324,8 @@ board_counts = Table(
     Column("face_missing", BigInteger, nullable=False),
     Column("unmeasured", BigInteger, nullable=False),
     Column("area_mm2", BigInteger, nullable=False),
+    Column("pruned", BigInteger, nullable=False, server_default="0"),  # of `boards`, those that retention has taken
+    Column("pruned_review", BigInteger, nullable=False, server_default="0"),
 )
 
 pile_looks = Table(
@@ -282,7 +363,7 @@ def _of_a_pile(primary_key: bool = True) -> Column[int]:
 setups = Table(
     "setups",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", RowId, primary_key=True),
     Column("node_id", ForeignKey("nodes.id"), nullable=False, index=True),
     Column("view_id", BigInteger, nullable=False),
     Column("kind", Text, nullable=False),
@@ -295,7 +376,7 @@ setups = Table(
 recounts = Table(
     "recounts",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", RowId, primary_key=True),
     _of_a_pile(primary_key=False),
     Column("at_ms", BigInteger, nullable=False),
     Column("created_by", Text, nullable=False),
@@ -315,9 +396,9 @@ movements = Table(
     "movements",
     metadata,
     _of_a_pile(),
-    Column("number", Integer, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
     Column("cause", Text, nullable=False),
-    Column("change", Integer, nullable=False),
+    Column("change", BigInteger, nullable=False),
     Column("since_ms", BigInteger, nullable=False),
     Column("at_ms", BigInteger, nullable=False),
     Column("known_ms", BigInteger, nullable=False, index=True),  # when the look that confirmed it arrived
@@ -331,10 +412,10 @@ log_events = Table(
     metadata,
     Column("id", RowId, primary_key=True),
     _of_a_pile(primary_key=False),
-    Column("log", Integer, nullable=False),
+    Column("log", BigInteger, nullable=False),
     Column("at_ms", BigInteger, nullable=False),
     Column("what", Text, nullable=False),
-    Column("movement", Integer),
+    Column("movement", BigInteger),
     Column("condition", JSON, nullable=False),
     Index(None, "pile_id", "log"),
     Index(None, "pile_id", "at_ms"),
@@ -344,17 +425,18 @@ pile_days = Table(
     "pile_days",
     metadata,
     _of_a_pile(),
-    Column("day", Integer, primary_key=True),
+    Column("day", BigInteger, primary_key=True),
     Column("at_ms", BigInteger, nullable=False),
     Column("counted_ms", BigInteger, nullable=False),
     Column("logs", JSON, nullable=False),  # by state
     Column("darkening", Float),
+    Column("available_volume", JSON(none_as_null=True)),
 )
 
 alerts = Table(
     "alerts",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", RowId, primary_key=True),
     Column("open_key", Text, unique=True),  # what it is about; null once it has closed
     Column("kind", Text, nullable=False),
     Column("pile", Text),
@@ -371,10 +453,10 @@ alerts = Table(
 recipients = Table(
     "recipients",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", RowId, primary_key=True),
     Column("url", Text, nullable=False, unique=True),
     Column("shown", Text, nullable=False),
-    Column("failures", Integer, nullable=False, default=0),  # in a row
+    Column("failures", BigInteger, nullable=False, default=0),  # in a row
     Column("retry_ms", BigInteger, nullable=False, default=0),
 )
 
@@ -382,20 +464,22 @@ recipients = Table(
 notices = Table(
     "notices",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", RowId, primary_key=True),
     Column("recipient_id", ForeignKey("recipients.id", ondelete="CASCADE"), nullable=False, index=True),
     Column("alert_id", ForeignKey("alerts.id"), nullable=False),
     Column("closing", Boolean, nullable=False),
 )
 
-# When a node was alive or heard, and when a place had a fresh look; see spans.py.
+# When a node was alive or heard or had a fresh look, and when an aggregator listened; see spans.py.
 spans = Table(
     "spans",
     metadata,
     Column("id", RowId, primary_key=True),
     Column("state", Text, nullable=False),
-    Column("owner_id", Integer, nullable=False),
+    Column("owner_id", BigInteger, nullable=False),
     Column("since_ms", BigInteger, nullable=False),
     Column("until_ms", BigInteger, nullable=False),
+    Column("latest", Boolean, nullable=False),  # of its state and owner: the one that goes on growing
     Index(None, "state", "owner_id", "until_ms"),
+    Index(None, "owner_id", **_only_if("latest")),
 )

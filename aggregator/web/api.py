@@ -1,20 +1,24 @@
-"""The routes for the yard as a whole: its nodes, availability and tokens."""
+"""The routes for the yard as a whole: its availability, retention and tokens."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import HTTPException, Request, Response
+from fastapi import HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from aggregator.fusion.state import DAY_MS
 from aggregator.roles import Role
 from aggregator.store import tokens
 from aggregator.store.database import now_ms
+from aggregator.upkeep.retention import Retention, retain, retention_of
 from aggregator.web.access import Reading, Rules, Store
-from aggregator.web.routing import DEFAULT_LIMIT, Cursor, Id, Limit, Time, found, routers_by_role
-from aggregator.yard import nodes, piles, previews
+from aggregator.web.routing import A_JPEG, DEFAULT_LIMIT, BoardCursor, Id, Limit, Time, found, routers_by_role
+from aggregator.yard import piles, previews
 from aggregator.yard.availability import Availability, availability
+from aggregator.yard.intervals import Span
+from aggregator.yard.outages import Outage, list_outages
 from aggregator.yard.paging import Page, to_ms, to_time, whole
+from aggregator.yard.scope import Scope
 from aggregator.yard.summary import Yard, summarise
 
 viewer, manager, admin = routers = routers_by_role()
@@ -25,28 +29,49 @@ def get_yard(db: Reading, rules: Rules) -> Yard:
     return summarise(db, rules, now := now_ms(), piles.watched_piles(db, now))
 
 
-@viewer.get("/nodes")
-def list_nodes(db: Reading, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[nodes.Node]:
-    return nodes.list_nodes(db, now_ms(), limit, cursor)
+class Period(Scope):
+    since: Time = None
+    until: Time = None
+
+    def span(self, now: int) -> Span:
+        """By default the last 24 hours."""
+        until_ms = to_ms(self.until) if self.until else now
+        since_ms = to_ms(self.since) if self.since else until_ms - DAY_MS
+        if since_ms >= until_ms:
+            raise HTTPException(422, "since: must be before until, which is now by default")
+        return max(0, since_ms), max(0, until_ms)
 
 
-@viewer.get("/nodes/{name}")
-def get_node(db: Reading, name: str) -> nodes.Node:
-    return found(nodes.get_node(db, now_ms(), name), "node")
+class OutageQuery(Period):
+    limit: Limit = DEFAULT_LIMIT
+    cursor: BoardCursor = None
 
 
 @viewer.get("/availability")
-def get_availability(db: Reading, rules: Rules, since: Time = None, until: Time = None) -> Availability:
-    """By default for the last 24 hours."""
-    now = now_ms()
-    until_ms = to_ms(until) if until else now
-    since_ms = to_ms(since) if since else until_ms - DAY_MS
-    if since_ms >= until_ms:
-        raise HTTPException(422, "since: must be before until, which is now by default")
-    return availability(db, rules, (max(0, since_ms), max(0, until_ms)), now)
+def get_availability(db: Reading, rules: Rules, query: Annotated[Period, Query()]) -> Availability:
+    """By default of the whole yard, for the last 24 hours."""
+    return availability(db, rules, query.span(now := now_ms()), now, query)
 
 
-@viewer.get("/previews/{report_id}", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+@viewer.get("/availability/outages")
+def get_outages(db: Reading, query: Annotated[OutageQuery, Query()]) -> Page[Outage]:
+    """Newest first."""
+    return list_outages(db, query.span(now := now_ms()), now, query, query.limit, query.cursor)
+
+
+@viewer.get("/retention")
+def get_retention(db: Reading) -> Retention:
+    return retention_of(db)
+
+
+@admin.patch("/retention")
+def change_retention(database: Store, changes: Retention) -> Retention:
+    """What is older is deleted for good, beginning within a minute."""
+    with database.writing() as db:
+        return retain(db, changes)
+
+
+@viewer.get("/previews/{report_id}", response_class=Response, responses=A_JPEG)
 def get_preview(db: Reading, report_id: Id) -> Response:
     jpeg = found(previews.get_preview(db, report_id), "preview")
     return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
@@ -55,12 +80,6 @@ def get_preview(db: Reading, report_id: Id) -> Response:
 @viewer.get("/openapi.json", include_in_schema=False)
 def get_schema(request: Request) -> Any:
     return request.app.openapi()
-
-
-@manager.get("/quarantine")
-def list_quarantine(db: Reading, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[nodes.Quarantined]:
-    """Signed reports that could not be read."""
-    return nodes.list_quarantine(db, limit, cursor)
 
 
 class TokenRequest(BaseModel, extra="forbid"):

@@ -3,22 +3,27 @@
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI, Response
 from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST
 
+from aggregator.fleet.models import Examine
 from aggregator.grading.rule_set import RuleSet
+from aggregator.metrics import Counters, Metrics
+from aggregator.roles import Role
 from aggregator.store.database import Database
-from aggregator.web import alert_api, api, line_api, pages, pile_api, problems
+from aggregator.web import alert_api, api, fleet_api, line_api, pages, pile_api, problems
+from aggregator.web.access import at_least
 from aggregator.web.guards import Guards
 
 
-def create_app(database: Database, rules: RuleSet) -> FastAPI:
+def create_app(database: Database, rules: RuleSet, examine: Examine, counters: Counters) -> FastAPI:
     # FastAPI's own schema route needs no token, and its documentation page needs the internet.
     app = FastAPI(title="Timberwatch", version=version("timberwatch"), openapi_url=None)
-    app.state.database, app.state.rules = database, rules
+    app.state.database, app.state.rules, app.state.examine = database, rules, examine
     app.add_middleware(Guards)
     problems.answer_with_problems(app)
-    for router in (*api.routers, *line_api.routers, *pile_api.routers, *alert_api.routers):
+    for router in (*api.routers, *fleet_api.routers, *line_api.routers, *pile_api.routers, *alert_api.routers):
         app.include_router(router, responses={"4XX": problems.DESCRIBED})
     app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
@@ -26,5 +31,9 @@ def create_app(database: Database, rules: RuleSet) -> FastAPI:
     @app.get("/healthz")
     async def health() -> dict[str, str]:
         return {"status": "ok"}
+
+    @app.get("/metrics", dependencies=[Depends(at_least(Role.VIEWER))], include_in_schema=False)
+    def metrics() -> Response:
+        return Response(Metrics(database, rules, counters).text(), media_type=CONTENT_TYPE_LATEST)
 
     return app

@@ -6,9 +6,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from aggregator.importing.table import MAX_FILE_BYTES
 from aggregator.web.problems import problem
 from protocol import typed_file
+from protocol.signing import MAX_MODEL_BYTES
 
 MAX_BODY_BYTES = 16_000
-LARGER_BODIES = {"/api/v1/piles/import": MAX_FILE_BYTES, "/api/v1/rules": typed_file.MAX_FILE_BYTES}
+LARGER_BODIES = {
+    "/api/v1/piles/import": MAX_FILE_BYTES,
+    "/api/v1/rules": typed_file.MAX_FILE_BYTES,
+    "/api/v1/models": MAX_MODEL_BYTES,
+}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; form-action 'self'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",

@@ -12,6 +12,7 @@ from aggregator.fusion.state import DAY_MS
 from aggregator.store import tokens
 from aggregator.store.assumptions import assumed
 from aggregator.store.database import now_ms
+from aggregator.store.enrolment import enrolled
 from aggregator.web.access import Reading, Rules, Store, cookie_name, signed_in
 from aggregator.web.routing import BoardCursor, Cursor
 from aggregator.yard import alerts, boards, logs, lots, movements, nodes, piles
@@ -67,7 +68,7 @@ def yard_page(
     ranked = saw_first(watched)
     ranks = {each.pile_id: each.rank for each in ranked}
     shown_piles = sorted(watched, key=lambda pile: ranks.get(pile.id, len(ranks) + 1))[first : first + PILES_SHOWN]
-    fresh_data, uptime = time_shares(db, (now - DAY_MS, now), now)
+    _, fresh_data, uptime = time_shares(db, enrolled(db), (now - DAY_MS, now), now)
     return _render(
         "yard.html",
         holder=holder,
@@ -106,7 +107,8 @@ def sign_in(request: Request, database: Store, token: Annotated[str, Form()] = "
     with database.writing() as db:
         secret = tokens.open_session(db, holder)
     response = RedirectResponse("/", 303)
-    response.set_cookie(cookie_name(request), secret, max_age=tokens.SESSION_S, httponly=True, samesite="lax")
+    secure = request.url.scheme == "https"
+    response.set_cookie(cookie_name(request), secret, tokens.SESSION_S, secure=secure, httponly=True, samesite="lax")
     return response
 
 

@@ -7,9 +7,10 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DataError, DBAPIError
 from starlette.exceptions import HTTPException
 
+from aggregator.store.database import UNAVAILABLE, cause_of
 from aggregator.store.names import Conflict, NotFound
 from protocol.errors import UserError
 
@@ -45,9 +46,17 @@ def answer_with_problems(app: FastAPI) -> None:
     def mistaken(_: Request, error: UserError) -> JSONResponse:
         return problem(409 if isinstance(error, Conflict) else 404 if isinstance(error, NotFound) else 422, str(error))
 
-    @app.exception_handler(OperationalError)
-    def unavailable(_: Request, error: OperationalError) -> JSONResponse:
-        return problem(503, f"The database cannot be used: {error.orig}")
+    @app.exception_handler(DataError)
+    def unstorable(_: Request, error: DataError) -> JSONResponse:
+        return problem(422, f"The database cannot hold that: {cause_of(error)}")
+
+    def unavailable(request: Request, error: Exception) -> JSONResponse:
+        # The cause may name the database's host and user.
+        known = hasattr(request.state, "holder") and isinstance(error, DBAPIError) and f": {cause_of(error)}"
+        return problem(503, f"The database cannot be used{known or '.'}")
+
+    for kind in UNAVAILABLE:
+        app.add_exception_handler(kind, unavailable)
 
     @app.exception_handler(Exception)
     def failed(_: Request, __: Exception) -> JSONResponse:

@@ -1,6 +1,6 @@
 """What the routes under /api/v1 have in common."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
 from pydantic import AwareDatetime
@@ -11,6 +11,7 @@ from aggregator.web.access import at_least
 PREFIX = "/api/v1"
 DEFAULT_LIMIT, MAX_LIMIT = 100, 5000
 A_FILE = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
+A_JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
 
 Id = Annotated[int, Path(ge=0, lt=2**63)]
 Limit = Annotated[int, Query(ge=1, le=MAX_LIMIT)]

@@ -7,14 +7,14 @@ from sqlalchemy import Connection, and_, func, select
 
 from aggregator.grading.rule_set import RuleSet
 from aggregator.line.settings import StockState
-from aggregator.line.tally import Count
+from aggregator.line.tally import COUNTS, Count
 from aggregator.store import rule_sets
 from aggregator.store.tables import board_counts, lot_states, lots
 from aggregator.yard.lots import LOTS, amount, species_of
 
 _STATE = func.coalesce(lot_states.c.state, StockState.LOOSE.value)
 _HERE = (
-    select(board_counts, _STATE)
+    COUNTS.add_columns(_STATE)
     .outerjoin(
         lot_states, and_(lot_states.c.lot_id == board_counts.c.lot_id, lot_states.c.grade == board_counts.c.grade)
     )
@@ -55,8 +55,9 @@ def board_totals(db: Connection, rules: RuleSet) -> BoardTotals:
     return BoardTotals(**dict(counts), for_review=sum(row[2] for row in rows), in_stock=board_stock(db, rules))
 
 
-def board_stock(db: Connection, usual: RuleSet) -> BoardStock:
-    here = [(Count(*count), StockState(state)) for *count, state in db.execute(_HERE)]
+def board_stock(db: Connection, usual: RuleSet, line_id: int | None = None) -> BoardStock:
+    chosen = [] if line_id is None else [board_counts.c.lot_id.in_(select(lots.c.id).where(lots.c.place_id == line_id))]
+    here = [(Count(*count), StockState(state)) for *count, state in db.execute(_HERE.where(*chosen))]
     of_lot = {
         lot.id: lot for lot in db.execute(LOTS.where(lots.c.id.in_(_HERE.with_only_columns(board_counts.c.lot_id))))
     }

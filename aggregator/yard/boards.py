@@ -97,7 +97,8 @@ def list_boards(
     if selection.since or selection.until:
         total = db.scalar(select(func.count()).select_from(boards).where(*_conditions(db, selection, boards)))
     else:
-        every, review = board_counts.c.boards, board_counts.c.review
+        counts = board_counts.c
+        every, review = counts.boards - counts.pruned, counts.review - counts.pruned_review
         counted = func.sum(every if selection.review is None else review if selection.review else every - review)
         total = db.scalar(
             select(counted).join_from(board_counts, lots).where(*_conditions(db, selection, board_counts))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from aggregator.store.spans import Span
+Span = tuple[int, int]
 
 
 def merged(spans: Iterable[Span], period: Span) -> list[Span]:
@@ -26,3 +26,12 @@ def gaps(spans: Iterable[Span], period: Span) -> list[Span]:
 
 def covered(spans: Iterable[Span], period: Span) -> int:
     return sum(until - since for since, until in merged(spans, period))
+
+
+def within(spans: Iterable[Span], others: Iterable[Span], period: Span) -> list[Span]:
+    """The time that is in both."""
+    return gaps([*gaps(spans, period), *gaps(others, period)], period)
+
+
+def without(spans: Iterable[Span], others: Iterable[Span], period: Span) -> list[Span]:
+    return gaps([*gaps(spans, period), *others], period)

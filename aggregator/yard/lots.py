@@ -6,12 +6,12 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Text, cast, exists, func, select
 
 from aggregator.fusion.state import Cause
 from aggregator.grading.rule_set import RuleSet
 from aggregator.line.settings import LotDetails, StockState
-from aggregator.line.tally import Count
+from aggregator.line.tally import COUNTS, Count
 from aggregator.stock.details import Details
 from aggregator.stock.volume import Diameter, volumes
 from aggregator.store import rule_sets
@@ -28,7 +28,7 @@ LOTS = (
     .outerjoin(_PILE, _PILE.c.id == piles.c.id)
 )
 _HAS_BOARDS = exists().where(board_counts.c.lot_id == lots.c.id, board_counts.c.boards > 0)
-_DESCRIBED = lots.c.pile_id.is_not(None) | lots.c.rules.is_not(None) | (func.json(lots.c.details) != "{}")
+_DESCRIBED = lots.c.pile_id.is_not(None) | lots.c.rules.is_not(None) | (cast(lots.c.details, Text) != "{}")
 
 
 class Amount(BaseModel):
@@ -131,7 +131,7 @@ def species_of(lot: Row[Any]) -> str | None:
 
 def _described(db: Connection, rows: Sequence[Row[Any]]) -> list[Lot]:
     ids, counts = [row.id for row in rows], defaultdict(list)
-    for count in db.execute(select(board_counts).where(board_counts.c.lot_id.in_(ids), board_counts.c.boards > 0)):
+    for count in db.execute(COUNTS.where(board_counts.c.lot_id.in_(ids), board_counts.c.boards > 0)):
         counts[count.lot_id].append(Count(*count))
     rules = {version: rule_sets.stored(db, version) for version in {c.rules for own in counts.values() for c in own}}
     moves = {(row.lot_id, row.grade): row for row in db.execute(select(lot_states).where(lot_states.c.lot_id.in_(ids)))}

@@ -31,8 +31,8 @@ class LogTotals(BaseModel):
 
 
 class NodeTotals(BaseModel):
-    total: int
-    online: int
+    total: int = Field(description="Not counting the revoked.")
+    online: int = Field(description="Or asleep between two looks.")
     unattributed_messages: int = Field(description="Dropped, because they came in the name of no enrolled node.")
 
 
@@ -47,7 +47,7 @@ class Yard(BaseModel):
 
 def summarise(db: Connection, rules: RuleSet, now_ms: int, watched: list[Pile]) -> Yard:
     online = func.count().filter(nodes.c.online_until_ms > now_ms)
-    total_nodes, online_nodes = db.execute(select(func.count(), online).select_from(nodes)).one()
+    total_nodes, online_nodes = db.execute(select(func.count(), online).where(nodes.c.revoked_ms.is_(None))).one()
     unattributed = db.scalar(select(site.c.unattributed_messages)) or 0
     return Yard(
         at=to_time(now_ms),
@@ -59,8 +59,9 @@ def summarise(db: Connection, rules: RuleSet, now_ms: int, watched: list[Pile]) 
     )
 
 
-def log_totals(db: Connection, watched: list[Pile]) -> LogTotals:
-    every_pile = db.scalar(select(func.count()).select_from(piles)) or 0
+def log_totals(db: Connection, watched: list[Pile], only: int | None = None) -> LogTotals:
+    chosen = [] if only is None else [piles.c.id == only]
+    every_pile = db.scalar(select(func.count()).select_from(piles).where(*chosen)) or 0
     counted = [pile for pile in watched if pile.log_count is not None]
     at_risk = [pile.risk.value_at_risk for pile in counted if pile.risk]
     by_species: dict[str, dict[LogState, int]] = defaultdict(lambda: dict.fromkeys(LogState, 0))

@@ -8,6 +8,7 @@ from typing import Protocol
 from edge_node import clock
 from edge_node.outbox import Bookmark
 from edge_node.picture import Pixels
+from edge_node.schedule import Schedule
 from protocol import wire_pb2 as wire
 
 
@@ -22,6 +23,7 @@ class Frame:
     number: int | None = None  # in its file's name
     at_ms: float | None = None  # in its video
     lasts_ms: float = 0  # until the next frame that is taken from it
+    glimpse: bool = False  # only for a snapshot
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Run:
     stop: Event
     once: bool  # end when nothing is left, instead of waiting for more
     bookmark: Callable[[bytes], str | None]
+    schedule: Schedule = field(default_factory=Schedule)
 
 
 class Source(Protocol):

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from edge_node.config import Join, NodeConfig
+from edge_node.config import NodeConfig
 from edge_node.sources import capture
 from edge_node.sources.base import Source
 from edge_node.sources.camera import Camera
@@ -13,19 +13,25 @@ from edge_node.sources.reader import Feed
 from edge_node.sources.video import Video
 from edge_node.sources.web import web
 from protocol.errors import SetupError
+from protocol.tuning import Join
 
 
 def source_for(config: NodeConfig, config_file: Path) -> Source:
     joined = config.joining is not Join.OFF
     if config.is_camera:
         interval_s = config.expected_look_interval_s
-        return Camera(config.source_label, _feed(config), None if joined else interval_s, once_s=interval_s)
+        return Camera(
+            config.source_label, _feed(config), None if joined else interval_s, once_s=interval_s, sparing=config.sleep
+        )
     path = Path(str(config.source))
     if not path.exists():
         raise SetupError(f"{config_file}: source: {path} does not exist")
     if config.is_video:
         return Video(path, None if joined else config.look_interval_s)
-    return Folder(path, (config_file, config.outbox_path, Path(f"{config.outbox_path}-wal")), in_sequence=joined)
+    outbox = (Path(f"{config.outbox_path}{suffix}") for suffix in ("", "-wal", ".damaged"))
+    return Folder(
+        path, (config_file, config.orders_path, config.runs_path, config.models_path, *outbox), in_sequence=joined
+    )
 
 
 def _feed(config: NodeConfig) -> Feed:

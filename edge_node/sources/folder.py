@@ -5,6 +5,7 @@ import os
 import re
 import time
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -81,7 +82,17 @@ class Folder:
                     del item
             if run.once:
                 return
-            run.stop.wait(max(LEAST_PAUSE_S, PAUSE_PER_SCAN * (time.monotonic() - started) if idle else 0))
+            pause_s = max(LEAST_PAUSE_S, PAUSE_PER_SCAN * (time.monotonic() - started) if idle else 0)
+            if run.schedule.glimpse.is_set():
+                yield from self._newest()
+            run.stop.wait(pause_s)
+
+    def _newest(self) -> Iterator[Frame]:
+        """For a snapshot, while no new picture comes."""
+        with suppress(OSError, InputError):
+            pictures = (path for path in files_in(self._path, self._ignore) if path.suffix.lower() in PICTURE_SUFFIXES)
+            if newest := max(pictures, key=lambda path: path.stat().st_mtime_ns, default=None):
+                yield Frame(picture.decode(picture.read_file(newest)), glimpse=True)
 
     def _in_turn(self, item: Frame | Failure) -> Frame | Failure:
         if isinstance(item, Failure):

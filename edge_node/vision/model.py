@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from threading import RLock
 from typing import Literal, Self, TypeVar
 
 import numpy as np
@@ -13,13 +14,16 @@ from ai_edge_litert.interpreter import Interpreter
 from pydantic import BaseModel, Field, ValidationError
 
 from protocol.errors import SetupError
+from protocol.signing import MAX_MODEL_BYTES
 from protocol.vocabulary import Kind, Subject
 
 SHIPPED = Path(__file__).parents[1] / "models"
 METADATA_NAME = b"timberwatch"
 REVIEWER_NAME = b"timberwatch.reviewer"  # a whole LiteRT file inside the detector's
-MAX_FILE_BYTES = 100_000_000
+
 SIDE_STEP = 32  # the sides of an input are multiples of the network's deepest stride
+
+_SILENCING = RLock()
 
 Cut = Literal["fixed", "otsu"]
 Described = TypeVar("Described", bound=BaseModel)
@@ -91,8 +95,8 @@ def input_shape(height: int, width: int) -> list[int]:
 def read_described(path: Path, kind: type[Described]) -> tuple[Described, bytes]:
     """The description and the content of any model file."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise SetupError(f"{path}: a model file may have {MAX_FILE_BYTES // 10**6} MB at most")
+        if path.stat().st_size > MAX_MODEL_BYTES:
+            raise SetupError(f"{path}: a model file may have {MAX_MODEL_BYTES // 10**6} MB at most")
         content = path.read_bytes()
         Interpreter(model_content=content)  # verifies the offsets that reading the metadata follows
         return kind.model_validate_json(metadata(content)), content
@@ -121,14 +125,15 @@ def trial_run(path: Path) -> Iterator[None]:
 @contextmanager
 def without_native_messages() -> Iterator[None]:
     """LiteRT announces XNNPACK on standard error the first time, and has no setting against that."""
-    kept = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
+    with _SILENCING:
+        kept = os.dup(2)
+        try:
+            with Path(os.devnull).open("w") as nowhere:
+                os.dup2(nowhere.fileno(), 2)
+            yield
+        finally:
+            os.dup2(kept, 2)
+            os.close(kept)
 
 
 def metadata(content: bytes, name: bytes = METADATA_NAME) -> bytes:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import timedelta
+from functools import partial
 from itertools import groupby
 from os import cpu_count
 
@@ -19,6 +20,7 @@ from aggregator.store import piles, setups
 from aggregator.store.assumptions import assume
 from aggregator.store.database import Database
 from aggregator.store.enrolment import Enrolment, enrolled
+from aggregator.store.spans import note_listening
 from aggregator.yard.paging import to_time
 from edge_node.config import NodeConfig
 from edge_node.outbox import Outbox, Part
@@ -73,7 +75,7 @@ class Play:
                 at_ms = self.time_ms(at_s)
                 clock = wire.Clock(boot_id=BOOT_ID, monotonic_ms=1 + at_ms - self.start_ms, wall_ms=at_ms)
                 looks = [(shot, threads.submit(nodes[shot.camera].look, shot, clock)) for shot in taken]
-                ingest(self.database, self._rules, [message.result() for _, message in looks], at_ms)
+                ingest(self.database, self._rules, [message.result() for _, message in looks], partial(int, at_ms))
                 with self.database.writing() as db:
                     # The installer measures on each camera's first usable picture.
                     for node in enrolled(db) if uncalibrated else ():
@@ -81,15 +83,16 @@ class Play:
                             plan = vars(uncalibrated.pop(node.name))
                             corners = ByCorners(**{name: plan[name] for name in ByCorners.model_fields if name in plan})
                             setups.calibrate(db, node, corners, setups.Signature("installer", at_ms))
+                note_listening(self.database, self.start_ms, at_ms)
                 fuser.catch_up()
-                review(self.database, at_ms, self.start_ms)
+                review(self.database, at_ms)
                 yield [shot for shot, _ in looks]
 
 
 class _Node:
     def __init__(self, config: NodeConfig, model: Model, stack: ExitStack) -> None:
         self._config, self._interval_ms = config, round(1000 * config.expected_look_interval_s)
-        self._outbox = stack.enter_context(Outbox(config.outbox_path, round(config.outbox_mb * 1e6)))
+        self._outbox = stack.enter_context(Outbox(config.outbox_path, config.outbox_bytes))
         self._reporter = Reporter(config, Pipeline(model), self._outbox)
         self._started_ms = self._last_ms = 1
 

@@ -124,7 +124,7 @@ def test_a_notice_outlives_a_refusal_and_a_restart_and_goes_once(pile, webhook):
         notify.deliver(restarted, pile.now_ms + 1000)
         assert webhook.taken == []
         for _ in range(3):
-            review(restarted, pile.now_ms, pile.now_ms)
+            review(restarted, pile.now_ms)
             notify.deliver(restarted, pile.now_ms + 60_000)
     message = "North has lain too long: 317 days since felling; such logs keep about 90. (alert 1)"
     assert webhook.taken == [
@@ -137,9 +137,27 @@ def test_many_alerts_at_once_go_as_one_message(bench, webhook):
     for number in range(8):
         bench.enrol(f"n{number}")
         bench.heartbeat(f"n{number}", 1)
-    review(bench.database, T0 + 1000 * DAY_S, T0)
+    bench.listen(0, DAY_S)
+    review(bench.database, T0 + 1000 * DAY_S)
     with bench.database.writing() as db:
         notify.add_recipient(db, webhook.url)
     notify.deliver(bench.database, T0 + 1000 * DAY_S)
     ((title, message),) = webhook.taken
     assert (title, message.count("has not been heard for 23 hours")) == ("Timberwatch: 8 alerts", 8)
+
+
+def test_lost_reports_and_a_failing_node_are_alerted_until_they_have_passed(bench, api):
+    def open_at(at_s, **vitals):
+        bench.heartbeat("a", at_s, **vitals)
+        review(bench.database, T0 + 1000 * at_s)
+        return [alert["message"] for alert in api.get("/api/v1/alerts?open=true").json()["items"]]
+
+    bench.enrol("a")
+    lost, hot = (
+        "At least 7 reports of the node a at North are lost.",
+        "The node a at North runs hot, and needs shade or air.",
+    )
+    assert open_at(1, dropped_through=7, temperature_c=82) == [hot, lost]
+    assert open_at(2, temperature_c=75) == [hot, lost]
+    assert open_at(4 * DAY_S, disk_free_bytes=10**6) == ["The node a at North has its disk nearly full."]
+    assert open_at(5 * DAY_S, disk_free_bytes=10**9) == []

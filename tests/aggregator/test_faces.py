@@ -8,7 +8,7 @@ from aggregator.line.orders import NewLot, start_lot
 from aggregator.yard.paging import to_time
 from aggregator.yard.summary import summarise
 from protocol.vocabulary import Board, Box, Face, Look, Subject, Unusable
-from tests.support.bench import RULES, T0, Bench
+from tests.support.bench import RULES, T0
 from tests.support.line import WIDTHS, SawLine, of_grade
 
 DARK = Look(Subject.BOARD, 600, 200, Unusable.TOO_DARK)
@@ -114,29 +114,28 @@ faces = st.sampled_from([None, *WIDTHS])
 
 @settings(max_examples=20)
 @given(st.lists(st.tuples(faces, faces).filter(any), min_size=1, max_size=8), st.booleans(), st.randoms())
-def test_any_order_of_arrival_gives_the_same_boards_and_totals(tmp_path_factory, boards, numbered, random):
-    bench = Bench(tmp_path_factory.mktemp("data"))
-    with bench.database:
-        line, sent = SawLine(bench), []
-        for number, grades in enumerate(boards):
-            for face, name in zip(("top", "bottom"), grades, strict=True):
-                at_s = 1 + number + random.uniform(0, 25 if numbered else 0.25)
-                sent += (
-                    [(face, line.entry(face, name, at_s, str(number), **{"trigger": number} if numbered else {}))]
-                    if name
-                    else []
-                )
-        sent += random.choices(sent, k=2)
-        random.shuffle(sent)
-        while batch := [sent.pop() for _ in range(min(len(sent), random.randint(1, 5)))]:
-            bench.send_together([(face, {"reports": [entry]}) for face, entry in batch], 99)
-        expected = [max(filter(None, grades), key=RULES.ranking.index) for grades in boards]
-        stored = sorted(line.boards(), key=lambda board: int(board.image))
-        assert [board.grade.name for board in stored] == expected
-        assert [[status == "seen" for status in board.faces.values()] for board in stored] == [
-            [bool(name) for name in grades] for grades in boards
-        ]
-        with bench.database.reading() as db:
-            totals = summarise(db, RULES, T0, []).boards
-        assert totals.by_grade == {name: expected.count(name) for name in RULES.ranking}
-        assert totals.for_review == totals.in_stock.face_missing == sum(not all(grades) for grades in boards)
+def test_any_order_of_arrival_gives_the_same_boards_and_totals(bench, boards, numbered, random):
+    bench.cleared()
+    line, sent = SawLine(bench), []
+    for number, grades in enumerate(boards):
+        for face, name in zip(("top", "bottom"), grades, strict=True):
+            at_s = 1 + number + random.uniform(0, 25 if numbered else 0.25)
+            sent += (
+                [(face, line.entry(face, name, at_s, str(number), **{"trigger": number} if numbered else {}))]
+                if name
+                else []
+            )
+    sent += random.choices(sent, k=2)
+    random.shuffle(sent)
+    while batch := [sent.pop() for _ in range(min(len(sent), random.randint(1, 5)))]:
+        bench.send_together([(face, {"reports": [entry]}) for face, entry in batch], 99)
+    expected = [max(filter(None, grades), key=RULES.ranking.index) for grades in boards]
+    stored = sorted(line.boards(), key=lambda board: int(board.image))
+    assert [board.grade.name for board in stored] == expected
+    assert [[status == "seen" for status in board.faces.values()] for board in stored] == [
+        [bool(name) for name in grades] for grades in boards
+    ]
+    with bench.database.reading() as db:
+        totals = summarise(db, RULES, T0, []).boards
+    assert totals.by_grade == {name: expected.count(name) for name in RULES.ranking}
+    assert totals.for_review == totals.in_stock.face_missing == sum(not all(grades) for grades in boards)

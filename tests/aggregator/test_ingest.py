@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy.exc import DBAPIError
 
 from aggregator.ingest import previews
 from aggregator.yard.nodes import list_quarantine
@@ -10,7 +10,7 @@ from aggregator.yard.summary import summarise
 from protocol import signing
 from protocol import wire_pb2 as wire
 from protocol.vocabulary import Box, Finding, Kind
-from tests.support.bench import RULES, T0, Bench, board_look, pile_look, report
+from tests.support.bench import RULES, T0, board_look, pile_look, report
 
 CLEAR = report(board_look())
 KNOTTY = board_look(Finding(Kind.DEAD_KNOT, 0.9, Box(60, 0, 160, 30), ((60, 0), (219, 9), (99, 29))))
@@ -24,19 +24,18 @@ def quarantined(bench):
 
 @settings(max_examples=25)
 @given(st.lists(st.lists(st.integers(1, 12), min_size=1, max_size=6), min_size=1, max_size=8))
-def test_any_order_and_any_repeats_store_each_report_once_and_receipt_every_copy(tmp_path_factory, messages):
-    bench = Bench(tmp_path_factory.mktemp("data"))
-    with bench.database:
-        bench.enrol("line")
-        bench.heartbeat("line", 1)
-        for sequences in messages:
-            receipt = bench.reports("line", {n: report(KNOTTY, n, str(n)) for n in sequences}, at_s=20)
-            assert set(receipt.reports) == set(sequences)
-        sent = sorted({n for sequences in messages for n in sequences}, reverse=True)
-        assert [int(board.image) for board in bench.boards().items] == sent
-        with bench.database.reading() as db:
-            yard = summarise(db, RULES, T0, [])
-        assert (yard.boards.total, yard.boards.by_grade["2"]) == (len(sent), len(sent))
+def test_any_order_and_any_repeats_store_each_report_once_and_receipt_every_copy(bench, messages):
+    bench.cleared()
+    bench.enrol("line")
+    bench.heartbeat("line", 1)
+    for sequences in messages:
+        receipt = bench.reports("line", {n: report(KNOTTY, n, str(n)) for n in sequences}, at_s=20)
+        assert set(receipt.reports) == set(sequences)
+    sent = sorted({n for sequences in messages for n in sequences}, reverse=True)
+    assert [int(board.image) for board in bench.boards().items] == sent
+    with bench.database.reading() as db:
+        yard = summarise(db, RULES, T0, [])
+    assert (yard.boards.total, yard.boards.by_grade["2"]) == (len(sent), len(sent))
 
 
 def test_a_report_that_comes_twice_in_one_batch_is_stored_once(bench):
@@ -94,11 +93,11 @@ def test_a_reused_sequence_number_is_not_mistaken_for_a_duplicate(bench):
 def test_a_batch_that_fails_leaves_nothing_behind_and_gives_no_receipt(bench):
     bench.enrol("a")
     with bench.database.writing() as db:
-        db.exec_driver_sql("CREATE TRIGGER fault BEFORE INSERT ON boards BEGIN SELECT RAISE(ABORT, 'fault'); END")
-    with pytest.raises(IntegrityError):
+        db.exec_driver_sql("ALTER TABLE board_counts RENAME TO elsewhere")
+    with pytest.raises(DBAPIError):
         bench.reports("a", {1: CLEAR})
     with bench.database.writing() as db:
-        db.exec_driver_sql("DROP TRIGGER fault")
+        db.exec_driver_sql("ALTER TABLE elsewhere RENAME TO board_counts")
     bench.reports("a", {1: CLEAR})
     assert len(bench.boards().items) == 1
 

@@ -1,8 +1,5 @@
 """The state of a pile depends on its looks, and never on how they arrived."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import func, select
@@ -16,7 +13,7 @@ from aggregator.store.setups import Setup
 from aggregator.store.tables import checkpoints
 from aggregator.yard.movements import list_days, list_movements
 from protocol.vocabulary import Box, Finding, Framing, Kind, Look, Subject
-from tests.support.bench import Bench, report
+from tests.support.bench import report
 from tests.support.piles import FRESH, HOUR_S, NIGHT, STAINED, STILL, WatchedPile, seen, stacked
 
 LOGS = stacked(24)
@@ -51,34 +48,38 @@ def reports_of(story):
     return sent
 
 
-def yard_after(sent):
-    with TemporaryDirectory() as folder, (bench := Bench(Path(folder))).database:
-        for node in "ab":
-            bench.enrol(node, Subject.PILE)
-            bench.heartbeat(node, 1)
-        for node, sequence, body in sent:
-            bench.reports(node, {sequence: body}, END_S)
-        pile = WatchedPile(bench)
-        pile.at_s = END_S
-        now = pile.now()
-        with bench.database.reading() as db:
-            past = list_movements(db, now, 999), list_days(db, now.id, 999)
-        return now, past, [pile.history(number) for number in (1, 20) if number <= len(now.logs)]
+def yard_after(bench, sent):
+    bench.cleared()
+    for node in "ab":
+        bench.enrol(node, Subject.PILE)
+        bench.heartbeat(node, 1)
+    for node, sequence, body in sent:
+        bench.reports(node, {sequence: body}, END_S)
+    pile = WatchedPile(bench)
+    pile.at_s = END_S
+    now = pile.now()
+    with bench.database.reading() as db:
+        past = list_movements(db, now, 999), list_days(db, now.id, 999)
+    return now, past, [pile.history(number) for number in (1, 20) if number <= len(now.logs)]
 
 
 @settings(max_examples=12, phases=[Phase.generate])  # shrinking a failure takes many minutes
 @given(st.lists(runs, min_size=3, max_size=8), st.data())
-def test_shuffling_and_duplicating_the_reports_gives_the_same_yard(story, data):
+def test_shuffling_and_duplicating_the_reports_gives_the_same_yard(bench, story, data):
     sent = reports_of([("a", 0, 3, 1), *story])
     again = data.draw(st.lists(st.sampled_from(sent), max_size=5))
-    assert yard_after(data.draw(st.permutations(sent + again))) == yard_after(sent)
+    assert yard_after(bench, data.draw(st.permutations(sent + again))) == yard_after(bench, sent)
 
 
-def test_an_unchanged_report_repeats_the_one_that_it_names_and_without_it_says_nothing():
+def test_an_unchanged_report_repeats_the_one_that_it_names_and_without_it_says_nothing(bench):
     sent = reports_of([("a", 0, 3, 1), ("a", 1, 1, 1), ("a", LOOKS.index(UNCHANGED), 2, 1)])
-    assert yard_after(sent)[0].log_count == 16
-    without = yard_after(sent[:3] + sent[4:])[0]
-    assert (without.log_count, without.logs_hidden, without.counted_at) == (24, 0, yard_after(sent[:3])[0].counted_at)
+    assert yard_after(bench, sent)[0].log_count == 16
+    without = yard_after(bench, sent[:3] + sent[4:])[0]
+    assert (without.log_count, without.logs_hidden, without.counted_at) == (
+        24,
+        0,
+        yard_after(bench, sent[:3])[0].counted_at,
+    )
 
 
 def test_checkpoints_thin_out_and_a_look_from_long_ago_still_finds_its_place(pile):
@@ -112,7 +113,7 @@ odd_looks = st.builds(
 
 
 @given(st.lists(st.tuples(st.integers(1, 2), odd_looks | st.sampled_from(LOOKS[:-1]), st.integers(1, 4)), max_size=6))
-def test_whatever_the_looks_the_movements_add_up_to_the_stock(looks):
+def test_whatever_the_looks_the_movements_add_up_to_the_stock(bench, looks):
     ledger = Ledger(PileState())
     setups = {(node, 1): {Setup.CALIBRATION: [[5, 0, 0], [0, 5, 0], [-0.004 * (node - 1), 0, 1]]} for node in (1, 2)}
     for node, look, times in looks:

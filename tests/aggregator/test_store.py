@@ -24,7 +24,7 @@ def test_only_the_owner_can_read_the_data_and_it_holds_no_token(bench):
         token = tokens.add(db, "me", Role.ADMIN)
         session = tokens.open_session(db, tokens.holder_of(db, token))
     files = list(bench.database.folder.iterdir())
-    assert len(files) == 3
+    assert len(files) == (1 if bench.database.shared else 3)
     assert all(stat.S_IMODE(path.stat().st_mode) & 0o077 == 0 for path in [bench.database.folder, *files])
     assert not any(secret.encode() in path.read_bytes() for path in files for secret in (token, session))
 

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from aggregator.roles import Role
 from protocol.vocabulary import Box, Finding, Kind, Look, Scale, Subject, Unusable
@@ -10,7 +11,10 @@ KNOTTY = board_look(Finding(Kind.DEAD_KNOT, 0.9, Box(60, 0, 160, 30)))
 
 
 def needs(method, path):
-    if "tokens" in path or "recipients" in path or "sorters" in path:
+    if re.search("tokens|recipients|sorters|models|rotate|revoke", path) or (method, path[-9:]) == (
+        "patch",
+        "retention",
+    ):
         return Role.ADMIN
     return Role.VIEWER if method == "get" and "quarantine" not in path else Role.MANAGER
 
@@ -22,15 +26,15 @@ def bearer(token):
 def test_every_route_takes_a_token_of_the_right_role(browser, token):
     paths = browser.get("/api/v1/openapi.json", headers=bearer(token[Role.VIEWER])).json()["paths"]
     routes = [(method, path) for path in paths for method in paths[path] if path != "/healthz"]
-    assert len(routes) == 48
-    for method, path in [*routes, ("get", "/api/v1/openapi.json")]:
+    assert len(routes) == 60
+    for method, path in [*routes, ("get", "/api/v1/openapi.json"), ("get", "/metrics")]:
         address = re.sub(r"\{\w+\}", "1", path)
         assert browser.request(method, address).status_code == 401
         assert browser.request(method, address, headers=bearer("tw_guess")).status_code == 401
         for rank, role in enumerate(Role):
             status = browser.request(method, address, headers=bearer(token[role])).status_code
             allowed = rank >= list(Role).index(needs(method, path))
-            assert status in ((200, 404, 422) if allowed else (403,)), (method, path, role)
+            assert status in ((200, 204, 404, 422) if allowed else (403,)), (method, path, role)
     assert browser.get("/healthz").json() == {"status": "ok"}
 
 
@@ -144,3 +148,22 @@ def test_users_text_stays_text_on_the_page(bench, browser, token):
     assert page.text.count("&lt;script&gt;") >= 7 and "<script>" not in page.text
     assert "<script>" not in browser.get("/", params={"grade": text}).text
     assert "default-src 'self'" in page.headers["content-security-policy"]
+
+
+def test_metrics_are_prometheus_text_in_which_a_name_stays_a_label_and_the_unknown_is_left_out(bench, api):
+    name = 'North"} 1\\'
+    bench.enrol("a", Subject.PILE, name)
+    bench.enrol("b")
+    bench.heartbeat("b", 1, backlog=7)
+    bench.reports("b", {1: report(KNOTTY)})
+    found = {each.name: each.samples for each in text_string_to_metric_families(api.get("/metrics").text)}
+    assert [(each.labels, each.value) for each in found["timberwatch_pile_fresh"]] == [({"pile": name}, 0)]
+    assert [(each.labels, each.value) for each in found["timberwatch_node_backlog_reports"]] == [({"node": "b"}, 7)]
+    assert sum(each.value for each in found["timberwatch_boards"]) == 1 and not found["timberwatch_pile_logs"]
+
+
+@pytest.mark.parametrize(
+    "path", ["nodes/%00", "availability?line=%00", "alerts/9223372036854775807", "lots/4294967296"]
+)
+def test_what_a_database_cannot_hold_is_no_server_error(api, path):
+    assert api.get(f"/api/v1/{path}").status_code in (404, 422)

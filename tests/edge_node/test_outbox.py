@@ -1,13 +1,16 @@
+import resource
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edge_node import outbox_file
 from edge_node.outbox import Bookmark, Key, Outbox, Part
-from protocol.errors import SetupError, UserError
+from edge_node.outbox_file import Damaged, salvage
+from protocol.errors import SetupError
 
 
 def reports(*sequences):
@@ -83,21 +86,73 @@ def test_a_source_that_waits_for_room_never_loses_a_report(tmp_path_factory, ste
         assert outbox.dropped_through == 0
 
 
-def test_a_full_disk_is_named_to_the_end(path):
-    with pytest.raises(UserError, match="disk is full"), Outbox(path, 10**9) as outbox:
-        outbox._db.execute("PRAGMA max_page_count=20")
-        outbox.put(bytes(10**6))
+@contextmanager
+def full_disk():
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
-@pytest.mark.parametrize(("epoch", "highest", "again"), [(7, 3, ()), (7, 2, (1, 2, 3)), (8, 3, (1, 2, 3))])
-def test_what_a_restored_database_lacks_is_due_again(path, epoch, highest, again):
-    with Outbox(path, 1000) as outbox:
-        outbox.reconcile(7, 0)
-        for _ in range(3):
-            outbox.put(b"report")
-        outbox.receipt(reports(1, 2, 3))
-        outbox.reconcile(epoch, highest)
-        assert outbox.due(9) == reports(*again)
+def test_on_a_full_disk_it_works_on_in_memory_up_to_a_limit_and_saves_all_afterwards(path, monkeypatch, caplog):
+    monkeypatch.setattr(outbox_file, "MOST_UNSAVED_BYTES", 5000)
+    caplog.set_level("CRITICAL")  # the log is a file too
+    with Outbox(path, 10**9) as outbox:
+        outbox.put(b"saved")
+        with full_disk():
+            outbox.put(b"in memory")
+            outbox.receipt(reports(1))
+            meanwhile = outbox.due(9), outbox.trouble
+            for body in (bytes(5000), b"one too many"):
+                outbox.put(body)
+            files_go_on = outbox.make_room()
+    assert meanwhile[0] == reports(2) and "cannot be written" in meanwhile[1] and not files_go_on
+    with Outbox(path, 10**9) as outbox:
+        assert (outbox.due(9), outbox.last_sequence, outbox.dropped_through) == (reports(2, 3), 4, 4)
+
+
+def test_delivered_reports_give_way_before_the_disk_is_full(path, monkeypatch):
+    monkeypatch.setattr("edge_node.outbox.RESERVE_BYTES", 2**62)
+    with Outbox(path, 10**9) as outbox:
+        outbox.put(b"one")
+        outbox.receipt(reports(1))
+        outbox.mind_the_disk()
+        for body in (b"two", b"three"):
+            outbox.put(body)
+        assert [outbox.body(key) for key in reports(1, 2, 3)] == [None, b"two", b"three"]
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(
+        st.tuples(st.floats(0, 1), st.binary(min_size=1, max_size=8), st.sampled_from([1, 600])), min_size=1, max_size=3
+    )
+)
+def test_whatever_is_done_to_the_file_it_gives_no_wrong_report_and_can_be_used_again(tmp_path_factory, harms):
+    path, bodies = tmp_path_factory.mktemp("outbox") / "file", {n: b"report %d " % n * 30 for n in range(1, 61)}
+    with Outbox(path, 10**6) as outbox:
+        outbox.put_all([(body, None) for body in bodies.values()], [], can_wait=True)
+    content = bytearray(path.read_bytes())
+    for share, rubbish, times in harms:
+        at = int(share * (len(content) - 1))
+        content[at : at + len(rubbish) * times] = rubbish * times
+    path.write_bytes(content)
+
+    def use():
+        with Outbox(path, 10**6) as outbox:
+            held = outbox.bodies(outbox.due(99), 10**6)
+            outbox.put(b"new")
+            assert outbox.body(*reports(outbox.last_sequence)) == b"new"
+            return held
+
+    try:
+        held = use()
+    except Damaged:
+        salvage(path, [])
+        held = use()
+    assert all(body in (bodies.get(key.sequence), b"new") for key, body in held.items())
 
 
 @settings(max_examples=40)
@@ -122,11 +177,24 @@ def test_a_second_node_cannot_share_the_outbox(path):
         Outbox(path, 1000)
 
 
-def test_a_damaged_outbox_is_named_and_left_as_it_is(path):
-    path.write_bytes(b"rubbish" * 1000)
-    with pytest.raises(SetupError, match="damaged"):
-        Outbox(path, 1000)
-    assert path.read_bytes() == b"rubbish" * 1000
+def test_a_damaged_outbox_is_set_aside_and_all_but_the_damaged_part_is_saved(path):
+    with Outbox(path, 10**7) as outbox:
+        outbox.put_all([(b"%04d" % n * 100, None) for n in range(500)], [], True, {"view": b"kept", "line": b"not"})
+    content = bytearray(path.read_bytes())
+    page = content.index(b"0250" * 9) // 4096 * 4096
+    content[page : page + 4096] = bytes(4096)
+    path.write_bytes(content)
+    with pytest.raises(Damaged), Outbox(path, 10**7) as damaged:
+        damaged.bodies(damaged.due(999), 10**7)
+    assert 480 <= salvage(path, ["view"]) < 500
+    with Outbox(path, 10**7) as new:
+        assert (new.stream, new.last_sequence, new.recall("view"), new.recall("line")) == (
+            outbox.stream,
+            500,
+            b"kept",
+            None,
+        )
+    assert path.with_name("cam.outbox.damaged").read_bytes() == content
 
 
 def test_an_outbox_of_a_later_version_is_refused(path):

@@ -142,10 +142,11 @@ def test_a_node_says_what_it_missed_and_reports_a_board_that_a_stop_cuts_short(t
             for number, strip in enumerate(Conveyor.in_file([clear().pixels]).strips([100])):
                 if number not in (3, 5, 8, 9):
                     yield Frame(strip, missed=int(number in (4, 6)))
-            run.stop.set()
+            stop.set()
 
+    stop = Event()
     config = configured(tmp_path, "0", join="strips", broker=f"mqtt://127.0.0.1:{free_ports(1)[0]}")
-    assert Node(config, Overloaded()).run(Event()).reported == 1
+    assert Node(config, lambda _: Overloaded()).run(stop).reported == 1
     with Outbox(config.outbox_path, 10**7) as outbox:
         (look,) = (look for report, look in reports_in(outbox) if not report.board.between)
     assert (look.board.length_px, look.board.unseen_px) == (740, 200)
@@ -159,5 +160,5 @@ def test_the_aggregator_hears_how_many_frames_were_missed(site):
             yield from (Frame(belt, missed=missed) for missed in (0, 1, 0))
 
     site.serve()
-    Node(NodeConfig.read(site.enrol("cam", "0", "--join", "strips")), Overloaded()).run(Event(), once=True)
+    Node(NodeConfig.read(site.enrol("cam", "0", "--join", "strips")), lambda _: Overloaded()).run(Event(), once=True)
     eventually(lambda: site.get("nodes")["items"][0]["missed_share"] == 0.25, seconds=10)

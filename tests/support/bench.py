@@ -5,6 +5,8 @@ from aggregator.grading.rule_set import RuleSet
 from aggregator.ingest.batch import ingest
 from aggregator.store.database import Database
 from aggregator.store.enrolment import Enrolment, enrol
+from aggregator.store.spans import note_listening
+from aggregator.store.tables import metadata
 from aggregator.yard.boards import Selection, list_boards
 from aggregator.yard.nodes import get_node
 from protocol import codec, signing
@@ -42,13 +44,25 @@ class Bench:
         self.database, self.keys = Database.open(folder), {}
         self.commands = []
 
+    def cleared(self):
+        """For a property's next example."""
+        with self.database.writing() as db:
+            for table in reversed(metadata.sorted_tables):
+                db.execute(table.delete() if table.name != "site" else table.update().values(rules=None))
+            if self.database.shared:
+                db.exec_driver_sql("SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'")
+        self.keys, self.commands = {}, []
+        return self
+
     def enrol(self, name, subject=Subject.BOARD, place="North", scale=None, at_ms=T0, face=None, replace=False):
         with self.database.writing() as db:
             self.keys[name] = enrol(db, Enrolment(name, subject, place, scale, replace, face), at_ms)
 
     def deliver(self, name, payload, at_s=0):
         now = T0 + round(1000 * at_s)
-        commands, receipts = ingest(self.database, RULES, [Message(signing.up_topic(name), payload, now)], now)
+        commands, receipts, _ = ingest(
+            self.database, RULES, [Message(signing.up_topic(name), payload, now)], lambda: now
+        )
         self.commands += commands
         Fuser(self.database).catch_up()
         return [wire.Downlink.FromString(signing.verify(self.keys[name], *receipt)) for receipt in receipts]
@@ -64,7 +78,7 @@ class Bench:
         for name, fields in fields_by_node:
             body = wire.Uplink(stream=STREAM, **fields).SerializeToString()
             messages.append(Message(signing.up_topic(name), self.signed(name, body), now))
-        ingest(self.database, RULES, messages, now)
+        ingest(self.database, RULES, messages, lambda: now)
 
     def reports(self, name, by_sequence, at_s=0, stream=STREAM):
         bodies = {
@@ -73,17 +87,20 @@ class Bench:
         (receipt,) = self.send(name, at_s, stream, reports=[wire.Entry(sequence=n, body=b) for n, b in bodies.items()])
         return receipt
 
-    def heartbeat(self, name, at_s, started_s=0, arriving_s=None, **fields):
+    def heartbeat(self, name, at_s, started_s=0, arriving_s=None, stream=STREAM, boot=1, wall_ms=0, **fields):
         """Every 10 s, with a look expected every 20 s."""
         beat = wire.Heartbeat(
-            now=wire.Clock(boot_id=1, monotonic_ms=1000 * at_s),
+            now=wire.Clock(boot_id=boot, monotonic_ms=1000 * at_s, wall_ms=wall_ms),
             run_id=1 + started_s,
             running_ms=1000 * (at_s - started_s),
             interval_ms=10_000,
             look_interval_ms=20_000,
             **fields,
         )
-        return self.send(name, arriving_s or at_s, heartbeat=beat)[0]
+        return self.send(name, arriving_s or at_s, stream, heartbeat=beat)[0]
+
+    def listen(self, since_s, until_s):
+        note_listening(self.database, T0 + 1000 * since_s, T0 + 1000 * until_s)
 
     def boards(self):
         with self.database.reading() as db:

@@ -10,6 +10,7 @@ from aggregator.fusion.replay import Fuser
 from aggregator.stock.details import Details
 from aggregator.store import piles, setups
 from aggregator.store.enrolment import enrolled
+from aggregator.store.tables import spans
 from aggregator.yard.alerts import list_alerts
 from aggregator.yard.logs import get_log, with_logs
 from aggregator.yard.movements import list_movements
@@ -66,7 +67,10 @@ class WatchedPile:
 
     def review(self, later_s=0, listening_s=0):
         self.at_s += later_s
-        review(self.bench.database, self.now_ms, T0 + 1000 * listening_s)
+        with self.bench.database.writing() as db:
+            db.execute(spans.delete().where(spans.c.state == "listening"))
+        self.bench.listen(listening_s, self.at_s)
+        review(self.bench.database, self.now_ms)
 
     @property
     def now_ms(self):

@@ -1,13 +1,20 @@
 """The product as users run it: real processes on loopback."""
 
+import io
+import os
 import re
 import socket
+import ssl
 import subprocess
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
+from unittest.mock import patch
 
 import httpx
 import psutil
+
+from timberwatch.cli import main
 
 COMMAND = [sys.executable, "-m", "timberwatch"]
 
@@ -16,6 +23,18 @@ def run(*arguments, **options):
     done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=200, **options)
     assert "Traceback" not in done.stderr and "TIMBERWATCH_DEBUG" not in done.stderr, done.stderr
     return done
+
+
+def call(*arguments):
+    """A command that ends by itself, in this process: a new one would spend a second on its imports."""
+    out, err = io.StringIO(), io.StringIO()
+    with patch("sys.argv", ["timberwatch", *map(str, arguments)]), patch.dict(os.environ, TIMBERWATCH_DEBUG="1"):
+        try:
+            with redirect_stdout(out), redirect_stderr(err), patch("timberwatch.console.show_log"):
+                main()
+        except SystemExit as ended:
+            return subprocess.CompletedProcess(arguments, ended.code, out.getvalue(), err.getvalue())
+    raise AssertionError("it did not exit")
 
 
 def eventually(condition, seconds=60):
@@ -36,7 +55,7 @@ def free_ports(number):
 
 def first_link(process):
     for line in process.stdout:
-        if link := re.search(r"http://[^\s,]+", line):
+        if link := re.search(r"https?://[^\s,]+", line):
             return link[0]
     raise AssertionError(f"it ended with {process.wait()} and printed no link")
 
@@ -63,29 +82,34 @@ class Site:
         self._processes.append(process)
         return process
 
-    def serve(self):
-        self.server = self.start("serve", "--data", self.data, "--port", self.port, "--mqtt-port", self.mqtt_port)
-        self.token = self.token or run("tokens", "add", "tests", "--role", "admin", "--data", self.data).stdout.strip()
-        first_link(self.server)
+    def serve(self, *options):
+        ports = "--port", self.port, "--mqtt-port", self.mqtt_port
+        self.server = self.start("serve", "--data", self.data, *ports, *options)
+        self.url = first_link(self.server)
+        self.token = self.token or self.manage("tokens", "add", "tests", "--role", "admin").strip()
+
+    def manage(self, *arguments):
+        done = call(*arguments, "--data", self.data)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
 
     def broker(self):
         return eventually(lambda: psutil.Process(self.server.pid).children())[0]
 
     def enrol(self, name, source, *options, place="--line", settings=""):
         file = self.folder / f"{name}.toml"
-        done = run(
-            "nodes", "add", name, "--data", self.data, place, "North", "--source", source, "--out", file, *options
-        )
-        assert done.returncode == 0, done.stderr
+        self.manage("nodes", "add", name, place, "North", "--source", source, "--out", file, *options)
         file.write_text(file.read_text() + settings)
         return file
 
     def get(self, path, **parameters):
-        address = f"http://127.0.0.1:{self.port}/api/v1/{path}"
-        answer = httpx.get(
-            address, params=parameters, headers={"Authorization": f"Bearer {self.token}"}, trust_env=False
-        )
-        return answer.raise_for_status().json()
+        return self.request("GET", f"api/v1/{path}", params=parameters).raise_for_status().json()
+
+    def request(self, method, path, **options):
+        authority = self.data / "authority.crt"
+        trusted = ssl.create_default_context(cafile=authority) if self.url.startswith("https") else False
+        headers = {"Authorization": f"Bearer {self.token}"}
+        return httpx.request(method, f"{self.url}/{path}", headers=headers, trust_env=False, verify=trusted, **options)
 
     def board_count(self):
         return self.get("boards", limit=1)["total"]

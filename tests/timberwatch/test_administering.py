@@ -4,14 +4,14 @@ import stat
 import pytest
 
 from edge_node.config import NodeConfig
-from tests.support.processes import run
+from tests.support.processes import call, run
 
 
 def test_a_token_is_printed_alone_listed_and_revoked(site):
-    added = run("tokens", "add", "Night shift", "--role", "manager", "--data", site.data)
+    added = call("tokens", "add", "Night shift", "--role", "manager", "--data", site.data)
     assert len(added.stdout.split()) == 1 and added.stdout.startswith("tw_")
-    assert run("tokens", "list", "--data", site.data).stdout == "manager  Night shift\n"
-    assert [run("tokens", "revoke", "Night shift", "--data", site.data).returncode for _ in range(2)] == [0, 2]
+    assert call("tokens", "list", "--data", site.data).stdout == "manager  Night shift\n"
+    assert [call("tokens", "revoke", "Night shift", "--data", site.data).returncode for _ in range(2)] == [0, 2]
 
 
 def test_each_node_gets_a_private_file_with_a_key_of_its_own(site):

@@ -7,10 +7,14 @@ import subprocess
 import time
 
 import psutil
+import pytest
 
+from protocol.mqtt import Broker
+from simulator.relay import Relay
 from tests.support.pictures import board_folder, knotty_board, pile_of, save
 from tests.support.processes import eventually, run
-from tests.support.relay import Relay
+
+on_sqlite = pytest.mark.parametrize("data", ["sqlite"], indirect=True)  # these are about its file
 
 
 def names(boards):
@@ -62,7 +66,8 @@ def test_a_link_that_silently_loses_messages_loses_no_board(site):
             return False
         return True
 
-    with Relay(site.mqtt_port, passes) as link:
+    with Relay(Broker("127.0.0.1", site.mqtt_port)) as link:
+        link.passes = passes
         file = site.enrol(
             "line", board_folder(site.folder / "boards", 250), "--mqtt-port", link.port, settings="heartbeat_s = 1"
         )
@@ -75,12 +80,13 @@ def test_forged_receipts_release_nothing(site):
     site.serve()
     forging = True
 
-    def passes(upwards, packet):
+    def passes(upwards, payload):
         if forging and not upwards:
-            link.node.sendall(packet[:-1] + bytes([packet[-1] ^ 1]))
+            link.add(False, "tw/1/line/down", payload[:-1] + bytes([payload[-1] ^ 1]))
         return upwards or not forging
 
-    with Relay(site.mqtt_port, passes) as link:
+    with Relay(Broker("127.0.0.1", site.mqtt_port)) as link:
+        link.passes = passes
         node = site.start(
             "node", site.enrol("line", board_folder(site.folder / "in", 2), "--mqtt-port", link.port), "--once"
         )
@@ -103,6 +109,7 @@ def test_a_small_outbox_makes_a_folder_wait_instead_of_dropping_boards(site):
     assert (site.board_names(), site.get("nodes/line")["lost_reports"]) == (names(150), 0)
 
 
+@on_sqlite
 def test_boards_come_back_after_the_data_folder_is_restored_from_a_copy(site):
     site.serve()
     file = site.enrol("line", board_folder(site.folder / "boards", 3))
@@ -119,6 +126,17 @@ def test_boards_come_back_after_the_data_folder_is_restored_from_a_copy(site):
     assert site.board_count() == 3
     assert run("node", file, "--once").returncode == 0
     assert site.board_names() == names(6)
+
+
+@pytest.mark.parametrize("harm", ["deleted", "damaged"])
+def test_a_folders_node_that_loses_its_outbox_carries_on_and_doubles_nothing(site, harm):
+    site.serve()
+    file, outbox = site.enrol("line", board_folder(site.folder / "boards", 3)), site.folder / "line.board.outbox"
+    assert run("node", file, "--once").returncode == 0
+    outbox.write_bytes(b"rubbish" * 1000 * (harm == "damaged"))
+    board_folder(site.folder / "boards", 2, first=3)
+    assert run("node", file, "--once").returncode == 0
+    assert (site.board_names(), [gap["cause"] for gap in site.get("gaps")["items"]]) == (names(5), ["outbox_destroyed"])
 
 
 def test_a_wrong_key_is_reported_as_such(site):
@@ -153,6 +171,7 @@ def test_a_node_whose_file_is_replaced_goes_on_without_doubling_a_board(site):
     assert site.get("nodes/line")["mm_per_pixel"] == [0.3, 0.3]
 
 
+@on_sqlite
 def test_one_aggregator_has_a_data_folder_and_stops_if_it_is_taken_away(site):
     site.serve()
     second = run("serve", "--data", site.data, "--port", 0, "--mqtt-port", 0)

@@ -13,6 +13,8 @@ from tests.support.processes import first_link
 
 expect.set_options(timeout=60_000)
 
+pytestmark = pytest.mark.parametrize("data", ["sqlite"], indirect=True)  # the demo makes its own
+
 
 @pytest.fixture
 def page():

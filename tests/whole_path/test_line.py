@@ -3,15 +3,9 @@
 import json
 import shutil
 
-from protocol.mqtt import Connection
+from protocol.mqtt import Broker, Connection
 from tests.support.pictures import board_folder
 from tests.support.processes import eventually, run
-
-
-def manage(site, *arguments):
-    done = run(*arguments, "--data", site.data)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def test_boards_are_paired_sorted_once_valued_regraded_and_dispatched(site):
@@ -27,20 +21,22 @@ def test_boards_are_paired_sorted_once_valued_regraded_and_dispatched(site):
         for face in faces:
             shutil.copy2(pictures[number if face == "top" else -1 - number], folders[face] / f"{face}_{number:04}.jpg")
 
-    manage(site, "lines", "set", "north", "--default-lane", 9, "--face-wait-s", 8, "--late-after-s", 600)
+    site.manage("lines", "set", "north", "--default-lane", 9, "--face-wait-s", 8, "--late-after-s", 600)
     for lane in ("1=5", "2=6"):
-        manage(site, "lines", "set", "north", "--lane", lane)
-    assert "lanes: 1=5, 2=6" in manage(site, "lines", "list")
-    manage(site, "lines", "set", "north", "--lane", "none")
+        site.manage("lines", "set", "north", "--lane", lane)
+    assert "lanes: 1=5, 2=6" in site.manage("lines", "list")
+    site.manage("lines", "set", "north", "--lane", "none")
     prices = [f"--price={grade}=100" for grade in ("special", 1, 2, 3)]
-    manage(site, "lots", "start", "Monday", "--thickness-mm", 25, *prices)
+    site.manage("lots", "start", "Monday", "--thickness-mm", 25, *prices)
     passes(0)  # while the aggregator is off
     nodes = [site.start("node", file, stderr=-1) for file in files.values()]
     for node in nodes:
         assert any("cannot reach the broker" in line for line in node.stderr)
-    login = json.loads(manage(site, "sorters", "add", "gate"))
+    login = json.loads(site.manage("sorters", "add", "gate"))
     site.serve()
-    with Connection(login["host"], site.mqtt_port, login["username"], login["password"], login["topic"]) as sorter:
+    with Connection(
+        Broker(login["host"], site.mqtt_port), login["username"], [login["password"]], login["topic"]
+    ) as sorter:
         eventually(lambda: sorter.session and [board for board in site.get("boards")["items"] if board["other_face"]])
         for number in (1, 2, 3):
             passes(number)
@@ -52,17 +48,17 @@ def test_boards_are_paired_sorted_once_valued_regraded_and_dispatched(site):
     assert sorted((each["trigger"], each["lane"]) for each in told) == [*lanes.items(), (4, 9)]
     assert (len(boards), boards[0]["lane"], boards[4]["faces"]["bottom"]) == (5, None, "missing")
 
-    lot = json.loads(manage(site, "lots", "show", "monday", "--json"))
+    lot = json.loads(site.manage("lots", "show", "monday", "--json"))
     assert lot["boards"] == 5 and abs(lot["value"] - 100 * lot["volume_m3"]) < 0.03
-    assert "would be graded by en@" in manage(site, "regrade", "--rules", "en", "--dry-run")
+    assert "would be graded by en@" in site.manage("regrade", "--rules", "en", "--dry-run")
     assert site.get("lots")["items"][0]["value"] == lot["value"]
-    manage(site, "regrade", "--lot", "Monday", "--rules", "en")
+    site.manage("regrade", "--lot", "Monday", "--rules", "en")
     assert all(board["grade"]["name"].startswith("G2-") for board in site.get("boards")["items"])
     refused = run("lots", "dispatch", "Monday", "--data", site.data)
     assert refused.returncode == 2 and "still running" in refused.stderr
-    manage(site, "lots", "close", "Monday")
-    manage(site, "lots", "dispatch", "Monday")
-    assert "dispatched" in manage(site, "lots", "list") and site.get("yard")["boards"]["in_stock"]["total"] == 0
+    site.manage("lots", "close", "Monday")
+    site.manage("lots", "dispatch", "Monday")
+    assert "dispatched" in site.manage("lots", "list") and site.get("yard")["boards"]["in_stock"]["total"] == 0
 
 
 def test_a_grader_copies_edits_and_checks_a_rule_file(tmp_path):

@@ -10,7 +10,7 @@ from simulator.piles import render_pile
 from simulator.weather import NIGHT
 from tests.support.pictures import save
 from tests.support.piles import stacked
-from tests.support.processes import eventually, run
+from tests.support.processes import call, eventually, run
 
 LOGS = stacked()
 
@@ -24,14 +24,14 @@ def test_a_pile_is_imported_calibrated_watched_and_its_theft_alerted_across_a_re
             save(folder / f"{number}.jpg", render_pile(logs, rng, 0, Circumstances(**circumstances)).pixels)
 
     (table := site.folder / "piles.csv").write_text("Pile;Species;Length (m);Price\nnorth;Fichte;4,0;95\n")
-    assert run("piles", "import", table, "--data", site.data).stderr.endswith("1 new, 0 updated.\n")
-    assert run("alerts", "add", webhook.url, "--data", site.data).returncode == 0
-    assert run("alerts", "list", "--data", site.data).stdout == "1   json://127.0.0.1...\n"
+    assert call("piles", "import", table, "--data", site.data).stderr.endswith("1 new, 0 updated.\n")
+    assert call("alerts", "add", webhook.url, "--data", site.data).returncode == 0
+    assert call("alerts", "list", "--data", site.data).stdout == "1   json://127.0.0.1...\n"
     site.serve()
     look(LOGS, 3, marker=Marker(640, 250))
     file = site.enrol("a", folder, place="--pile")
     assert run("node", file, "--once").returncode == 0
-    assert "north: 60 logs" in run("nodes", "calibrate", "a", "--marker-mm", 280, "--data", site.data).stderr
+    assert "north: 60 logs" in call("nodes", "calibrate", "a", "--marker-mm", 280, "--data", site.data).stderr
 
     webhook.status = 503
     look(LOGS, 4, loader=Loader(300))
@@ -39,7 +39,7 @@ def test_a_pile_is_imported_calibrated_watched_and_its_theft_alerted_across_a_re
     look(LOGS[:48], 3)
     assert run("node", file, "--once").returncode == 0
     assert [each["change"] for each in site.get("piles/1/movements")["items"]] == [-12, 60]
-    assert run("piles", "list", "--data", site.data).stdout.startswith("1    north: 48 logs, ")
+    assert call("piles", "list", "--data", site.data).stdout.startswith("1    north: 48 logs, ")
     (first,) = site.get("saw-first")["items"]
     under_bark_m3 = sum(np.pi * (0.005 * UNDER_BARK * log.radius) ** 2 * 4 for log in LOGS[:48])
     assert first["risk"]["sound_value"] == pytest.approx(95 * under_bark_m3, rel=0.08)

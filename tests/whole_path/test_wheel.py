@@ -4,9 +4,12 @@ import sys
 from pathlib import Path
 
 import httpx
+import pytest
 
 from tests.support.pictures import knotty_board, pile_of, save
 from tests.support.processes import eventually, first_link
+
+pytestmark = pytest.mark.parametrize("data", ["sqlite"], indirect=True)  # the demo makes its own
 
 
 def test_a_plain_install_of_the_wheel_runs_from_any_folder_without_a_training_library(site, monkeypatch):

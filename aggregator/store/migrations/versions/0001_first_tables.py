@@ -12,7 +12,7 @@ ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def upgrade() -> None:
     op.create_table(
         "alerts",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", ROW_ID, nullable=False),
         sa.Column("open_key", sa.Text(), nullable=True),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("pile", sa.Text(), nullable=True),
@@ -27,20 +27,30 @@ def upgrade() -> None:
         sa.UniqueConstraint("open_key", name=op.f("uq_alerts_open_key")),
     )
     op.create_table(
+        "models",
+        sa.Column("sha256", sa.LargeBinary(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("created_ms", sa.BigInteger(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("sha256", name=op.f("pk_models")),
+    )
+    op.create_table(
         "places",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", ROW_ID, nullable=False),
         sa.Column("subject", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("created_ms", sa.BigInteger(), nullable=False),
+        sa.Column("cut_ms", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_places")),
         sa.UniqueConstraint("subject", "name", name=op.f("uq_places_subject_name")),
     )
     op.create_table(
         "recipients",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", ROW_ID, nullable=False),
         sa.Column("url", sa.Text(), nullable=False),
         sa.Column("shown", sa.Text(), nullable=False),
-        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("failures", sa.BigInteger(), nullable=False),
         sa.Column("retry_ms", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_recipients")),
         sa.UniqueConstraint("url", name=op.f("uq_recipients_url")),
@@ -56,7 +66,12 @@ def upgrade() -> None:
     op.create_table(
         "site",
         sa.Column("epoch", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("mqtt_port", sa.Integer(), nullable=True),
+        sa.Column("network", sa.JSON(), nullable=False),
+        sa.Column("secret", sa.LargeBinary(), nullable=False),
+        sa.Column("share_group", sa.BigInteger(), nullable=False),
+        sa.Column("authority", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("credentials", sa.BigInteger(), nullable=False),
+        sa.Column("retention", sa.JSON(), nullable=False),
         sa.Column("unattributed_messages", sa.BigInteger(), nullable=False),
         sa.Column("assumptions", sa.JSON(), nullable=False),
         sa.Column("rules", sa.Text(), nullable=True),
@@ -66,15 +81,24 @@ def upgrade() -> None:
         "spans",
         sa.Column("id", ROW_ID, nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("owner_id", sa.Integer(), nullable=False),
+        sa.Column("owner_id", sa.BigInteger(), nullable=False),
         sa.Column("since_ms", sa.BigInteger(), nullable=False),
         sa.Column("until_ms", sa.BigInteger(), nullable=False),
+        sa.Column("latest", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_spans")),
+    )
+    op.create_index(
+        op.f("ix_spans_owner_id"),
+        "spans",
+        ["owner_id"],
+        unique=False,
+        sqlite_where=sa.text("latest = 1"),
+        postgresql_where=sa.text("latest"),
     )
     op.create_index(op.f("ix_spans_state_owner_id_until_ms"), "spans", ["state", "owner_id", "until_ms"], unique=False)
     op.create_table(
         "tokens",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", ROW_ID, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
         sa.Column("digest", sa.LargeBinary(), nullable=False),
@@ -85,17 +109,29 @@ def upgrade() -> None:
     )
     op.create_table(
         "lines",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", ROW_ID, nullable=False),
         sa.Column("settings", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["id"], ["places.id"], name=op.f("fk_lines_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_lines")),
     )
     op.create_table(
+        "model_parts",
+        sa.Column("sha256", sa.LargeBinary(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["sha256"], ["models.sha256"], name=op.f("fk_model_parts_sha256"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("sha256", "number", name=op.f("pk_model_parts")),
+    )
+    op.create_table(
         "nodes",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", ROW_ID, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("key", sa.LargeBinary(), nullable=False),
-        sa.Column("place_id", sa.Integer(), nullable=False),
+        sa.Column("next_key", sa.LargeBinary(), nullable=True),
+        sa.Column("revoked_ms", sa.BigInteger(), nullable=True),
+        sa.Column("orders_id", sa.BigInteger(), nullable=False),
+        sa.Column("stream", sa.BigInteger(), nullable=False),
+        sa.Column("place_id", ROW_ID, nullable=False),
         sa.Column("x_mm", sa.Float(), nullable=True),
         sa.Column("y_mm", sa.Float(), nullable=True),
         sa.Column("face", sa.Text(), nullable=False),
@@ -113,9 +149,9 @@ def upgrade() -> None:
     op.create_index(op.f("ix_nodes_place_id"), "nodes", ["place_id"], unique=False)
     op.create_table(
         "notices",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("recipient_id", sa.Integer(), nullable=False),
-        sa.Column("alert_id", sa.Integer(), nullable=False),
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("recipient_id", ROW_ID, nullable=False),
+        sa.Column("alert_id", ROW_ID, nullable=False),
         sa.Column("closing", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["alert_id"], ["alerts.id"], name=op.f("fk_notices_alert_id")),
         sa.ForeignKeyConstraint(
@@ -126,7 +162,7 @@ def upgrade() -> None:
     op.create_index(op.f("ix_notices_recipient_id"), "notices", ["recipient_id"], unique=False)
     op.create_table(
         "piles",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", ROW_ID, nullable=False),
         sa.Column("details", sa.JSON(), nullable=False),
         sa.Column("dated_ms", sa.JSON(), nullable=False),
         sa.Column("sawn_until_ms", sa.BigInteger(), nullable=False),
@@ -139,7 +175,7 @@ def upgrade() -> None:
     op.create_table(
         "sessions",
         sa.Column("digest", sa.LargeBinary(), nullable=False),
-        sa.Column("token_id", sa.Integer(), nullable=False),
+        sa.Column("token_id", ROW_ID, nullable=False),
         sa.Column("expires_ms", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["token_id"], ["tokens.id"], name=op.f("fk_sessions_token_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_sessions")),
@@ -148,24 +184,25 @@ def upgrade() -> None:
         "sorters",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("key", sa.LargeBinary(), nullable=False),
-        sa.Column("place_id", sa.Integer(), nullable=False),
+        sa.Column("place_id", ROW_ID, nullable=False),
         sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_sorters_place_id")),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_sorters")),
     )
     op.create_index(op.f("ix_sorters_place_id"), "sorters", ["place_id"], unique=False)
     op.create_table(
         "boots",
-        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("node_id", ROW_ID, nullable=False),
         sa.Column("boot_id", sa.BigInteger(), nullable=False),
         sa.Column("monotonic_ms", sa.BigInteger(), nullable=False),
         sa.Column("booted_ms", sa.BigInteger(), nullable=False),
         sa.Column("implied_ms", sa.BigInteger(), nullable=False),
+        sa.Column("offset_ms", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_boots_node_id")),
         sa.PrimaryKeyConstraint("node_id", "boot_id", name=op.f("pk_boots")),
     )
     op.create_table(
         "checkpoints",
-        sa.Column("pile_id", sa.Integer(), nullable=False),
+        sa.Column("pile_id", ROW_ID, nullable=False),
         sa.Column("at_ms", sa.BigInteger(), nullable=False),
         sa.Column("state", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_checkpoints_pile_id"), ondelete="CASCADE"),
@@ -173,21 +210,27 @@ def upgrade() -> None:
     )
     op.create_table(
         "gaps",
-        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("node_id", ROW_ID, nullable=False),
         sa.Column("stream", sa.BigInteger(), nullable=False),
-        sa.Column("dropped_through", sa.BigInteger(), nullable=False),
-        sa.Column("lost", sa.BigInteger(), nullable=False),
+        sa.Column("first", sa.BigInteger(), nullable=False),
+        sa.Column("last", sa.BigInteger(), nullable=False),
+        sa.Column("since_ms", sa.BigInteger(), nullable=False),
+        sa.Column("until_ms", sa.BigInteger(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=True),
+        sa.Column("open_ended", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_gaps_node_id")),
-        sa.PrimaryKeyConstraint("node_id", "stream", name=op.f("pk_gaps")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_gaps")),
     )
+    op.create_index(op.f("ix_gaps_node_id_stream"), "gaps", ["node_id", "stream"], unique=False)
     op.create_table(
         "log_events",
         sa.Column("id", ROW_ID, nullable=False),
-        sa.Column("pile_id", sa.Integer(), nullable=False),
-        sa.Column("log", sa.Integer(), nullable=False),
+        sa.Column("pile_id", ROW_ID, nullable=False),
+        sa.Column("log", sa.BigInteger(), nullable=False),
         sa.Column("at_ms", sa.BigInteger(), nullable=False),
         sa.Column("what", sa.Text(), nullable=False),
-        sa.Column("movement", sa.Integer(), nullable=True),
+        sa.Column("movement", sa.BigInteger(), nullable=True),
         sa.Column("condition", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_log_events_pile_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_log_events")),
@@ -196,12 +239,12 @@ def upgrade() -> None:
     op.create_index(op.f("ix_log_events_pile_id_log"), "log_events", ["pile_id", "log"], unique=False)
     op.create_table(
         "lots",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("place_id", sa.Integer(), nullable=False),
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("place_id", ROW_ID, nullable=False),
         sa.Column("since_ms", sa.BigInteger(), nullable=False),
         sa.Column("until_ms", sa.BigInteger(), nullable=True),
         sa.Column("details", sa.JSON(), nullable=False),
-        sa.Column("pile_id", sa.Integer(), nullable=True),
+        sa.Column("pile_id", ROW_ID, nullable=True),
         sa.Column("rules", sa.Text(), nullable=True),
         sa.Column("regrading", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_lots_pile_id")),
@@ -213,10 +256,10 @@ def upgrade() -> None:
     op.create_index(op.f("ix_lots_place_id_until_ms"), "lots", ["place_id", "until_ms"], unique=False)
     op.create_table(
         "movements",
-        sa.Column("pile_id", sa.Integer(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("pile_id", ROW_ID, nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
         sa.Column("cause", sa.Text(), nullable=False),
-        sa.Column("change", sa.Integer(), nullable=False),
+        sa.Column("change", sa.BigInteger(), nullable=False),
         sa.Column("since_ms", sa.BigInteger(), nullable=False),
         sa.Column("at_ms", sa.BigInteger(), nullable=False),
         sa.Column("known_ms", sa.BigInteger(), nullable=False),
@@ -228,20 +271,30 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_movements_known_ms"), "movements", ["known_ms"], unique=False)
     op.create_table(
+        "orders",
+        sa.Column("node_id", ROW_ID, nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.Column("untold", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_orders_node_id")),
+        sa.PrimaryKeyConstraint("node_id", name=op.f("pk_orders")),
+    )
+    op.create_index(op.f("ix_orders_untold"), "orders", ["untold"], unique=False)
+    op.create_table(
         "pile_days",
-        sa.Column("pile_id", sa.Integer(), nullable=False),
-        sa.Column("day", sa.Integer(), nullable=False),
+        sa.Column("pile_id", ROW_ID, nullable=False),
+        sa.Column("day", sa.BigInteger(), nullable=False),
         sa.Column("at_ms", sa.BigInteger(), nullable=False),
         sa.Column("counted_ms", sa.BigInteger(), nullable=False),
         sa.Column("logs", sa.JSON(), nullable=False),
         sa.Column("darkening", sa.Float(), nullable=True),
+        sa.Column("available_volume", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_pile_days_pile_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("pile_id", "day", name=op.f("pk_pile_days")),
     )
     op.create_table(
         "quarantine",
         sa.Column("id", ROW_ID, nullable=False),
-        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("node_id", ROW_ID, nullable=False),
         sa.Column("stream", sa.BigInteger(), nullable=False),
         sa.Column("sequence", sa.BigInteger(), nullable=False),
         sa.Column("stored_ms", sa.BigInteger(), nullable=False),
@@ -253,8 +306,8 @@ def upgrade() -> None:
     )
     op.create_table(
         "recounts",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("pile_id", sa.Integer(), nullable=False),
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("pile_id", ROW_ID, nullable=False),
         sa.Column("at_ms", sa.BigInteger(), nullable=False),
         sa.Column("created_by", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_recounts_pile_id"), ondelete="CASCADE"),
@@ -264,7 +317,7 @@ def upgrade() -> None:
     op.create_table(
         "reports",
         sa.Column("id", ROW_ID, nullable=False),
-        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("node_id", ROW_ID, nullable=False),
         sa.Column("stream", sa.BigInteger(), nullable=False),
         sa.Column("sequence", sa.BigInteger(), nullable=False),
         sa.Column("captured_ms", sa.BigInteger(), nullable=False),
@@ -272,15 +325,33 @@ def upgrade() -> None:
         sa.Column("stored_ms", sa.BigInteger(), nullable=False),
         sa.Column("x_mm", sa.Float(), nullable=True),
         sa.Column("y_mm", sa.Float(), nullable=True),
+        sa.Column("origin", sa.BigInteger(), nullable=True),
+        sa.Column("idle", sa.Boolean(), nullable=False),
         sa.Column("body", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_reports_node_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
         sa.UniqueConstraint("node_id", "stream", "sequence", name=op.f("uq_reports_node_id_stream_sequence")),
     )
+    op.create_index(
+        op.f("ix_reports_origin"),
+        "reports",
+        ["origin"],
+        unique=False,
+        sqlite_where=sa.text("origin IS NOT NULL"),
+        postgresql_where=sa.text("origin IS NOT NULL"),
+    )
+    op.create_index(
+        op.f("ix_reports_stored_ms"),
+        "reports",
+        ["stored_ms"],
+        unique=False,
+        sqlite_where=sa.text("idle = 1"),
+        postgresql_where=sa.text("idle"),
+    )
     op.create_table(
         "setups",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("node_id", ROW_ID, nullable=False),
         sa.Column("view_id", sa.BigInteger(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("given", sa.JSON(), nullable=False),
@@ -292,8 +363,28 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_setups_node_id"), "setups", ["node_id"], unique=False)
     op.create_table(
+        "snapshots",
+        sa.Column("node_id", ROW_ID, nullable=False),
+        sa.Column("captured_ms", sa.BigInteger(), nullable=False),
+        sa.Column("width", sa.BigInteger(), nullable=False),
+        sa.Column("height", sa.BigInteger(), nullable=False),
+        sa.Column("jpeg", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_snapshots_node_id")),
+        sa.PrimaryKeyConstraint("node_id", name=op.f("pk_snapshots")),
+    )
+    op.create_table(
+        "streams",
+        sa.Column("node_id", ROW_ID, nullable=False),
+        sa.Column("stream", sa.BigInteger(), nullable=False),
+        sa.Column("highest", sa.BigInteger(), nullable=False),
+        sa.Column("captured_ms", sa.BigInteger(), nullable=False),
+        sa.Column("awaited_from", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_streams_node_id")),
+        sa.PrimaryKeyConstraint("node_id", "stream", name=op.f("pk_streams")),
+    )
+    op.create_table(
         "board_counts",
-        sa.Column("lot_id", sa.Integer(), nullable=False),
+        sa.Column("lot_id", ROW_ID, nullable=False),
         sa.Column("rules", sa.Text(), nullable=False),
         sa.Column("grade", sa.Text(), nullable=False),
         sa.Column("boards", sa.BigInteger(), nullable=False),
@@ -301,6 +392,8 @@ def upgrade() -> None:
         sa.Column("face_missing", sa.BigInteger(), nullable=False),
         sa.Column("unmeasured", sa.BigInteger(), nullable=False),
         sa.Column("area_mm2", sa.BigInteger(), nullable=False),
+        sa.Column("pruned", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("pruned_review", sa.BigInteger(), server_default="0", nullable=False),
         sa.ForeignKeyConstraint(["lot_id"], ["lots.id"], name=op.f("fk_board_counts_lot_id")),
         sa.ForeignKeyConstraint(["rules"], ["rule_sets.version"], name=op.f("fk_board_counts_rules")),
         sa.PrimaryKeyConstraint("lot_id", "rules", "grade", name=op.f("pk_board_counts")),
@@ -313,8 +406,8 @@ def upgrade() -> None:
         sa.Column("two_faced", sa.Boolean(), nullable=False),
         sa.Column("mark", sa.Text(), nullable=True),
         sa.Column("encoder", sa.BigInteger(), nullable=True),
-        sa.Column("place_id", sa.Integer(), nullable=False),
-        sa.Column("lot_id", sa.Integer(), nullable=False),
+        sa.Column("place_id", ROW_ID, nullable=False),
+        sa.Column("lot_id", sa.BigInteger(), nullable=False),
         sa.Column("captured_ms", sa.BigInteger(), nullable=False),
         sa.Column("grade", sa.Text(), nullable=False),
         sa.Column("verdict", sa.JSON(), nullable=False),
@@ -324,7 +417,7 @@ def upgrade() -> None:
         sa.Column("area_mm2", sa.BigInteger(), nullable=True),
         sa.Column("first_grade", sa.Text(), nullable=True),
         sa.Column("first_rules", sa.Text(), nullable=True),
-        sa.Column("lane", sa.Integer(), nullable=True),
+        sa.Column("lane", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(["id"], ["reports.id"], name=op.f("fk_boards_id")),
         sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_boards_place_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_boards")),
@@ -338,6 +431,7 @@ def upgrade() -> None:
         ["place_id", "encoder"],
         unique=False,
         sqlite_where=sa.text("encoder IS NOT NULL"),
+        postgresql_where=sa.text("encoder IS NOT NULL"),
     )
     op.create_index(
         op.f("ix_boards_place_id_mark"),
@@ -345,6 +439,7 @@ def upgrade() -> None:
         ["place_id", "mark"],
         unique=False,
         sqlite_where=sa.text("mark IS NOT NULL"),
+        postgresql_where=sa.text("mark IS NOT NULL"),
     )
     op.create_index(
         op.f("ix_boards_review_captured_ms"),
@@ -352,10 +447,11 @@ def upgrade() -> None:
         ["review", "captured_ms"],
         unique=False,
         sqlite_where=sa.text("review = 1"),
+        postgresql_where=sa.text("review"),
     )
     op.create_table(
         "lot_states",
-        sa.Column("lot_id", sa.Integer(), nullable=False),
+        sa.Column("lot_id", ROW_ID, nullable=False),
         sa.Column("grade", sa.Text(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("at_ms", sa.BigInteger(), nullable=False),
@@ -366,8 +462,8 @@ def upgrade() -> None:
     op.create_table(
         "pile_looks",
         sa.Column("id", ROW_ID, nullable=False),
-        sa.Column("place_id", sa.Integer(), nullable=False),
-        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("place_id", ROW_ID, nullable=False),
+        sa.Column("node_id", ROW_ID, nullable=False),
         sa.Column("captured_ms", sa.BigInteger(), nullable=False),
         sa.Column("usable", sa.Boolean(), nullable=False),
         sa.Column("view_id", sa.BigInteger(), nullable=False),
@@ -383,7 +479,7 @@ def upgrade() -> None:
     op.create_table(
         "previews",
         sa.Column("id", ROW_ID, nullable=False),
-        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("node_id", ROW_ID, nullable=False),
         sa.Column("jpeg", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["id"], ["reports.id"], name=op.f("fk_previews_id")),
         sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_previews_node_id")),

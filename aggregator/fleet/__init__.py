@@ -1,0 +1,1 @@
+"""Running the nodes from the middle: their settings, snapshots, models and keys."""

@@ -1,0 +1,1 @@
+"""Looking after what is stored: backups, the move to PostgreSQL, and retention."""

@@ -1,0 +1,35 @@
+"""Copies every table from one database into another, of either kind, in flat memory."""
+
+from sqlalchemy import Connection, Table, func, select
+
+from aggregator.store.tables import metadata
+
+AT_ONCE, PICTURES_AT_ONCE = 2000, 20
+
+
+def take_time(db: Connection) -> None:
+    """So that the server does not take this transaction's process for frozen."""
+    if db.dialect.name != "sqlite":
+        db.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+
+def replace_all(source: Connection, target: Connection) -> None:
+    take_time(target)
+    if on_a_server := target.dialect.name != "sqlite":
+        target.exec_driver_sql(f"TRUNCATE {', '.join(metadata.tables)}")
+    else:
+        for table in reversed(metadata.sorted_tables):
+            target.execute(table.delete())
+    for table in metadata.sorted_tables:
+        at_once = PICTURES_AT_ONCE if {"jpeg", "content", "state"} & set(table.c.keys()) else AT_ONCE
+        for rows in source.execute(select(table), execution_options={"yield_per": at_once}).mappings().partitions():
+            target.execute(table.insert(), [dict(row) for row in rows])
+        if on_a_server:
+            _count_on(target, table)
+
+
+def _count_on(db: Connection, table: Table) -> None:
+    """PostgreSQL's numbering does not notice rows that come with their ids."""
+    if (column := table.autoincrement_column) is not None:
+        sequence = func.pg_get_serial_sequence(table.name, column.name)
+        db.execute(select(func.setval(sequence, func.coalesce(func.max(column), 0) + 1, False)))

@@ -1,0 +1,69 @@
+"""The stock as it was at some time."""
+
+from collections import Counter
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, and_, func, select
+
+from aggregator.line.settings import StockState
+from aggregator.stock.volume import Volumes, total_of
+from aggregator.store import rule_sets
+from aggregator.store.tables import board_counts, boards, lot_states, lots, pile_days, piles, places
+from aggregator.yard.paging import to_time
+from protocol.log_states import SOUND, LogState
+
+
+class StockLevel(BaseModel):
+    at: datetime
+    logs_by_state: dict[LogState, int] | None = Field(
+        description="At each pile's last count on the latest day, in UTC, whose counts were all in by then."
+    )
+    logs_available: int | None
+    available_volume: Volumes | None = Field(description="Of the piles that had one.")
+    boards_by_grade: dict[str, int] | None = Field(
+        description="Graded by then, and not dispatched. Null where retention has cut through a lot."
+    )
+    boards_available: int | None = Field(description="Of those, the ones that are no rejects.")
+
+
+def stock_level(db: Connection, at_ms: int, place_id: int | None) -> StockLevel:
+    earlier = pile_days.alias()
+    its_last = select(earlier.c.day).where(earlier.c.pile_id == piles.c.id, earlier.c.at_ms <= at_ms)
+    its_last = its_last.order_by(earlier.c.day.desc()).limit(1)
+    then = and_(pile_days.c.pile_id == piles.c.id, pile_days.c.day == its_last.correlate(piles).scalar_subquery())
+    query = select(pile_days.c.logs, pile_days.c.available_volume).join_from(piles, pile_days, then)
+    counted = db.execute(query if place_id is None else query.where(piles.c.id == place_id)).all()
+    by_state = {state: sum(logs.get(state, 0) for logs, _ in counted) for state in LogState}
+    volumes, held = [Volumes(**volume) for _, volume in counted if volume], _boards(db, at_ms, place_id)
+    by_grade, available = Counter[str](), 0
+    for (version, grade), count in (held or {}).items():
+        by_grade[grade] += count
+        available += count * (grade != rule_sets.stored(db, version).reject)
+    return StockLevel(
+        at=to_time(at_ms),
+        logs_by_state=by_state if counted else None,
+        logs_available=sum(by_state[state] for state in SOUND) if counted else None,
+        available_volume=total_of(volumes) if volumes else None,
+        boards_by_grade=None if held is None else dict(sorted((+by_grade).items())),
+        boards_available=None if held is None else available,
+    )
+
+
+def _boards(db: Connection, at_ms: int, place_id: int | None) -> Counter[tuple[str, str]] | None:
+    """By rules and grade: the totals of the lots that had begun, less the boards that passed later."""
+    begun = [lots.c.since_ms <= at_ms, *([] if place_id is None else [lots.c.place_id == place_id])]
+    its = and_(lot_states.c.lot_id == board_counts.c.lot_id, lot_states.c.grade == board_counts.c.grade)
+    gone = select(lot_states).where(its, lot_states.c.state == StockState.DISPATCHED, lot_states.c.at_ms <= at_ms)
+    key = board_counts.c.rules, board_counts.c.grade
+    totals = select(*key, func.sum(board_counts.c.boards)).join(lots).where(*begun, ~gone.exists()).group_by(*key)
+    held = Counter({(version, grade): count for version, grade, count in db.execute(totals) if grade})
+    every = select(lots.c.id, lots.c.place_id, lots.c.until_ms, places.c.cut_ms).join_from(lots, places)
+    running = every.where(*begun, lots.c.until_ms.is_(None) | (lots.c.until_ms > at_ms)).subquery()
+    if db.scalar(select(func.count()).where(running.c.cut_ms > at_ms)):
+        return None
+    passed = boards.c.captured_ms.between(at_ms + 1, func.coalesce(running.c.until_ms - 1, 2**62))
+    later = select(boards.c.rules, boards.c.grade, func.count()).where(boards.c.place_id == running.c.place_id, passed)
+    for version, grade, count in db.execute(later.group_by(boards.c.rules, boards.c.grade)):
+        held[version, grade] -= count * bool(grade)
+    return +held

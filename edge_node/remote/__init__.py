@@ -1,0 +1,1 @@
+"""Doing as the aggregator orders: settings, models, snapshots and keys."""

@@ -1,0 +1,1 @@
+"""From the outbox to the aggregator, and the heartbeats that go with that."""

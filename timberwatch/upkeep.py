@@ -1,0 +1,56 @@
+"""`backup`, `restore`, `move`, `retention` and `rotate`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from aggregator.certificates import AUTHORITY_FILE
+from aggregator.fleet import rotation
+from aggregator.store.network import network_of
+from aggregator.upkeep import backups, retention
+from timberwatch.administering import changing, opened
+from timberwatch.console import say
+from timberwatch.options import given
+
+BACK_UP_AGAIN = "Once `timberwatch nodes list` shows none waiting, make a new backup: older ones hold the old secrets."
+
+
+def back_up(data: Path, file: Path) -> None:
+    with opened(data) as database:
+        backups.back_up(database, file)
+    say(f"Wrote {file}, of {file.stat().st_size / 1e6:,.1f} MB. It holds every key: keep it safe, on another machine.")
+
+
+def restore(data: Path, file: Path, url: str | None) -> None:
+    before = backups.restore(data, file, url)
+    say(f"Restored {file}. The nodes send again whatever newer reports they still hold.")
+    if before:
+        say(f"What was here before is kept in {before}.")
+
+
+def move(data: Path, url: str) -> None:
+    with opened(data):
+        pass
+    say(f"Moved. Start `serve` again as before. The old database is kept in {backups.move(data, url)}.")
+
+
+def retain(data: Path, options: Mapping[str, str | None]) -> None:
+    changes = {key: None if days.lower() == "forever" else days for key, days in options.items() if days}
+    with changing(data) as db:
+        kept = retention.retain(db, given(retention.Retention, changes))
+    for what, days in (("Reports", kept.reports_days), ("Previews and snapshots", kept.evidence_days)):
+        print(f"{what} are kept {f'for {days} days' if days else 'for good'}.")
+
+
+def rotate_keys(data: Path) -> None:
+    with changing(data) as db:
+        count, theirs = rotation.rotate_keys(db), network_of(db).sites_own
+    say(f"Each of the {count} nodes takes its new key when it is next heard. {BACK_UP_AGAIN}")
+    if theirs:
+        say("note: the passwords at your own broker stay as they are.")
+
+
+def rotate_certificates(data: Path) -> None:
+    with changing(data) as db:
+        count = rotation.rotate_certificates(db)
+    say(f"Each of the {count} nodes takes the new authority when it is next heard. {BACK_UP_AGAIN}")
+    say(f"Browsers and sorters go on working; to distrust the old one, they need {data / AUTHORITY_FILE} anew.")

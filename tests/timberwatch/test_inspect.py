@@ -1,10 +1,6 @@
 import json
-import logging
 import os
 import re
-import sys
-from subprocess import CompletedProcess
-from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -15,29 +11,11 @@ from simulator.pile_face import UNDER_BARK
 from simulator.piles import render_pile
 from tests.support.pictures import board_folder, knotty_board, pile_of, save
 from tests.support.piles import stacked
-from tests.support.processes import run
-from timberwatch.cli import main
+from tests.support.processes import call, run
 
 
 def lines(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
-
-
-@pytest.fixture
-def call(capfd, caplog):
-    """Like `run`, but in this process: starting another takes longer than most of these calls do."""
-    for package in ("aggregator", "edge_node", "protocol"):
-        caplog.set_level(logging.INFO, package)  # as the command will; this way it is undone afterwards
-
-    def call(*arguments):
-        command = ["timberwatch", *map(str, arguments)]
-        with patch.object(sys, "argv", command), patch.dict(os.environ), pytest.raises(SystemExit) as end:
-            main()
-        done = CompletedProcess(command, end.value.code, *capfd.readouterr())
-        assert "Traceback" not in done.stderr and "TIMBERWATCH_DEBUG" not in done.stderr, done.stderr
-        return done
-
-    return call
 
 
 def test_a_scale_with_its_numbers_swapped_is_queried_and_costs_no_finding(tmp_path):
@@ -99,7 +77,7 @@ def test_threads_change_neither_the_results_nor_their_order(tmp_path):
     assert one.stdout == three.stdout and len(lines(one)) == 12
 
 
-def test_a_lower_confidence_finds_more(call, tmp_path):
+def test_a_lower_confidence_finds_more(tmp_path):
     path = save(tmp_path / "a.jpg", knotty_board().pixels)
     counts = [
         len(lines(call("inspect", "board", path, "--json", "--min-confidence", c))[0]["findings"]) for c in (0, 0.3, 1)
@@ -152,7 +130,7 @@ def test_a_wrong_call_ends_with_status_2_and_its_cause(options, cause):
         ["--marker-mm", "280"],
     ],
 )
-def test_each_calibration_measures_the_logs_in_a_polygon(call, tmp_path, scale):
+def test_each_calibration_measures_the_logs_in_a_polygon(tmp_path, scale):
     logs = stacked()
     scene = render_pile(logs, np.random.default_rng(0), 0, Circumstances(marker=Marker(640, 250)))
     left = [log for log in logs if log.x < 400]
@@ -174,6 +152,6 @@ def test_each_calibration_measures_the_logs_in_a_polygon(call, tmp_path, scale):
         (["--marker-mm", "150"], 1, "no marker was found"),
     ],
 )
-def test_a_wrong_measurement_is_named(call, tmp_path, options, status, cause):
+def test_a_wrong_measurement_is_named(tmp_path, options, status, cause):
     done = call("inspect", "pile", save(tmp_path / "pile.jpg", pile_of(51).pixels), *options)
     assert done.returncode == status and cause in done.stdout + done.stderr

@@ -85,14 +85,18 @@ def stay_reachable(
     database: Database, connection: Connection, tending: Sequence[Callable[[], None]], ending: Event
 ) -> None:
     """Also keeps the record of when it was, so that its own absence is not held against the nodes."""
-    logins, record = Weathering("logins cannot be renewed: %s"), Weathering("the database cannot be written: %s")
+
+    def renew_password() -> None:
+        with database.reading() as db:
+            connection.passwords = [aggregator_password(db)]
+
+    chores = [(each, Weathering("logins or certificates cannot be renewed: %s")) for each in (*tending, renew_password)]
+    record = Weathering("the database cannot be written: %s")
     session, noted_ms = 0, 0
     while not ending.wait(POLL_S):
-        with logins.attempt():
-            for tend in tending:
-                tend()
-            with database.reading() as db:
-                connection.passwords = [aggregator_password(db)]
+        for chore, weathering in chores:
+            with weathering.attempt():
+                chore()
         unbroken, now = session == connection.session and not record.trouble, now_ms()
         if not connection.session:
             session = 0

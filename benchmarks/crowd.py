@@ -23,12 +23,13 @@ class Member:
 
     def __init__(self, name: str, key: bytes, bodies: list[bytes], number: int) -> None:
         self._name, self._key, self._bodies, self._number = name, key, bodies, number
+        self._stream, self._boot_id = signing.new_id(), signing.new_id()
         self.last_sequence = self.messages = 0
         self.waiting: dict[Key, bytes] = {}
         self._window, self._started_ms, self.answered = Window(self), clock.monotonic_ms(), False
 
     def put(self, reports: int) -> None:
-        captured = wire.Report(captured=clock.now()).SerializeToString()
+        captured = wire.Report(captured=self._now()).SerializeToString()
         for _ in range(reports):
             self.last_sequence += 1
             body = self._bodies[(self._number + self.last_sequence) % len(self._bodies)]
@@ -72,14 +73,18 @@ class Member:
                 self._window.answered(self._started_ms + message.answer.running_ms)
             self._window.take(message)
 
+    def _now(self) -> wire.Clock:
+        (now := clock.now()).boot_id = self._boot_id
+        return now
+
     def _beat(self) -> None:
-        self._beat_ms = (now := clock.now()).monotonic_ms
+        self._beat_ms = (now := self._now()).monotonic_ms
         times = {"running_ms": now.monotonic_ms - self._started_ms, "interval_ms": HEARTBEAT_MS}
         beat = wire.Heartbeat(now=now, run_id=1, look_interval_ms=20_000, backlog=len(self.waiting), **times)
         self._publish(wire.Uplink(heartbeat=beat))
 
     def _publish(self, message: wire.Uplink) -> None:
-        message.stream, topic = 1, signing.up_topic(self._name)
+        message.stream, topic = self._stream, signing.up_topic(self._name)
         self.writer.write(publication(topic, signing.sign(self._key, topic, message.SerializeToString())))
 
 

@@ -50,7 +50,7 @@ def _wait_for_the_database(data: Path, url: str | None, stop: Event) -> None:
     deadline, told = time.monotonic() + PATIENCE_S, False
     while True:
         try:
-            with Database.open(data, url):
+            with Database.open(data, url, remember=False):
                 return
         except Unreachable as error:
             if "FATAL" in str(error) and "database system" not in str(error):  # it has answered, and refuses

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from aggregator.alerts.concern import HOUR_MS, AlertKind, Review, Verdict, duration
 from aggregator.fusion.digest import CameraDigest
+from aggregator.ingest.presence import WAKING_MS
 from aggregator.store.enrolment import Enrolled
 from aggregator.store.spans import State, overlapping
 from aggregator.yard.intervals import covered
@@ -37,7 +38,9 @@ def of_a_node(db: Connection, node: Enrolled, seen: CameraDigest | None, review:
     if troubles := list(_troubles(node.heartbeat, bool(review.opened_ms(AlertKind.NODE_TROUBLE, node)))):
         yield AlertKind.NODE_TROUBLE, f"The node {node.name} at {node.place} {', and '.join(troubles)}."
     if review.now_ms >= node.online_until_ms:
-        offline_ms = review.now_ms - max(node.online_until_ms, review.listening_ms + node.heartbeat.interval_ms)
+        beat = node.heartbeat  # a sleeper that woke while nobody listened is not due until it wakes again
+        turn_ms = beat.interval_ms + (beat.asleep_ms and beat.look_interval_ms + WAKING_MS)
+        offline_ms = review.now_ms - max(node.online_until_ms, review.listening_ms + turn_ms)
         message = (
             f"The node {node.name} at {node.place} has not been heard for {duration(review.now_ms - node.heard_ms)}."
         )

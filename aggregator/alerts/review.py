@@ -17,6 +17,8 @@ from aggregator.yard.gaps import lost_by_node
 from aggregator.yard.piles import list_piles
 from protocol.vocabulary import Subject
 
+_OPEN = select(alerts).where(alerts.c.open_key.is_not(None))
+
 
 class _Concern(NamedTuple):
     kind: AlertKind
@@ -29,7 +31,7 @@ class _Concern(NamedTuple):
 def review(database: Database, now_ms: int) -> None:
     """Only one caller at a time. Ingest is held up only if something has changed."""
     with database.reading() as db:
-        known = {row.open_key: row for row in db.execute(select(alerts).where(alerts.c.open_key.is_not(None)))}
+        known = {row.open_key: row for row in db.execute(_OPEN)}
         open_since_ms = {key: row.opened_ms for key, row in known.items()}
         since_ms, until_ms = latest_span(db, State.LISTENING, AGGREGATORS) or (now_ms, now_ms)
         listening_ms = since_ms if now_ms - until_ms <= STILL_LISTENING_MS else now_ms
@@ -44,6 +46,8 @@ def review(database: Database, now_ms: int) -> None:
     if not (passed or news):
         return
     with database.writing() as db:
+        if {row.id for row in db.execute(_OPEN)} != {row.id for row in known.values()}:
+            return  # the database has been restored meanwhile
         for alert_id, message in passed.items():
             db.execute(
                 alerts.update().where(alerts.c.id == alert_id).values(open_key=None, closed_ms=now_ms, message=message)

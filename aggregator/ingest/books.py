@@ -27,4 +27,4 @@ class Books:
     def save(self) -> None:
         self.clocks.save()
         self.streams.save()
-        self.spans.save(self.db)
+        self.spans.save(self.db, self.now_ms)

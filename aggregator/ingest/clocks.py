@@ -15,8 +15,9 @@ LONGEST_DELAY_MS = 60_000  # MQTT's keepalive ends a connection that stalls for 
 MOST_DRIFT = 0.001
 KEPT_TIME_MS = 5000  # a wall clock that is as far off after a restart as before it has a battery
 
+# Adding 0 keeps the database from seeking every node with every boot.
 _BOOTS = select(boots).where(
-    boots.c.node_id.in_(bindparam("nodes", expanding=True)), boots.c.boot_id.in_(bindparam("ids", expanding=True))
+    boots.c.node_id.in_(bindparam("nodes", expanding=True)), (boots.c.boot_id + 0).in_(bindparam("ids", expanding=True))
 )
 _LATEST = select(boots).where(boots.c.node_id == bindparam("node")).order_by(boots.c.booted_ms.desc()).limit(2)
 

@@ -15,7 +15,7 @@ from aggregator.store import piles
 from aggregator.store.enrolment import Blindness, Enrolled, sees
 from aggregator.store.spans import State
 from aggregator.store.statements import append, new_ids, upsert
-from aggregator.store.tables import nodes, pile_looks, quarantine, reports
+from aggregator.store.tables import nodes, origins, pile_looks, quarantine, reports
 from protocol import wire_pb2 as wire
 from protocol.codec import face_of, parse_report
 from protocol.errors import UnreadableReport
@@ -29,7 +29,7 @@ _STORED = select(reports.c.sequence, reports.c.body).where(
     reports.c.stream == bindparam("stream"),
     reports.c.sequence.in_(bindparam("sequences", expanding=True)),
 )
-_ORIGINS = select(reports.c.node_id, reports.c.origin).where(reports.c.origin.in_(bindparam("all", expanding=True)))
+_ORIGINS = select(origins.c.node_id, origins.c.origin).where(origins.c.origin.in_(bindparam("all", expanding=True)))
 
 
 class Reading(NamedTuple):
@@ -89,7 +89,6 @@ class Filing:
                 "stored_ms": now_ms,
                 "x_mm": node.scale and node.scale.x_mm,
                 "y_mm": node.scale and node.scale.y_mm,
-                "origin": report.origin or None,
                 "idle": _is_idle(report, look),
                 "body": body,
             }
@@ -139,15 +138,20 @@ class Filing:
 
     def _not_read_before(self, readings: list[Reading]) -> list[Reading]:
         """A node that has lost its outbox reads its files again."""
-        origins, seen = [origin for each in readings if (origin := each.report.origin)], set[tuple[int, int]]()
-        for first in range(0, len(origins), AT_ONCE):
-            seen.update(map(tuple, self._db.execute(_ORIGINS, {"all": origins[first : first + AT_ONCE]})))
-        once = []
-        for each in readings if origins else ():
-            if not each.report.origin or (each.node.id, each.report.origin) not in seen:
-                seen.add((each.node.id, each.report.origin))
+        given, seen = [origin for each in readings if (origin := each.report.origin)], set[tuple[int, int]]()
+        if not given:
+            return readings
+        for first in range(0, len(given), AT_ONCE):
+            seen.update(map(tuple, self._db.execute(_ORIGINS, {"all": given[first : first + AT_ONCE]})))
+        once, new = [], []
+        for each in readings:
+            if (key := (each.node.id, origin := each.report.origin)) not in seen:
                 once.append(each)
-        return once if origins else readings
+                if origin:
+                    seen.add(key)
+                    new.append({"origin": origin, "node_id": each.node.id})
+        append(self._db, origins, new)
+        return once
 
     def _boards(self, new: dict[int, Reading]) -> list[Command]:
         sides = [

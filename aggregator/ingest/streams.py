@@ -15,8 +15,10 @@ from protocol.signing import MAX_LISTED
 MAX_SEQUENCE = 2**46
 MAX_GAPS = 10_000  # in a stream
 
+# Adding 0 keeps the database from seeking every node with every stream.
 _STREAMS = select(streams).where(
-    streams.c.node_id.in_(bindparam("nodes", expanding=True)), streams.c.stream.in_(bindparam("ids", expanding=True))
+    streams.c.node_id.in_(bindparam("nodes", expanding=True)),
+    (streams.c.stream + 0).in_(bindparam("ids", expanding=True)),
 )
 _ITS_GAPS = gaps.c.node_id == bindparam("node"), gaps.c.stream == bindparam("its")
 

@@ -50,6 +50,10 @@ def is_data_folder(folder: Path) -> bool:
     return (folder / FILE_NAME).exists() or (folder / URL_FILE_NAME).exists()
 
 
+def url_in(folder: Path) -> str | None:
+    return file.read_text().strip() if (file := folder / URL_FILE_NAME).exists() else None
+
+
 def server_at(url: str) -> "Postgres":
     from aggregator.store.postgres import Postgres  # slow to import
 
@@ -60,27 +64,24 @@ class Database:
     def __init__(self, folder: Path, backend: "Sqlite | Postgres | None" = None) -> None:
         """The folder's own, unless another is given. It has to be prepared, here or by another process."""
         if backend is None:
-            url_file = folder / URL_FILE_NAME
-            backend = server_at(url_file.read_text().strip()) if url_file.exists() else Sqlite(folder / FILE_NAME)
+            backend = server_at(url) if (url := url_in(folder)) else Sqlite(folder / FILE_NAME)
         self.folder, self.name, self.shared, self._backend = folder, backend.name, backend.shared, backend
         self.check_in_place = backend.check_in_place
         self._writer = threading.RLock()  # hands over at once, where SQLite would have the next one sleep and retry
 
     @classmethod
-    def open(cls, folder: Path, url: str | None = None) -> Self:
+    def open(cls, folder: Path, url: str | None = None, remember: bool = True) -> Self:
         """The folder remembers `url`, so that no other command has to be told."""
         if url and (folder / FILE_NAME).exists():
             raise SetupError(
                 f"{folder} has a database of its own, which would be left behind. "
                 f"`timberwatch move URL --data {folder}` takes it to PostgreSQL; or choose another --data"
             )
-        try:
-            folder.mkdir(0o700, parents=True, exist_ok=True)
+        with _in(folder):
             database = cls(folder, server_at(url) if url else None).prepared()
-            if url:
-                replace_privately(folder / URL_FILE_NAME, url.encode())
-        except OSError as error:
-            raise SetupError(f"{folder}: cannot be used as the data folder: {error.strerror}") from error
+            if url and remember and url != url_in(folder):
+                with served_alone(folder):  # or commands would go to another database than `serve` does
+                    replace_privately(folder / URL_FILE_NAME, url.encode())
         return database
 
     def __enter__(self) -> Self:
@@ -107,7 +108,7 @@ class Database:
     def claiming(self, job: Job) -> Iterator[bool]:
         """False if another aggregator is at it."""
         with self._backend.engine.begin() as db:
-            yield self._backend.claim(db, job)
+            yield self._backend.claim(db, job, slow=job is not Job.REVIEWING)
 
     def prepared(self) -> Self:
         try:
@@ -134,9 +135,19 @@ class Database:
 
 
 @contextmanager
+def _in(folder: Path) -> Iterator[None]:
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise SetupError(f"{folder}: cannot be used as the data folder: {error.strerror}") from error
+
+
+@contextmanager
 def served_alone(folder: Path, command: str = "serve") -> Iterator[None]:
     """Holds a lock, which SQLite makes portable and the system releases however this process ends."""
-    (path := folder / f"{command}.lock").touch(0o600)
+    with _in(folder):
+        (path := folder / f"{command}.lock").touch(0o600)
     with closing(sqlite3.connect(path, timeout=1)) as lock:
         try:
             lock.executescript("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE;")

@@ -10,6 +10,7 @@ from aggregator.store.database import now_ms
 from aggregator.store.names import Conflict, NotFound, checked_name
 from aggregator.store.network import credentials_changed
 from aggregator.store.orders import amending
+from aggregator.store.spans import Recorder, State
 from aggregator.store.tables import nodes, places, streams
 from protocol import signing
 from protocol import wire_pb2 as wire
@@ -97,6 +98,9 @@ def enrol(db: Connection, wanted: Enrolment, at_ms: int | None = None) -> bytes:
     ):
         raise SetupError(f"{old.name} has reported from {old.place}, so it cannot be moved; enrol it under a new name")
     db.execute(nodes.update().where(nodes.c.id == old.id).values(values))
+    if old.revoked_ms:
+        (recorder := Recorder()).add(State.REVOKED, old.id, old.revoked_ms, at_ms)
+        recorder.save(db, at_ms)
     with amending(db, old.id) as orders:
         orders.ClearField("key_salt")
     if wanted.scale not in (None, old.scale):

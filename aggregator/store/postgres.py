@@ -28,11 +28,15 @@ class Postgres:
             url = make_url(address)
         except (ArgumentError, ValueError):
             url = None
-        if url is None or url.get_backend_name() not in ("postgres", "postgresql") or "@" in (url.host or ""):
+        if (
+            url is None
+            or url.get_backend_name() not in ("postgres", "postgresql")
+            or "@" in f"{url.host}{url.database}"
+        ):
             raise SetupError(
                 "a database's URL looks like postgresql://USER:PASSWORD@HOST/NAME; in a password, write @ as %40"
             )
-        self.name = url.difference_update_query(["password"]).render_as_string()
+        self.name = url.difference_update_query(["password", "sslpassword"]).render_as_string()
         self.engine = create_engine(
             url.set(drivername="postgresql+psycopg"),
             connect_args={key: value for key, value in DEAD_LINK.items() if key not in url.query},
@@ -56,8 +60,8 @@ class Postgres:
         if only is not None:
             db.execute(select(places.c.id).where(only).order_by(places.c.id).with_for_update(key_share=True))
 
-    def claim(self, db: Connection, job: int) -> bool:
-        asked = f"SELECT pg_try_advisory_xact_lock({LOCKS}, {job:d}), {_limit(FROZEN_JOB)}"
+    def claim(self, db: Connection, job: int, slow: bool) -> bool:
+        asked = f"SELECT pg_try_advisory_xact_lock({LOCKS}, {job:d}), {_limit(FROZEN_JOB if slow else FROZEN_WRITER)}"
         return bool(db.exec_driver_sql(asked).scalar())
 
     def check_in_place(self) -> None:

@@ -11,6 +11,7 @@ from aggregator.store.statements import append, change
 from aggregator.store.tables import site, spans
 from aggregator.yard.intervals import Span, merged
 
+AHEAD_MS = 60_000
 EVER = 0, 2**62
 AGGREGATORS = 0  # as an owner
 STILL_LISTENING_MS = 5000  # after the last note that one was
@@ -22,6 +23,7 @@ class State(StrEnum):
     USABLE = "usable"  # a fresh, usable look of its was in the database
     UNUSABLE = "unusable"  # a fresh look was, but could not be judged
     LOOKED = "looked"  # it had taken a fresh, usable look that has arrived, then or since
+    REVOKED = "revoked"  # until it was enrolled again
     LISTENING = "listening"  # an aggregator had both the broker and the database
 
 
@@ -43,13 +45,16 @@ class Recorder:
                 since_ms = own.pop()[0]
             own.append((since_ms, until_ms))
 
-    def save(self, db: Connection) -> None:
+    def save(self, db: Connection, now_ms: int) -> None:
         if not self._new:
             return
         known = db.execute(_LATEST, {"owners": list({owner for _, owner in self._new})})
         latest, changed, added = {(state, owner): rest for state, owner, *rest in known}, [], []
         for (state, owner_id), new in self._new.items():
             old_id, *old = latest.get((state, owner_id), (None, 0, 0))
+            if old[0] > now_ms + AHEAD_MS:  # the clock has been set back
+                changed.append({"since_ms": old[0], "until_ms": old[1], "latest": False, "id": old_id})
+                old_id, old = None, [0, 0]
             joined = merged([*new, (old[0], old[1])], EVER)
             for span in joined:
                 row = {"since_ms": span[0], "until_ms": span[1], "latest": span is joined[-1]}
@@ -65,7 +70,7 @@ def note_listening(database: Database, since_ms: int, until_ms: int) -> None:
     with database.writing(only=false()) as db:
         db.execute(select(site.c.epoch).with_for_update())  # the aggregators take turns
         (recorder := Recorder()).add(State.LISTENING, AGGREGATORS, since_ms, until_ms)
-        recorder.save(db)
+        recorder.save(db, until_ms)
 
 
 def overlapping(db: Connection, state: State, owner_ids: Collection[int], period: Span) -> defaultdict[int, list[Span]]:

@@ -46,7 +46,7 @@ class Sqlite:
     def begin_writing(self, db: Connection, only: ColumnElement[bool] | None) -> None:
         db.exec_driver_sql("BEGIN IMMEDIATE")  # a reader that asks for the lock later fails instead of waiting
 
-    def claim(self, db: Connection, job: int) -> bool:
+    def claim(self, db: Connection, job: int, slow: bool) -> bool:
         return True
 
     def check_in_place(self) -> None:

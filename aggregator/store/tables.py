@@ -196,12 +196,19 @@ reports = Table(
     Column("stored_ms", BigInteger, nullable=False),
     Column("x_mm", Float),  # the scale that a board was measured by
     Column("y_mm", Float),
-    Column("origin", BigInteger),
     Column("idle", Boolean, nullable=False),  # it only says why no board is passing
     Column("body", LargeBinary, nullable=False),
     UniqueConstraint("node_id", "stream", "sequence"),
-    Index(None, "origin", **_only("origin IS NOT NULL")),
     Index(None, "stored_ms", **_only_if("idle")),
+)
+
+# Of every report that was read from a file. Retention leaves them, or a file that is read again would count twice.
+origins = Table(
+    "origins",
+    metadata,
+    Column("origin", BigInteger, primary_key=True),
+    Column("node_id", ForeignKey("nodes.id"), primary_key=True),
+    sqlite_with_rowid=False,
 )
 
 quarantine = Table(

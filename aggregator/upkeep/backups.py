@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,10 +15,12 @@ from aggregator.store.database import (
     FILE_NAME,
     URL_FILE_NAME,
     Database,
+    Unreachable,
     cause_of,
     is_data_folder,
     served_alone,
     server_at,
+    url_in,
 )
 from aggregator.store.sqlite import Sqlite
 from aggregator.store.tables import places, site, tokens
@@ -48,20 +50,29 @@ def back_up(database: Database, file: Path) -> None:
 
 
 def restore(folder: Path, file: Path, url: str | None = None) -> Path | None:
-    """Also while `serve` runs. Gives the file that holds what was there before, if anything was."""
-    with _named(folder, "cannot be restored"):
+    """Also while `serve` runs, unless `url` is a new one. Gives the file that holds what was there before, if any."""
+    with _named(folder, "cannot be restored"), ExitStack() as stack:
         folder.mkdir(0o700, parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder, prefix=".restore-") as scratch, _opened(file, Path(scratch)) as backup:
-            before = _set_aside_if_damaged(folder)
-            with Database.open(folder, url) as database, backup.reading() as source, database.writing() as target:
-                access = Access(target) if _is_in_use(database) else None
-                if access:
-                    take_time(target)
-                    back_up(database, before := _beside(folder, "before-restore"))
-                replace_all(source, target)
-                if access:
-                    access.reinstate(target)
-                target.execute(site.update().values(epoch=new_id(), credentials=new_id()))
+        scratch = stack.enter_context(TemporaryDirectory(dir=folder, prefix=".restore-"))
+        backup, access = stack.enter_context(_opened(file, Path(scratch))), None
+        before, new_url = _set_aside_if_damaged(folder), None if url == url_in(folder) else url
+        if new_url:
+            stack.enter_context(served_alone(folder))
+        if new_url and url_in(folder):
+            with suppress(Unreachable), Database.open(folder) as old, old.reading() as db:
+                access = Access(db)
+        database = stack.enter_context(Database.open(folder, url, remember=False))
+        with backup.reading() as source, database.writing() as target:
+            if _is_in_use(database):
+                access = access or Access(target)
+                take_time(target)
+                back_up(database, before := _beside(folder, "before-restore"))
+            replace_all(source, target)
+            if access:
+                access.reinstate(target)
+            target.execute(site.update().values(epoch=new_id(), credentials=new_id()))
+        if new_url:
+            replace_privately(folder / URL_FILE_NAME, new_url.encode())
     return before
 
 
@@ -104,7 +115,7 @@ def _check(db: sqlite3.Connection, name: str) -> None:
 
 
 def _set_aside_if_damaged(folder: Path) -> Path | None:
-    if (folder / URL_FILE_NAME).exists() or not is_data_folder(folder):
+    if url_in(folder) or not is_data_folder(folder):
         return None
     try:
         with closing(sqlite3.connect(folder / FILE_NAME)) as db:

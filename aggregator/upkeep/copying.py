@@ -15,16 +15,13 @@ def take_time(db: Connection) -> None:
 
 def replace_all(source: Connection, target: Connection) -> None:
     take_time(target)
-    if on_a_server := target.dialect.name != "sqlite":
-        target.exec_driver_sql(f"TRUNCATE {', '.join(metadata.tables)}")
-    else:
-        for table in reversed(metadata.sorted_tables):
-            target.execute(table.delete())
+    for table in reversed(metadata.sorted_tables):
+        target.execute(table.delete())  # TRUNCATE would empty them for those who are reading, too
     for table in metadata.sorted_tables:
         at_once = PICTURES_AT_ONCE if {"jpeg", "content", "state"} & set(table.c.keys()) else AT_ONCE
         for rows in source.execute(select(table), execution_options={"yield_per": at_once}).mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in rows])
-        if on_a_server:
+        if target.dialect.name != "sqlite":
             _count_on(target, table)
 
 

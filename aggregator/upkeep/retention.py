@@ -2,12 +2,13 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
+from itertools import takewhile
 from math import inf
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, func, select, true
+from sqlalchemy import Connection, exists, func, select, true
 
 from aggregator.fusion.state import DAY_MS
 from aggregator.store.database import Database
@@ -51,20 +52,24 @@ def retain(db: Connection, changes: Retention) -> Retention:
 
 
 def prune(database: Database, now_ms: int, seconds: float = inf) -> None:
-    deadline, steps = time.monotonic() + seconds, list[Callable[[Connection], bool]]()
+    deadline, steps = time.monotonic() + seconds, list[partial[bool]]()
     with database.reading() as db:
         kept = retention_of(db)
         if kept.evidence_days:
             steps.append(partial(_evidence, now_ms - kept.evidence_days * DAY_MS))
         if kept.reports_days:
             before_ms = now_ms - kept.reports_days * DAY_MS
-            due = select(places.c.id, places.c.subject).where(places.c.id.in_(select(nodes.c.place_id)))
-            for place_id, subject in db.execute(due.order_by(func.random())):  # so that none is always left for last
-                steps.append(partial(_line if subject == Subject.BOARD else _pile, place_id, before_ms))
             steps.append(partial(_strays, before_ms))
-    for step in steps:
+            has_old = exists().where(boards.c.place_id == places.c.id, boards.c.captured_ms < before_ms)
+            uncut = checkpoints.c.at_ms > places.c.cut_ms, checkpoints.c.at_ms < before_ms
+            due = select(places.c.id, places.c.subject).where(
+                has_old | exists().where(checkpoints.c.pile_id == places.c.id, *uncut)
+            )
+            for place_id, subject in db.execute(due.order_by(func.random())):  # none is always left for last
+                steps.append(partial(_line if subject == Subject.BOARD else _pile, place_id, before_ms))
+    for step in takewhile(lambda _: time.monotonic() < deadline, steps):
         more = True
-        while more and time.monotonic() < deadline:
+        while more and (time.monotonic() < deadline or step.func is _pile):  # a pile that is cut is not due again
             with database.writing() as db:
                 more = step(db)
 
@@ -79,13 +84,12 @@ def _evidence(before_ms: int, db: Connection) -> bool:
 
 
 def _line(line_id: int, before_ms: int, db: Connection) -> bool:
-    if db.scalar(select(lots.c.id).where(lots.c.place_id == line_id, lots.c.regrading.is_not(None)).limit(1)):
-        return False
+    at_rest = boards.c.lot_id.not_in(select(lots.c.id).where(lots.c.place_id == line_id, lots.c.regrading.is_not(None)))
     old = boards.c.place_id == line_id, boards.c.captured_ms < before_ms, reports.c.stored_ms < before_ms
     columns = boards.c["id", "top_id", "bottom_id", "lot_id", "rules", "grade", "review", "captured_ms"]
     newest = _newest(db)
     older = func.coalesce(boards.c.top_id, 0) < newest, func.coalesce(boards.c.bottom_id, 0) < newest
-    query = select(*columns).join(reports).where(*old, *older)
+    query = select(*columns).join(reports).where(*old, *older, at_rest)
     if not (rows := db.execute(query.order_by(boards.c.captured_ms).limit(AT_ONCE)).all()):
         return False
     for (lot_id, rules, grade, review), gone in Counter(row[3:7] for row in rows).items():

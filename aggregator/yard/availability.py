@@ -138,7 +138,7 @@ def _uptime(nodes: list[tuple[Enrolled, Timeline]], period: Span) -> Uptime:
         for since, until in timeline.downtimes(period):
             if node.first_heard_ms and until > node.first_heard_ms:
                 outages += 1
-                recoveries += [until - since] if until < timeline.life[-1][1] else []
+                recoveries += [until - since] if all(until != end for _, end in timeline.life) else []
     return Uptime(
         period_s=length,
         share=up / length if length else None,

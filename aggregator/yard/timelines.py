@@ -80,7 +80,11 @@ class Timelines:
         return [span for node in some for span in self._spans[state][node.id]]
 
     def _life(self, some: Iterable[Enrolled]) -> list[Span]:
-        return merged(((node.created_ms, node.revoked_ms or self.period[1]) for node in some), self.period)
+        period = self.period
+        lives = (
+            without([(it.created_ms, it.revoked_ms or period[1])], self._of(State.REVOKED, [it]), period) for it in some
+        )
+        return merged((span for life in lives for span in life), period)
 
     def _unheard(self, some: Sequence[Enrolled]) -> list[Span]:
         return gaps(self._of(State.HEARD, some), self._wider)

@@ -5,6 +5,7 @@ from aggregator.alerts import notify
 from aggregator.alerts.review import review
 from aggregator.store.database import Database
 from aggregator.yard.alerts import list_alerts
+from protocol import wire_pb2 as wire
 from protocol.vocabulary import Look, Subject, Unusable
 from tests.support.bench import T0, board_look, report
 from tests.support.piles import HOUR_S, NIGHT, STAINED, seen, stacked
@@ -161,3 +162,18 @@ def test_lost_reports_and_a_failing_node_are_alerted_until_they_have_passed(benc
     assert open_at(2, temperature_c=75) == [hot, lost]
     assert open_at(4 * DAY_S, disk_free_bytes=10**6) == ["The node a at North has its disk nearly full."]
     assert open_at(5 * DAY_S, disk_free_bytes=10**9) == []
+
+
+def test_a_sleeper_is_missed_only_after_a_waking_that_was_listened_for_even_if_our_clock_was_once_ahead(bench, api):
+    bench.enrol("a")
+    bench.listen(30 * DAY_S, 30 * DAY_S + 5)
+    beat = wire.Heartbeat(
+        now=wire.Clock(monotonic_ms=1), interval_ms=10_000, look_interval_ms=3_600_000, asleep_ms=3_600_000
+    )
+    bench.send("a", heartbeat=beat)
+    opened = []
+    for at_s in (7200, 8000):
+        bench.listen(3700, at_s)
+        review(bench.database, T0 + 1000 * at_s)
+        opened.append(api.get("/api/v1/alerts?kind=node_silent").json()["total"])
+    assert opened == [0, 1]

@@ -1,6 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aggregator.store.enrolment import named, revoke
 from aggregator.yard import intervals
 from aggregator.yard.availability import availability
 from aggregator.yard.paging import to_time
@@ -79,6 +80,18 @@ def test_the_aggregators_own_absence_is_not_held_against_a_node(bench, api):
     assert [(node.share, node.outages, node.link_down_s) for node in found.nodes] == [(1, 0, 0), (200 / 205, 1, 0)]
     assert (found.nodes[1].unknown_s, found.overall.aggregator_down_s) == (895, 895)
     assert (found.data[0].missing.aggregator_down_s, found.data[0].missing.link_down_s) == (904, 0)
+
+
+def test_the_time_for_which_a_node_was_revoked_stays_left_out(bench):
+    bench.enrol("a")
+    bench.listen(0, 1000)
+    bench.heartbeat("a", 100)
+    with bench.database.writing() as db:
+        revoke(db, named(db, "a"), T0 + 100_000)
+    bench.enrol("a", at_ms=T0 + 900_000, replace=True)
+    bench.heartbeat("a", 1000, started_s=900)
+    (node,) = figures(bench, 1000).nodes
+    assert (node.period_s, node.share, node.outages) == (200, 1, 0)
 
 
 def test_a_sleeper_is_up_until_it_fails_to_wake(bench):

@@ -8,7 +8,7 @@ from aggregator.fusion.replay import Fuser
 from aggregator.line.regrade import Regrading, regrade
 from aggregator.roles import Role
 from aggregator.store import enrolment, piles, tokens
-from aggregator.store.database import Database
+from aggregator.store.database import Database, served_alone, url_in
 from aggregator.store.names import Conflict
 from aggregator.store.tables import metadata, pile_looks, previews, reports
 from aggregator.upkeep import backups, retention
@@ -16,7 +16,7 @@ from aggregator.upkeep.retention import Retention
 from protocol import wire_pb2 as wire
 from protocol.errors import SetupError, UserError
 from protocol.vocabulary import Face
-from tests.support.bench import RULES, T0, Bench, report
+from tests.support.bench import RULES, T0, Bench, board_look, report
 from tests.support.line import SawLine
 from tests.support.piles import HOUR_S, WatchedPile, seen, stacked
 
@@ -174,3 +174,50 @@ def test_a_pile_keeps_its_logs_and_history_through_retention_a_replay_and_a_late
         piles.mark_due(db, 1, 0)
     Fuser(pile.bench.database).catch_up()
     assert shown() == before and before[1] == 5
+
+
+def test_a_reader_sees_the_site_whole_through_a_restore(bench, tmp_path):
+    fill(bench)
+    backups.back_up(bench.database, tmp_path / "backup")
+    with bench.database.reading() as db:
+        db.execute(select(1))
+        backups.restore(bench.database.folder, tmp_path / "backup")
+        assert len(enrolment.enrolled(db)) == 3
+
+
+@pytest.mark.parametrize("data", ["postgresql"], indirect=True)
+def test_a_folder_changes_servers_only_without_serve_and_takes_its_revocations_along(bench, tmp_path, cluster):
+    fill(bench)
+    folder, other = bench.database.folder, cluster.new_database()
+    backups.back_up(bench.database, tmp_path / "backup")
+    with bench.database.writing() as db:
+        enrolment.revoke(db, enrolment.named(db, "top"), T0)
+    with served_alone(folder), pytest.raises(SetupError, match="another `timberwatch serve`"):
+        backups.restore(folder, tmp_path / "backup", other)
+    assert url_in(folder) != other
+    backups.restore(folder, tmp_path / "backup", other)
+    with Database.open(folder) as moved, moved.reading() as db:
+        assert url_in(folder) == other and enrolment.named(db, "top").revoked_ms
+
+
+def test_a_restore_shows_what_a_revoked_node_will_never_send_again_and_keeps_a_mended_place(bench, tmp_path):
+    bench.enrol("gone")
+    bench.enrol("moved", place="Soth")
+    backups.back_up(bench.database, tmp_path / "backup")
+    bench.enrol("moved", place="South", replace=True)
+    bench.reports("gone", {n: report(board_look()) for n in range(1, 11)})
+    with bench.database.writing() as db:
+        enrolment.revoke(db, enrolment.named(db, "gone"), T0)
+    backups.restore(bench.database.folder, tmp_path / "backup")
+    assert (bench.node("gone").lost_reports, bench.node("moved").line) == (10, "South")
+
+
+def test_a_file_is_known_again_after_retention_has_taken_its_report(bench):
+    bench.enrol("a")
+    sent = {n: report(board_look(), n) for n in (1, 2, 3)}
+    for origin, each in sent.items():
+        each.origin = origin
+    bench.reports("a", sent, at_s=5)
+    prune(bench, 9 * DAY_S, reports_days=1)
+    bench.reports("a", sent, at_s=9 * DAY_S, stream=2)
+    assert count(bench, reports) == 1

@@ -280,6 +280,14 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_orders_untold"), "orders", ["untold"], unique=False)
     op.create_table(
+        "origins",
+        sa.Column("origin", sa.BigInteger(), nullable=False),
+        sa.Column("node_id", ROW_ID, nullable=False),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_origins_node_id")),
+        sa.PrimaryKeyConstraint("origin", "node_id", name=op.f("pk_origins")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "pile_days",
         sa.Column("pile_id", ROW_ID, nullable=False),
         sa.Column("day", sa.BigInteger(), nullable=False),
@@ -325,20 +333,11 @@ def upgrade() -> None:
         sa.Column("stored_ms", sa.BigInteger(), nullable=False),
         sa.Column("x_mm", sa.Float(), nullable=True),
         sa.Column("y_mm", sa.Float(), nullable=True),
-        sa.Column("origin", sa.BigInteger(), nullable=True),
         sa.Column("idle", sa.Boolean(), nullable=False),
         sa.Column("body", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_reports_node_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
         sa.UniqueConstraint("node_id", "stream", "sequence", name=op.f("uq_reports_node_id_stream_sequence")),
-    )
-    op.create_index(
-        op.f("ix_reports_origin"),
-        "reports",
-        ["origin"],
-        unique=False,
-        sqlite_where=sa.text("origin IS NOT NULL"),
-        postgresql_where=sa.text("origin IS NOT NULL"),
     )
     op.create_index(
         op.f("ix_reports_stored_ms"),

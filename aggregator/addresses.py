@@ -2,6 +2,7 @@
 
 import os
 import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Self
@@ -43,8 +44,20 @@ class Addresses:
         return EVERYWHERE.get(self.bound, self.bound)
 
     @property
+    def doubt(self) -> str:
+        return doubt_about(self.public)
+
+    @property
     def names(self) -> list[str]:
         return [self.public, self.local, *_own(real=False)]
+
+
+def doubt_about(host: str) -> str:
+    """Empty for a name, which only the site's own DNS can vouch for."""
+    with suppress(ValueError):
+        if not ip_address(host).is_loopback and str(ip_address(host)) not in _own(real=False):
+            return f"{host} is not an address of this machine, which is right only behind a router or in a container"
+    return ""
 
 
 def listening_on(host: str, port: int, option: str) -> socket.socket:

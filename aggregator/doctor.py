@@ -10,13 +10,14 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import func, select
 
+from aggregator.addresses import doubt_about
 from aggregator.broker.logins import AGGREGATOR_LOGIN, aggregator_password
 from aggregator.broker.mosquitto import find_mosquitto
 from aggregator.service import REACH_FILE, Reach
 from aggregator.store.database import UNAVAILABLE, Database, cause_of, now_ms
 from aggregator.store.enrolment import ACTIVE, enrolled
 from aggregator.store.network import network_of
-from aggregator.store.spans import AGGREGATORS, STILL_LISTENING_MS, latest_span
+from aggregator.store.spans import AGGREGATORS, is_listening, latest_span
 from aggregator.store.spans import State as Spans
 from aggregator.store.tables import site
 from aggregator.yard.nodes import Node, list_nodes
@@ -52,7 +53,7 @@ def check_aggregator(folder: Path) -> Iterator[Check]:
                 fleet = [node for node in list_nodes(db, now_ms()).items if node.status != "revoked"]
     except (SetupError, *UNAVAILABLE) as error:
         found = str(error) if isinstance(error, SetupError) else cause_of(error)
-        fix = "Start the database's server, or free its disk. `timberwatch restore` replaces a damaged one."
+        fix = "Start its server, free its disk, or give its files to this user. `restore` replaces a damaged one."
         yield Check("database", State.FAILED, found, fix)
         return
     troubles = [check for node in fleet for check in _of_a_node(node)]
@@ -77,13 +78,18 @@ def _clock(database: Database) -> Check:
 
 def _service(database: Database) -> Iterator[Check]:
     if not (file := database.folder / REACH_FILE).exists():
-        yield Check("service", State.FAILED, "it has never run on this data folder", START_IT)
+        if (database.folder / "broker.lock").exists():
+            yield Check("service", State.UNKNOWN, "this is a broker's folder", "Check from an aggregator's.")
+        else:
+            yield Check("service", State.FAILED, "it has never run on this data folder", START_IT)
         return
     reach = Reach.model_validate_json(file.read_bytes())
     with database.reading() as db:
         network, password, some = network_of(db), aggregator_password(db), enrolled(db, ACTIVE, limit=1)
-        listening = now_ms() - (latest_span(db, Spans.LISTENING, AGGREGATORS) or (0, 0))[1] < STILL_LISTENING_MS
+        listening = is_listening(db, now_ms())
     yield _page(reach.page, network.page or reach.page)
+    if doubt := doubt_about(urlsplit(network.page or "").hostname or ""):
+        yield Check("address", State.WARNING, doubt, "If it is mistyped, start `serve` with the right --address.")
     if (database.folder / "broker").exists():
         try:
             find_mosquitto()
@@ -95,7 +101,7 @@ def _service(database: Database) -> Iterator[Check]:
             yield Check("round trip", State.UNKNOWN, "it takes the broker")
             return
         alone = "" if reach.broker.tls or network.sites_own else ", from this machine only; see `serve --listen`"
-        yield Check("broker", State.OK, f"nodes reach it at {network.broker}{alone}")
+        yield Check("broker", State.OK, f"it answers here; nodes are to use {network.broker}{alone}")
         if not some and listening:
             yield Check("round trip", State.UNKNOWN, "it takes a node's key")
         elif echo := some and round_trip(link, some[0].name, some[0].key):
@@ -115,7 +121,7 @@ def _page(local_url: str, url: str) -> Check:
         ) as web:
             web.request("GET", "/healthz")
             if (status := web.getresponse().status) == 200:
-                return Check("page", State.OK, f"it is at {url}")
+                return Check("page", State.OK, f"it answers here; browsers are to use {url}")
         found = f"{local_url} answers {status}"
     except (OSError, HTTPException):
         found = f"nothing answers at {local_url}"

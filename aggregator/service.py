@@ -20,7 +20,7 @@ from aggregator.metrics import Counters
 from aggregator.serving import Serving, start_broker
 from aggregator.store import rule_sets
 from aggregator.store.database import Database, now_ms, served_alone
-from aggregator.store.network import network_of, note_network
+from aggregator.store.network import Network, network_of, note_network
 from aggregator.store.tables import site
 from aggregator.web.app import create_app
 from aggregator.web.server import WebServer
@@ -64,6 +64,7 @@ def running(folder: Path, rules: RuleSet, examine: Examine, stop: Event, serving
             for_nodes, password = network_of(db).broker, aggregator_password(db)
             # A node that knew the group's name could join it, and swallow a share of the others' messages.
             group = f"$share/tw{db.scalar(select(site.c.share_group)):x}/" if database.shared and broker.shares else ""
+        for_nodes = for_nodes if for_nodes != Network().broker else broker.local.url  # `timberwatch broker` is late
         reach = Reach(broker=broker.local, page=web.local_url)
         replace_privately(folder / REACH_FILE, reach.model_dump_json().encode())
         connection = Connection(broker.local, AGGREGATOR_LOGIN, [password], group + signing.up_topic("+"))

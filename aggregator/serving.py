@@ -68,6 +68,12 @@ def given_broker(url: str | None, authority_file: Path | None) -> Broker | None:
 def start_broker(stack: ExitStack, database: Database, serving: Serving) -> Brokering:
     given, port = serving.broker, serving.mqtt_port
     if given and given.tls and not (given.login or given.authority):  # `timberwatch broker`, which notes itself
+        with database.reading() as db:
+            if not network_of(db).broker.startswith("mqtts") and not database.shared:
+                raise SetupError(
+                    "--broker: without a login, that is `timberwatch broker`, which has never run on this database. "
+                    "Give both the same --database; or, for a broker of your own, its login or --broker-ca"
+                )
         return Brokering(replace(given, authority=ensure_authority(database).certificate))
     if given:
         if not given.tls and given.host not in (LOOPBACK, "localhost"):
@@ -96,7 +102,5 @@ def _publish(database: Database, broker: Broker, sites_own: bool = False) -> Non
         before = network_of(db)
         note_network(db, broker=broker.url, authority=broker.authority, sites_own=sites_own)
     if before.page and before.broker != broker.url and (broker.tls or before.authority):
-        log.warning(
-            "the broker was at %s until now; a node that was enrolled for that needs `nodes add --replace`",
-            before.broker,
-        )
+        fix = "`nodes add --replace`, or its `broker` edited" if broker.tls else "`serve --listen`, as before"
+        log.warning("the broker was at %s until now; a node that was enrolled for that needs %s", before.broker, fix)

@@ -71,7 +71,7 @@ class Member:
             if message.HasField("answer"):
                 self.answered = True
                 self._window.answered(self._started_ms + message.answer.running_ms)
-            self._window.take(message)
+            self._window.take(message, clock.monotonic_ms())
 
     def _now(self) -> wire.Clock:
         (now := clock.now()).boot_id = self._boot_id

@@ -95,7 +95,7 @@ class NodeConfig(Tuning):
         config = super().read(path)
 
         def beside(relative: Path | str) -> Path:
-            return path.parent / Path(os.path.expanduser(relative))  # noqa: PTH111 (Path's own raises on ~unknown)
+            return path.absolute().parent / Path(os.path.expanduser(relative))  # noqa: PTH111 (Path's own raises on ~unknown)
 
         source = config.source if config.is_camera else str(beside(str(config.source)))
         model, judge = (file and beside(file) for file in (config.model, config.judge))

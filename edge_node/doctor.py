@@ -75,7 +75,14 @@ def _vision(config: NodeConfig, pixels: Pixels | None) -> Iterator[Check]:
         fix = "Mend or remove `model` and `judge` in the node's file; without them, install Timberwatch again."
         yield Check("model", State.FAILED, str(error), fix)
         return
-    yield Check("model", State.OK, f"{path.name if config.model else 'the shipped one'} runs")
+    which = (
+        "the shipped one"
+        if not config.model
+        else "the rolled-out one"
+        if path.parent == config.models_path
+        else path.name
+    )
+    yield Check("model", State.OK, f"{which} runs")
     if pixels is None or config.joining is Join.STRIPS:
         yield Check("view", State.UNKNOWN, "it takes a whole picture")
         return

@@ -81,7 +81,7 @@ class Outbox:
                 if body is not None
             ]
             self._file.write(PUT_ENTRY, rows)
-            self._file.write("REPLACE INTO bookmarks VALUES (?, ?)", bookmarks)
+            self._file.write("REPLACE INTO bookmarks VALUES (?, ?)", bookmarks, named_by=1)
             self.remember(**memory or {})
             if not self.make_room() and not can_wait:
                 self._drop(Part.REPORT, False, self.capacity_bytes, before=first)
@@ -119,8 +119,12 @@ class Outbox:
 
     def receipt(self, keys: Sequence[Key]) -> None:
         """Reports stay while there is room, in case the aggregator's database is restored from a backup."""
-        for part, change in ((Part.REPORT, "UPDATE entries SET receipted = 1"), (Part.PREVIEW, "DELETE FROM entries")):
-            self._file.write(f"{change} WHERE part = ? AND sequence = ?", [key for key in keys if key.part is part])
+        with self._file.lock:
+            spent = {key for key in keys if key.part is Part.PREVIEW or self._file.is_only_in_memory(*key)}
+            kept = [key for key in keys if key not in spent]
+            self._file.write("UPDATE entries SET receipted = 1 WHERE part = ? AND sequence = ?", kept)
+            for key in spent:
+                self._file.delete(*key)
 
     def send_again(self, first: int, last: int) -> list[tuple[int, int, bool]]:
         """Makes them due. Gives the runs of them that it does not hold, and whether damage took each."""
@@ -142,7 +146,9 @@ class Outbox:
 
     def remember(self, **values: bytes) -> None:
         if not self._file.overflowing:
-            self._file.write(PUT_MEMORY, [(key, self._state.crc(value, key), value) for key, value in values.items()])
+            self._file.write(
+                PUT_MEMORY, [(key, self._state.crc(value, key), value) for key, value in values.items()], named_by=1
+            )
 
     def recall(self, key: str) -> bytes | None:
         return self._checked(self._file.read("SELECT crc, value FROM memory WHERE key = ?", key), key)
@@ -201,7 +207,7 @@ class Outbox:
                 query = "SELECT min(sequence) FROM entries WHERE receipted = ? AND part = ? AND sequence < ?"
                 if not (oldest := self._file.number(query, receipted, part, before)):
                     return False
-                self._file.write("DELETE FROM entries WHERE part = ? AND sequence = ?", [(part, oldest)])
+                self._file.delete(part, oldest)
                 if self._bytes == held_bytes:
                     self._file.give_up()
                 if part is Part.REPORT and not receipted:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from protocol.errors import SetupError, UserError
+from protocol.private_file import touch_privately
 from protocol.signing import new_id
 
 FORMAT = 1
@@ -41,6 +42,7 @@ CREATE TRIGGER shrunk AFTER DELETE ON entries BEGIN UPDATE state SET bytes = byt
 """
 SETTINGS = "locking_mode=EXCLUSIVE", "journal_mode=WAL", "synchronous=FULL", "cache_spill=OFF", "temp_store=MEMORY"
 PUT_ENTRY, PUT_MEMORY = "INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?)", "REPLACE INTO memory VALUES (?, ?, ?)"
+DELETE_ENTRY = "DELETE FROM entries WHERE part = ? AND sequence = ?"
 STATE = "stream, last_sequence, dropped_through, damaged_through"
 
 log = logging.getLogger(__name__)
@@ -67,11 +69,11 @@ class OutboxFile:
 
     def __init__(self, path: Path, new: State | None = None) -> None:
         self.path, self.lock, self.trouble = path, threading.RLock(), ""
-        self._unsaved, self._unsaved_bytes, self._retry_at = list[tuple[str, Sequence[Any]]](), 0, 0.0
+        self._unsaved, self._unsaved_bytes, self._retry_at = dict[tuple[Any, ...], Sequence[Any]](), 0, 0.0
         self.failure: UserError | None = None
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(0o600)
+            touch_privately(path)
         except OSError as error:
             raise SetupError(f"{path}: the outbox cannot be written: {error.strerror}") from error
         self._db = sqlite3.connect(path, timeout=2, check_same_thread=False)
@@ -100,13 +102,23 @@ class OutboxFile:
         found = self.read(query, *values) or self.give_up()
         return found[0][0] if isinstance(found[0][0], int) else 0
 
-    def write(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
+    def write(self, statement: str, rows: Sequence[Sequence[Any]], named_by: int = 2) -> None:
+        """Until they are saved, rows are kept to be written again; of those that begin alike, only the latest."""
         with self._guarded() as db:
             if rows:
                 db.executemany(statement, rows)
-                self._unsaved.append((statement, rows))
-                self._unsaved_bytes += STATEMENT_BYTES * len(rows)
-                self._unsaved_bytes += sum(len(row[-1]) for row in rows if isinstance(row[-1], bytes))
+            for row in rows:
+                self._forget(key := (statement, *row[:named_by]))
+                self._unsaved[key], self._unsaved_bytes = row, self._unsaved_bytes + _size(row)
+
+    def delete(self, part: int, sequence: int) -> None:
+        never_saved = self._forget((PUT_ENTRY, part, sequence))
+        self.write(DELETE_ENTRY, [(part, sequence)])
+        if never_saved:
+            self._forget((DELETE_ENTRY, part, sequence))
+
+    def is_only_in_memory(self, part: int, sequence: int) -> bool:
+        return bool(self.trouble) and (PUT_ENTRY, part, sequence) in self._unsaved
 
     def save(self, insist: bool = False) -> None:
         with self._guarded() as db:
@@ -120,13 +132,15 @@ class OutboxFile:
                 if not error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
                     raise
                 db.rollback()
-                for statement, rows in self._unsaved:
-                    db.executemany(statement, rows)
+                for key, row in self._unsaved.items():
+                    db.execute(key[0], row)
                 if not self.trouble:
                     log.error("%s cannot be written (%s); reports are sent from memory meanwhile", self.path, error)
                 self.trouble, self._retry_at = f"its outbox cannot be written: {error}", time.monotonic() + RETRY_S
             else:
-                self._unsaved, self._unsaved_bytes, self._saved, self.trouble = [], 0, state, ""
+                if self.trouble:
+                    log.info("%s can be written again", self.path)
+                self._unsaved, self._unsaved_bytes, self._saved, self.trouble = {}, 0, state, ""
 
     def close(self) -> None:
         self.save(insist=True)
@@ -136,6 +150,11 @@ class OutboxFile:
         """It holds what cannot be."""
         with self._guarded():
             raise sqlite3.DatabaseError
+
+    def _forget(self, key: tuple[Any, ...]) -> bool:
+        if (row := self._unsaved.pop(key, None)) is not None:
+            self._unsaved_bytes -= _size(row)
+        return row is not None
 
     @contextmanager
     def _guarded(self) -> Iterator[sqlite3.Connection]:
@@ -148,6 +167,10 @@ class OutboxFile:
                 self._db.close()  # rolls back, and keeps the other thread from going on as if nothing was lost
                 self.failure = _explained(self.path, error)
                 raise self.failure from error
+
+
+def _size(row: Sequence[Any]) -> int:
+    return STATEMENT_BYTES + (len(row[-1]) if isinstance(row[-1], bytes) else 0)
 
 
 def _explained(path: Path, error: Exception) -> UserError:

@@ -1,5 +1,6 @@
 """The commands and their options. What they do lies in the modules beside this one."""
 
+import errno
 import os
 import sys
 from pathlib import Path
@@ -213,5 +214,8 @@ def main() -> None:
     except Exception as error:
         if os.environ.get(console.DEBUG):
             raise
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EROFS):
+            console.say(f"error: the disk cannot be written: {error.strerror}. `timberwatch doctor` names the folder.")
+            sys.exit(1)
         console.say(f"error: {type(error).__name__}: {error}\nSet {console.DEBUG}=1 to see where this came from.")
         sys.exit(1)

@@ -11,7 +11,7 @@ from aggregator.chores import POLL_S, Weathering
 from aggregator.grading.rule_set import RuleSet
 from aggregator.service import running
 from aggregator.serving import Serving, start_mosquitto
-from aggregator.store.database import Database, Unreachable, served_alone
+from aggregator.store.database import Database, Unreachable, is_data_folder, served_alone
 from timberwatch.console import say
 from timberwatch.examining import examine
 
@@ -27,6 +27,8 @@ def serve(data: Path, rules: str, serving: Serving, stop: Event) -> None:
         if serving.addresses and not serving.certificate:
             print(f"Browsers and scripts are to trust the site's own certificate authority, {data / AUTHORITY_FILE}.")
         print(end="", flush=True)
+        if serving.addresses and (doubt := serving.addresses.doubt):
+            say(f"note: {doubt}.")
         stop.wait()
 
 
@@ -47,6 +49,8 @@ def broker(data: Path, url: str | None, addresses: Addresses, port: int | None, 
 
 def _wait_for_the_database(data: Path, url: str | None, stop: Event) -> None:
     """After a power cut, its server may be the slower to start."""
+    if not (url or is_data_folder(data)):
+        say(f"note: {data} is a new site. For one that is on PostgreSQL, give --database.")
     deadline, told = time.monotonic() + PATIENCE_S, False
     while True:
         try:

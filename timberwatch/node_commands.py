@@ -20,8 +20,10 @@ Only = Annotated[list[str] | None, typer.Option("--node", metavar="NAME", help="
 def add_node(
     name: Name,
     data: Data,
-    source: Annotated[str, typer.Option(help="A folder, a video file, a camera's number or URL, or `pi`.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The node's file to write.")],
+    source: Annotated[
+        str | None, typer.Option(help="A folder, a video file, a camera's number or URL, or `pi`.")
+    ] = None,
     line: Annotated[str | None, typer.Option(metavar="NAME", help="The saw line that it watches.")] = None,
     pile: Annotated[str | None, typer.Option(metavar="NAME", help="The pile that it watches.")] = None,
     face: Annotated[

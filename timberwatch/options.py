@@ -27,7 +27,7 @@ def _confidence(value: float | None) -> float | None:
 
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
-Data = Annotated[Path, typer.Option(metavar="DIR", help="The aggregator's data folder.")]
+Data = Annotated[Path, typer.Option(metavar="DIR", readable=False, help="The aggregator's data folder.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="For the page and the API.")]
 MqttPort = Annotated[int, typer.Option(min=0, max=65535, help="For the nodes.")]
 Rules = Annotated[

@@ -100,11 +100,13 @@ def restore(file: File, data: Data, database: DatabaseUrl = None) -> None:
     upkeep.restore(data, file, database)
 
 
-def move(url: Annotated[str, typer.Argument(metavar="URL", envvar="TIMBERWATCH_DATABASE")], data: Data) -> None:
+def move(data: Data, database: DatabaseUrl = None) -> None:
     """Move a site from SQLite to an empty PostgreSQL database. Stop `serve` first; the nodes keep their reports."""
     from timberwatch import upkeep
 
-    upkeep.move(data, url)
+    if not database:
+        raise SetupError("give --database URL")
+    upkeep.move(data, database)
 
 
 def retention(data: Data, reports_days: Days = None, evidence_days: Days = None) -> None:

@@ -9,6 +9,7 @@ from aggregator.store import enrolment
 from aggregator.store.database import now_ms
 from aggregator.store.network import network_of
 from aggregator.store.setups import Signature
+from aggregator.store.spans import is_listening
 from aggregator.yard.nodes import Node, list_nodes
 from protocol.errors import SetupError, UserError
 from protocol.signing import MAX_MODEL_BYTES
@@ -22,7 +23,7 @@ FOLLOW_IT = "`timberwatch nodes list` shows how far each has got."
 
 def show_nodes(data: Path, as_json: bool) -> None:
     with looking(data) as db:
-        fleet = list_nodes(db, now_ms()).items
+        fleet, listening = list_nodes(db, now_ms()).items, is_listening(db, now_ms())
     if as_json:
         print(*(node.model_dump_json() for node in fleet), sep="\n", end="\n" * bool(fleet))
         return
@@ -38,13 +39,17 @@ def show_nodes(data: Path, as_json: bool) -> None:
         ]
         for node in fleet
     ]
-    table(("Node", "Watches", "Status", "Waiting", "Lost", "°C", "Free MB", "Clock, s"), rows, words=3)
+    table(("Node", "Watches", "Status", "Backlog", "Lost", "°C", "Free MB", "Clock, s"), rows, words=3)
+    if not listening:
+        say("note: no aggregator is running, or it cannot store anything, so no node is heard.")
     for node in fleet:
         for remark in _remarks(node) if node.status != "revoked" else ():
             print(printable(f"{node.name}: {remark}"))
 
 
 def _remarks(node: Node) -> Iterator[str]:
+    if node.status == "offline" and node.last_seen_at:
+        yield f"these figures are of {node.last_seen_at:%Y-%m-%d %X} UTC, when it was last heard"
     if node.settings:
         yield "set to " + " ".join(f"{key}={str(value).lower()}" for key, value in node.settings.items())
     for model in node.models:

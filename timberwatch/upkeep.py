@@ -11,7 +11,7 @@ from timberwatch.administering import changing, opened
 from timberwatch.console import say
 from timberwatch.options import given
 
-BACK_UP_AGAIN = "Once `timberwatch nodes list` shows none waiting, make a new backup: older ones hold the old secrets."
+BACK_UP_AGAIN = "Once `timberwatch nodes list` shows all orders taken, make a new backup: older ones lack the change."
 
 
 def back_up(data: Path, file: Path) -> None:
@@ -35,6 +35,8 @@ def move(data: Path, url: str) -> None:
 
 def retain(data: Path, options: Mapping[str, str | None]) -> None:
     changes = {key: None if days.lower() == "forever" else days for key, days in options.items() if days}
+    if wrong := [days for days in changes.values() if days and not days.isdecimal()]:
+        raise SetupError(f"{wrong[0]}: give a number of days, or `forever`")
     with changing(data) as db:
         kept = retention.retain(db, given(retention.Retention, changes))
     for what, days in (("Reports", kept.reports_days), ("Previews and snapshots", kept.evidence_days)):
@@ -44,7 +46,7 @@ def retain(data: Path, options: Mapping[str, str | None]) -> None:
 def rotate_keys(data: Path) -> None:
     with changing(data) as db:
         count, theirs = rotation.rotate_keys(db), network_of(db).sites_own
-    say(f"Each of the {count} nodes takes its new key when it is next heard. {BACK_UP_AGAIN}")
+    say(f"Each node ({count} in all) takes its new key when it is next heard. {BACK_UP_AGAIN}")
     if theirs:
         say("note: the passwords at your own broker stay as they are.")
 
@@ -52,5 +54,5 @@ def rotate_keys(data: Path) -> None:
 def rotate_certificates(data: Path) -> None:
     with changing(data) as db:
         count = rotation.rotate_certificates(db)
-    say(f"Each of the {count} nodes takes the new authority when it is next heard. {BACK_UP_AGAIN}")
+    say(f"Each node ({count} in all) takes the new authority when it is next heard. {BACK_UP_AGAIN}")
     say(f"Browsers and sorters go on working; to distrust the old one, they need {data / AUTHORITY_FILE} anew.")

@@ -18,6 +18,8 @@ from protocol.signing import new_id
 from protocol.tuning import Join, Tuning
 from protocol.vocabulary import Subject
 
+ON_THE_NODE = {"source", "broker", "authority", "login", "password", "key", "state", "sleep_command"}
+
 _UNTOLD = select(orders.c.node_id).where(orders.c.untold)
 
 
@@ -27,6 +29,8 @@ def settings_in(its: wire.Orders) -> dict[str, Any]:
 
 def tune(db: Connection, node: Enrolled, changes: Mapping[str, object]) -> None:
     """None gives a setting back to the node's own file."""
+    if own := sorted(changes.keys() & ON_THE_NODE):
+        raise SetupError(f"{node.name}: {own[0]}: can be changed only in the node's own file")
     with amending(db, _active(node).id) as its:
         Tuning.checked({key: settings_in(its).get(key) for key in changes if key not in Tuning.model_fields}, node.name)
         given = {key: value for key, value in {**settings_in(its), **changes}.items() if value is not None}

@@ -47,10 +47,10 @@ log = logging.getLogger(__name__)
 _BASE, _BASE_LOOK = reports.alias(), pile_looks.alias()
 _BASE_BODY = (
     select(_BASE.c.body)
-    .join(_BASE_LOOK, _BASE_LOOK.c.id == _BASE.c.id)
+    .outerjoin(_BASE_LOOK, _BASE_LOOK.c.id == _BASE.c.id)
     .where(_BASE.c.node_id == reports.c.node_id, _BASE.c.stream == reports.c.stream)
     .where(_BASE.c.sequence == pile_looks.c.base_sequence, _BASE.c.captured_ms <= reports.c.captured_ms)
-    .where(_BASE_LOOK.c.usable, _BASE_LOOK.c.base_sequence.is_(None))
+    .where(_BASE.c.idle | (_BASE_LOOK.c.usable & _BASE_LOOK.c.base_sequence.is_(None)))
     .scalar_subquery()
 )
 _LOOKS = (

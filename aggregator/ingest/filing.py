@@ -43,6 +43,10 @@ class Reading(NamedTuple):
     captured_ms: int
     time_uncertain: bool
 
+    @property
+    def is_a_base(self) -> bool:
+        return self.node.subject is Subject.PILE and not (self.look.unusable or self.report.pile.unchanged_since)
+
 
 class Filing:
     """Within the batch's transaction."""
@@ -75,9 +79,14 @@ class Filing:
 
     def finish(self) -> list[Command]:
         """The commands for sorters."""
-        if not (readings := self._not_read_before(list(self._new.values()))):
+        readings, again = self._not_read_before(list(self._new.values()))
+        every = readings + [
+            each for each in again if each.is_a_base
+        ]  # no new looks, but "unchanged" ones may name them
+        if not every:
             return []
-        new, now_ms = dict(zip(new_ids(self._db, reports, len(readings)), readings, strict=True)), self._books.now_ms
+        ids, now_ms = new_ids(self._db, reports, len(every)), self._books.now_ms
+        new = dict(zip(ids, readings, strict=False))
         rows = [
             {
                 "id": report_id,
@@ -89,13 +98,15 @@ class Filing:
                 "stored_ms": now_ms,
                 "x_mm": node.scale and node.scale.x_mm,
                 "y_mm": node.scale and node.scale.y_mm,
-                "idle": _is_idle(report, look),
+                "idle": report_id not in new or _is_idle(report, look),
                 "body": body,
             }
-            for report_id, (node, stream, sequence, body, _, report, look, captured_ms, time_uncertain) in new.items()
+            for report_id, (node, stream, sequence, body, _, report, look, captured_ms, time_uncertain) in zip(
+                ids, every, strict=True
+            )
         ]
         append(self._db, reports, rows)
-        self.stored = len(rows)
+        self.stored = len(new)
         self._pile_looks({key: reading for key, reading in new.items() if reading.node.subject is Subject.PILE})
         for reading in sorted(readings, key=lambda reading: reading.captured_ms):
             self._by_node[reading.node.id].append(reading)
@@ -136,22 +147,24 @@ class Filing:
         if not (own := self._books.streams.of(node, id_of(identity))).has(1):
             own.take(1, self._read(node, id_of(identity), 1, body, replayed=False))
 
-    def _not_read_before(self, readings: list[Reading]) -> list[Reading]:
-        """A node that has lost its outbox reads its files again."""
+    def _not_read_before(self, readings: list[Reading]) -> tuple[list[Reading], list[Reading]]:
+        """And then the others. A node that has lost its outbox reads its files again."""
         given, seen = [origin for each in readings if (origin := each.report.origin)], set[tuple[int, int]]()
         if not given:
-            return readings
+            return readings, []
         for first in range(0, len(given), AT_ONCE):
             seen.update(map(tuple, self._db.execute(_ORIGINS, {"all": given[first : first + AT_ONCE]})))
-        once, new = [], []
+        once, again, new = [], [], []
         for each in readings:
             if (key := (each.node.id, origin := each.report.origin)) not in seen:
                 once.append(each)
                 if origin:
                     seen.add(key)
                     new.append({"origin": origin, "node_id": each.node.id})
+            else:
+                again.append(each)
         append(self._db, origins, new)
-        return once
+        return once, again
 
     def _boards(self, new: dict[int, Reading]) -> list[Command]:
         sides = [

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from sqlalchemy import ColumnElement, Connection, select
-from sqlalchemy.exc import DBAPIError, InterfaceError, InternalError, OperationalError
+from sqlalchemy.exc import DatabaseError, DBAPIError, InterfaceError, InternalError, OperationalError
 
 from aggregator.store.sqlite import Sqlite
 from aggregator.store.tables import site
 from protocol.errors import SetupError
-from protocol.private_file import replace_privately
+from protocol.private_file import replace_privately, touch_privately
 from protocol.signing import new_id, new_key
 
 if TYPE_CHECKING:
@@ -47,7 +47,10 @@ def cause_of(error: DBAPIError) -> str:
 
 
 def is_data_folder(folder: Path) -> bool:
-    return (folder / FILE_NAME).exists() or (folder / URL_FILE_NAME).exists()
+    try:
+        return (folder / FILE_NAME).exists() or (folder / URL_FILE_NAME).exists()
+    except PermissionError as error:
+        raise SetupError(f"{folder}: {error.strerror}; run this as its owner, with `sudo -u`") from error
 
 
 def url_in(folder: Path) -> str | None:
@@ -72,10 +75,10 @@ class Database:
     @classmethod
     def open(cls, folder: Path, url: str | None = None, remember: bool = True) -> Self:
         """The folder remembers `url`, so that no other command has to be told."""
-        if url and (folder / FILE_NAME).exists():
+        if is_data_folder(folder) and url and not url_in(folder):
             raise SetupError(
                 f"{folder} has a database of its own, which would be left behind. "
-                f"`timberwatch move URL --data {folder}` takes it to PostgreSQL; or choose another --data"
+                f"`timberwatch move --data {folder} --database URL` takes it to PostgreSQL; or choose another --data"
             )
         with _in(folder):
             database = cls(folder, server_at(url) if url else None).prepared()
@@ -117,7 +120,8 @@ class Database:
         except DBAPIError as error:
             self.__exit__()
             kind = Unreachable if self.shared and isinstance(error, UNAVAILABLE) else SetupError
-            raise kind(f"{self.name}: cannot be opened: {cause_of(error)}") from error
+            damaged = "; `timberwatch restore` replaces it with a backup" * (type(error) is DatabaseError)
+            raise kind(f"{self.name}: cannot be opened: {cause_of(error)}{damaged}") from error
         return self
 
     def _migrate(self) -> None:
@@ -147,7 +151,7 @@ def _in(folder: Path) -> Iterator[None]:
 def served_alone(folder: Path, command: str = "serve") -> Iterator[None]:
     """Holds a lock, which SQLite makes portable and the system releases however this process ends."""
     with _in(folder):
-        (path := folder / f"{command}.lock").touch(0o600)
+        touch_privately(path := folder / f"{command}.lock")
     with closing(sqlite3.connect(path, timeout=1)) as lock:
         try:
             lock.executescript("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE;")

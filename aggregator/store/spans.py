@@ -89,3 +89,7 @@ def overlapping(db: Connection, state: State, owner_ids: Collection[int], period
 def latest_span(db: Connection, state: State, owner_id: int) -> Span | None:
     own = db.execute(_LATEST, {"owners": [owner_id]})
     return next(((row.since_ms, row.until_ms) for row in own if row.state == state), None)
+
+
+def is_listening(db: Connection, now_ms: int) -> bool:
+    return now_ms - (latest_span(db, State.LISTENING, AGGREGATORS) or (0, 0))[1] <= STILL_LISTENING_MS

@@ -9,6 +9,7 @@ from sqlalchemy import URL, ColumnElement, Connection, create_engine, event
 from sqlalchemy.exc import OperationalError
 
 from protocol.errors import UserError
+from protocol.private_file import touch_privately
 
 BUSY_TIMEOUT_S = 15
 OPENING_ATTEMPTS = 20
@@ -18,8 +19,7 @@ class Sqlite:
     shared = False
 
     def __init__(self, path: Path) -> None:
-        if not path.exists():
-            path.touch(0o600)  # SQLite gives its journal files the same mode
+        touch_privately(path)  # SQLite gives its journal files the same mode and owner
         self._path, self._opened, self.name = path, path.stat(), str(path)
         url = URL.create("sqlite", database=str(path.absolute()))
         # Parameters hold node keys, so they stay out of error messages.

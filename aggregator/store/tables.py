@@ -196,7 +196,7 @@ reports = Table(
     Column("stored_ms", BigInteger, nullable=False),
     Column("x_mm", Float),  # the scale that a board was measured by
     Column("y_mm", Float),
-    Column("idle", Boolean, nullable=False),  # it only says why no board is passing
+    Column("idle", Boolean, nullable=False),  # no board or look: it says why none passes, or was read before
     Column("body", LargeBinary, nullable=False),
     UniqueConstraint("node_id", "stream", "sequence"),
     Index(None, "stored_ms", **_only_if("idle")),

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from edge_node.uplink.window import OVERTAKEN_MS
 from protocol import wire_pb2 as wire
 from protocol.signing import MODEL_PART_BYTES, MOST_PARTS_WANTED
 
-FIRST_WAIT_MS, LONGEST_WAIT_MS = 1000, 30_000
+QUICK_MS = 1000  # receipts wait behind the parts
 
 
 class Download:
@@ -14,38 +15,33 @@ class Download:
         self.parts = path.stat().st_size // MODEL_PART_BYTES if path.exists() else 0  # whole ones, from the first on
         self._ahead: dict[int, bytes] = {}
         self._asked: set[int] = set()
-        self._at_once, self._due_ms, self._wait_ms, self._progress = 1, 0, FIRST_WAIT_MS, False
+        self._at_once, self._asked_ms = 1, 0
 
     @property
     def whole(self) -> bool:
         return self.parts >= self.rollout.parts
 
-    def want(self, now_ms: int) -> wire.Want | None:
-        """It asks for fewer at a time on a slow link, which also has the reports to carry."""
-        if self._progress:
-            self._progress, self._wait_ms = False, max(FIRST_WAIT_MS, self._wait_ms * 3 // 4)
-            self._due_ms = now_ms + self._wait_ms
-        if self._asked and now_ms < self._due_ms:
+    def want(self, now_ms: int, answered_ms: int) -> wire.Want | None:
+        """A part is lost once a later heartbeat has been answered. A slow link, which also has the reports to carry,
+        is asked for fewer at a time."""
+        if self._asked and not self._asked_ms < min(answered_ms, now_ms - OVERTAKEN_MS):
             return None
-        if self._asked:
-            self._at_once, self._wait_ms = max(1, self._at_once // 2), min(self._wait_ms * 3 // 2, LONGEST_WAIT_MS)
-        else:
-            self._at_once = min(2 * self._at_once, MOST_PARTS_WANTED)
+        quick = now_ms - self._asked_ms < QUICK_MS
+        self._at_once = min(2 * self._at_once, MOST_PARTS_WANTED) if quick else max(1, self._at_once // 2)
         within_reach = range(self.parts, min(self.rollout.parts, self.parts + 4 * MOST_PARTS_WANTED))
         lacking = [number for number in within_reach if number not in self._ahead][: self._at_once]
-        self._asked, self._due_ms = set(lacking), now_ms + self._wait_ms
+        self._asked, self._asked_ms = set(lacking), now_ms
         return wire.Want(sha256=self.rollout.sha256, parts=lacking)
 
     def take(self, part: wire.ModelPart) -> None:
         if part.sha256 != self.rollout.sha256 or not self.parts <= part.number < self.rollout.parts:
             return
-        self._ahead[part.number] = part.content
         self.path.parent.mkdir(0o700, exist_ok=True)
         with self.path.open("ab") as file:
             file.truncate(self.parts * MODEL_PART_BYTES)
+            self._ahead[part.number] = part.content
             while self.parts in self._ahead:
                 file.write(self._ahead.pop(self.parts))
                 file.flush()
                 self.parts += 1
         self._asked.discard(part.number)
-        self._progress = True

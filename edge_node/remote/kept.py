@@ -18,7 +18,8 @@ class Slot(BaseModel):
     proven: str | None = None  # None for the node's own
     rollout: int = 0  # the latest that has been checked
     on_trial: str | None = None
-    starts: int = 0  # of that trial, without a clean stop
+    starts: int = 0  # of that trial, without a clean stop or a look
+    looks: int = 0
     fault: str = ""  # why it was rolled back
 
 
@@ -28,6 +29,7 @@ class Kept(BaseModel):
     format: Literal[1] = 1
     enrolment: int  # from the key in the node's file: a new file starts afresh
     orders: bytes = b""
+    settings: str = "{}"  # the latest that could be followed
     keys: list[bytes] = []  # the present one and the one before, once they have been rotated
     key_salt: bytes = b""
     authority: str | None = None
@@ -44,7 +46,7 @@ class Kept(BaseModel):
         except ValidationError as error:
             if any(fault["loc"] == ("format",) for fault in error.errors()):
                 raise SetupError(f"{path}: written by a later version of Timberwatch; upgrade this one") from None
-            log.error("%s is damaged; the aggregator will send its orders again", path)
+            log.error("%s is damaged. If this node's key was ever rotated, it now needs `nodes add --replace`", path)
             return cls(enrolment=enrolment)
         return kept if kept.enrolment == enrolment else cls(enrolment=enrolment)
 

@@ -24,14 +24,14 @@ class Models:
 
     def __init__(self, config: NodeConfig, slots: dict[str, Slot], save: Callable[[], None]) -> None:
         self._config, self._folder, self._slots, self._save_kept = config, config.models_path, slots, save
-        self.lock, self._looks, self._trouble = RLock(), 0, ""
+        self.lock, self._trouble = RLock(), ""
         self._ordered, self._downloads = dict[str, wire.Rollout](), dict[str, Download]()
         for name, slot in list(slots.items()):
             if not all(_is_whole(self._file(digest)) for digest in (slot.proven, slot.on_trial) if digest):
                 log.error("%s: its %s is missing or damaged, and is fetched again", config.name, name)
                 del slots[name]
             elif slot.on_trial and slot.starts >= MOST_TRIAL_STARTS:
-                self._refuse(slot, "the node stopped dead twice while it was on trial")
+                self._refuse(slot, "the node stopped dead while it was being tried")
 
     @property
     def fetching(self) -> bool:
@@ -57,11 +57,11 @@ class Models:
             if withdrawn:
                 self._save()
 
-    def want(self, now_ms: int) -> wire.Want | None:
+    def want(self, now_ms: int, answered_ms: int) -> wire.Want | None:
         with self.lock:
             for name, download in list(self._downloads.items()):
                 if not download.whole:
-                    return download.want(now_ms)
+                    return download.want(now_ms, answered_ms)
                 try:
                     download.path.replace(file := self._file(download.rollout.sha256.hex()))
                     if _is_whole(file):
@@ -88,7 +88,6 @@ class Models:
     def count_start(self, change: int) -> None:
         """1 before they are loaded, and -1 after a clean stop. A model that kills the process cannot say so itself."""
         with self.lock:
-            self._looks = 0
             if on_trial := self._on_trial():
                 for slot in on_trial:
                     slot.starts = max(0, slot.starts + change)
@@ -97,11 +96,11 @@ class Models:
     def looked(self, using: dict[str, Path]) -> None:
         with self.lock:
             if (on_trial := self._on_trial()) and using == self.files:
-                self._looks += 1
-                if self._looks >= TRIAL_LOOKS:
-                    for slot in on_trial:
+                for slot in on_trial:
+                    slot.looks, slot.starts = slot.looks + 1, 1  # so a node may switch itself off after every look
+                    if slot.looks >= TRIAL_LOOKS:
                         slot.proven, slot.on_trial = slot.on_trial, None
-                    self._save()
+                self._save()
 
     def roll_back(self, using: dict[str, Path], fault: str) -> bool:
         """False if none of those was on trial."""
@@ -114,13 +113,16 @@ class Models:
 
     def _check(self, name: str) -> None:
         rollout, slot = self._downloads.pop(name).rollout, self._slots[name]
-        slot.rollout, slot.on_trial, slot.starts, slot.fault = rollout.id, (digest := rollout.sha256.hex()), 0, ""
+        slot.rollout, slot.on_trial, slot.looks, slot.fault = rollout.id, (digest := rollout.sha256.hex()), 0, ""
+        slot.starts = MOST_TRIAL_STARTS  # if the check kills the process, the next start must not repeat it
+        self._save()
         try:
             task = "judge" if rollout.judge else self._config.watches
             if not agrees(known_answer(self._file(digest), task), rollout.known_answer):
                 self._refuse(slot, "on this node, it does not give the known answer")
-        except SetupError as error:
-            self._refuse(slot, str(error).removeprefix(f"{self._file(digest)}: "))
+        except (SetupError, MemoryError) as error:
+            self._refuse(slot, str(error).removeprefix(f"{self._file(digest)}: ") or "it does not fit into memory")
+        slot.starts = 0
         self._save()
 
     def _refuse(self, slot: Slot, fault: str) -> None:

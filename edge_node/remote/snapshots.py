@@ -4,41 +4,56 @@ from math import sqrt
 from threading import Event
 
 from edge_node import picture
+from edge_node.picture import Pixels
 from edge_node.sources.base import Frame
+from edge_node.uplink.window import OVERTAKEN_MS
 from protocol import wire_pb2 as wire
 
-MOST_PIXELS, LONGEST_SIDE, MOST_BYTES = 2_100_000, 8000, 500_000
+MOST_PIXELS, LONGEST_SIDE, MOST_BYTES, LEAST_BYTES = 2_100_000, 8000, 400_000, 20_000
 QUALITY = 80
-FIRST_RESEND_MS, LAST_RESEND_MS = 4000, 120_000
 
 
 class Snapshots:
     def __init__(self, glimpse: Event) -> None:
         self._glimpse, self._request, self._taken = glimpse, 0, wire.Snapshot()
-        self._due_ms = self._resend_ms = 0
+        self._sent: tuple[int, int] | None = None  # when, and in which session
 
     @property
     def wanted(self) -> bool:
         return bool(self._request)
 
+    @property
+    def on_its_way(self) -> bool:
+        return self._sent is not None
+
     def ask(self, request: int) -> None:
         """With 0 once the aggregator has it."""
         if request != self._request:
-            self._request, self._taken, self._due_ms, self._resend_ms = request, wire.Snapshot(), 0, FIRST_RESEND_MS
+            self._request, self._taken, self._sent = request, wire.Snapshot(), None
             (self._glimpse.set if request else self._glimpse.clear)()
 
     def offer(self, frame: Frame) -> None:
         if self._glimpse.is_set():
             self._glimpse.clear()
-            request, (height, width) = self._request, frame.pixels.shape[:2]
-            scale, jpeg = min(1, sqrt(MOST_PIXELS / (width * height)), LONGEST_SIDE / max(width, height)), b""
-            while not 0 < len(jpeg) <= MOST_BYTES:
-                smaller = picture.sample(frame.pixels, max(1, round(width * scale)), max(1, round(height * scale)))
-                scale, jpeg = 0.75 * scale, picture.to_jpeg(smaller, QUALITY)
+            request, (height, width), jpeg = self._request, frame.pixels.shape[:2], _within(frame.pixels, MOST_BYTES)
             self._taken = wire.Snapshot(request=request, captured=frame.captured, width=width, height=height, jpeg=jpeg)
 
-    def to_send(self, now_ms: int) -> wire.Snapshot | None:
-        if not self._request or self._taken.request != self._request or now_ms < self._due_ms:
+    def to_send(self, now_ms: int, answered_ms: int, session: int) -> wire.Snapshot | None:
+        """Again only once a later heartbeat has been answered; and smaller, if it may have choked the connection."""
+        if not self._request or self._taken.request != self._request:
             return None
-        self._due_ms, self._resend_ms = now_ms + self._resend_ms, min(2 * self._resend_ms, LAST_RESEND_MS)
+        if self._sent and not self._sent[0] < min(answered_ms, now_ms - OVERTAKEN_MS):
+            return None
+        if self._sent and self._sent[1] != session:
+            self._taken.jpeg = _within(picture.decode(self._taken.jpeg), max(LEAST_BYTES, len(self._taken.jpeg) // 3))
+        self._sent = now_ms, session
         return self._taken
+
+
+def _within(pixels: Pixels, most_bytes: int) -> bytes:
+    height, width = pixels.shape[:2]
+    scale, jpeg = min(1, sqrt(MOST_PIXELS / (width * height)), LONGEST_SIDE / max(width, height)), b""
+    while not 0 < len(jpeg) <= most_bytes:
+        smaller = picture.sample(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
+        scale, jpeg = 0.8 * scale, picture.to_jpeg(smaller, QUALITY)
+    return jpeg

@@ -49,8 +49,17 @@ class Steering:
     def busy(self) -> bool:
         return self.snapshots.wanted or self.models.fetching
 
+    @property
+    def waiting(self) -> bool:
+        """For something that a heartbeat's answer would show to be lost."""
+        return self.snapshots.on_its_way or self.models.fetching
+
     def take(self, orders: wire.Orders) -> None:
+        if orders.id == self.orders_id:
+            return  # the answer to a heartbeat that had left before
         changes: dict[str, object] = {"orders": orders.SerializeToString()}
+        if self._with(orders.settings)[0]:
+            changes["settings"] = orders.settings
         if orders.key_salt not in (b"", self._kept.key_salt):
             changes |= {
                 "keys": [signing.next_key(self.keys[0], orders.key_salt), self.keys[0]],
@@ -71,25 +80,30 @@ class Steering:
             self._kept = kept
         self._follow(orders)
 
-    def messages(self, now_ms: int) -> Iterator[wire.Uplink]:
-        if want := self.models.want(now_ms):
+    def messages(self, now_ms: int, answered_ms: int, session: int) -> Iterator[wire.Uplink]:
+        if want := self.models.want(now_ms, answered_ms):
             yield wire.Uplink(want=want)
-        if snapshot := self.snapshots.to_send(now_ms):
+        if snapshot := self.snapshots.to_send(now_ms, answered_ms, session):
             yield wire.Uplink(snapshot=snapshot)
 
     def _follow(self, orders: wire.Orders) -> None:
-        self.orders_id, self.fault = orders.id, ""
-        try:
-            settings = Tuning.checked(json.loads(orders.settings or "{}"), "settings").model_dump(exclude_unset=True)
-            self._tuned = NodeConfig.checked(self._own.model_dump(exclude_unset=True) | settings, "settings")
-        except SetupError as error:
-            self._complain(" ".join(str(error).split()))
+        self.orders_id = orders.id
+        self._tuned = self._with(self._kept.settings)[0] or self._own
+        self._complain(self._with(orders.settings)[1])
         self.snapshots.ask(orders.snapshot)
         if not self._only_looking:
             self.models.order(orders.models)
 
+    def _with(self, settings: str) -> tuple[NodeConfig | None, str]:
+        """Or else why not."""
+        try:
+            given = Tuning.checked(json.loads(settings or "{}"), "settings").model_dump(exclude_unset=True)
+            return NodeConfig.checked(self._own.model_dump(exclude_unset=True) | given, "settings"), ""
+        except SetupError as error:
+            return None, " ".join(str(error).split())
+
     def _complain(self, fault: str) -> None:
-        if fault != self.fault:
+        if fault not in ("", self.fault):
             log.error("%s: %s", self._own.name, fault)
         self.fault = fault
 

@@ -16,6 +16,7 @@ from protocol.errors import SetupError
 from protocol.vocabulary import Subject
 
 HAIL_MS, NEWS_MS = 1000, 200  # between heartbeats: while none is answered, and when there is something to tell or ask
+AGAIN_AT_ONCE = 10_000  # reports that are made due in one transaction, which is held in memory
 FIRST_ANSWER_MS = 5000
 SILENCE_MS = 30_000  # before the user is told
 
@@ -59,7 +60,7 @@ class Exchange:
         self._silent_ms: int | None = None  # since when none has been
         self._told: tuple[object, ...] | None = None
         self._gone: list[wire.Range] = []
-        self._warned = False
+        self._warned = self._lacking = False
         self.heard_ms = self._started_ms  # when anything last came of use
         self.waking_ms: int | None = None  # while it is about to sleep
 
@@ -71,7 +72,7 @@ class Exchange:
     def idle(self) -> bool:
         """Nothing is due, and the aggregator has had its chance to say that it lacks something."""
         asked = self.answered_ms >= 0 or self._now().monotonic_ms - self._started_ms > FIRST_ANSWER_MS
-        return asked and not self.outbox.due(1)
+        return asked and not (self._lacking or self.outbox.due(1))
 
     @property
     def understood(self) -> bool:
@@ -82,7 +83,7 @@ class Exchange:
         now, usual_ms = self._now(), round(1000 * self._steering.config.heartbeat_s)
         now_ms, self.outbox.capacity_bytes = now.monotonic_ms, self._steering.config.outbox_bytes
         if link.session != self._session:
-            self._session, self._epoch, self._told = link.session, None, None
+            self._session, self._epoch, self._told, self._silent_ms = link.session, None, None, None
         silent_ms = 0 if self._silent_ms is None else now_ms - self._silent_ms
         if self._epoch is None and (self.answered_ms >= 0 or link.trouble or silent_ms >= HAIL_MS):
             self.window.replayed_through = self.outbox.last_sequence
@@ -94,7 +95,10 @@ class Exchange:
         if self._told is None or now_ms - self._beat_ms >= min(usual_ms, self._urgency_ms(now_ms, usual_ms)):
             self.heartbeat(link)
         if self._epoch is not None:
-            for message in (self.window.next_message(now_ms), *self._steering.messages(now_ms)):
+            for message in (
+                self.window.next_message(now_ms),
+                *self._steering.messages(now_ms, self.answered_ms, self._session),
+            ):
                 if message:
                     link.publish(self.up, self._signed(message))
 
@@ -153,7 +157,7 @@ class Exchange:
             if answer.run_id == self._run_id and self._started_ms + answer.running_ms > self.answered_ms:
                 self._take_answer(answer, message.epoch, now_ms)
             if message.epoch == self._epoch:
-                self.window.take(message)
+                self.window.take(message, now_ms)
                 self._steering.models.take(message.part)
                 self.heard_ms = now_ms if message.reports or message.HasField("part") else self.heard_ms
 
@@ -161,6 +165,8 @@ class Exchange:
         enrolled_for = Subject.PILE if answer.pile else Subject.BOARD
         if enrolled_for is not self._steering.config.watches:
             raise Mismatch(f'watches: must be "{enrolled_for}", which is what {self._name} is enrolled for')
+        if self._warned:
+            log.info("%s: the aggregator answers again", self._name)
         self.answered_ms, self._silent_ms, self._warned = self._started_ms + answer.running_ms, None, False
         self._runs.earlier = []
         self._steering.timekeeper.learn(self.answered_ms, answer, now_ms)
@@ -169,10 +175,15 @@ class Exchange:
             self._epoch = epoch
             self.window.start_afresh()
         self.outbox.skip_to(answer.highest_sequence)
-        gone = [run for lacking in answer.lacking for run in self.outbox.send_again(lacking.first, lacking.last)]
+        gone, left = [], AGAIN_AT_ONCE
+        for lacking in answer.lacking:
+            if (last := min(lacking.last, lacking.first + left - 1)) >= lacking.first:
+                gone += self.outbox.send_again(lacking.first, last)
+                left -= last - lacking.first + 1
         self._gone = [
             wire.Range(first=first, last=last, damaged=why) for first, last, why in gone[: signing.MAX_LISTED]
         ]
+        self._lacking = not left  # a later answer has to name the rest
         if answer.lacking:
             self.window.replayed_through = max(self.window.replayed_through, answer.lacking[-1].last)
         if answer.HasField("orders"):
@@ -183,7 +194,8 @@ class Exchange:
             return max(HAIL_MS, 2 * self.window.pause_ms, (now_ms - self._silent_ms) // 4)
         if self._told != self._news():
             return NEWS_MS
-        return HAIL_MS if self._epoch is None or self.window.overdue(now_ms) else usual_ms
+        asking = self._epoch is None or self._lacking or self.window.overdue(now_ms) or self._steering.waiting
+        return max(HAIL_MS, self.window.pause_ms) if asking else usual_ms
 
     def _news(self) -> tuple[object, ...]:
         steering, stages = self._steering, [state.stage for state in self._steering.models.states()]

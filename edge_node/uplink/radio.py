@@ -36,6 +36,8 @@ class Radio:
                 last_sequence = exchange.outbox.last_sequence
             if exchange.waking_ms:
                 self._sleep(exchange.waking_ms, last_sequence)
+                if steering.config.sleep_command and self._finished():
+                    return None  # the command is switching the board off, and a goodbye would call that an outage
 
     def _talk(self, link: Connection) -> None:
         """Until the node ends, sleeps or has to log in anew."""

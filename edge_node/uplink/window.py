@@ -10,7 +10,8 @@ from edge_node.outbox import Key, Outbox, Part
 from protocol import wire_pb2 as wire
 
 MOST_ENTRIES, CAREFUL_ENTRIES = 500, 50  # the latter at first, and while the aggregator is busy
-MOST_BYTES = 256_000
+MOST_BYTES, CAREFUL_BYTES = 256_000, 32_000  # MQTT's ping must not wait long behind them on a slow link
+QUICK_MS = 4000
 GATHER_MS = 20  # a report leaves at once, but those that follow within this time share a disk write and a message
 OVERTAKEN_MS = 500  # several aggregators do not answer in order
 OVERDUE_MS, STALE_MS = 1000, 3000
@@ -26,20 +27,22 @@ class Window:
     def __init__(self, outbox: Outbox) -> None:
         self._outbox, self._in_flight = outbox, dict[Key, _Sent]()  # oldest first
         self._entries, self._answered_ms, self._sent_ms = CAREFUL_ENTRIES, -1, -LONGEST_PAUSE_MS
-        self.pause_ms = 0
+        self.pause_ms, self._bytes = 0, CAREFUL_BYTES
         self.replayed_through = outbox.last_sequence  # any report up to this has waited through an outage
 
     def start_afresh(self) -> None:
         self._in_flight.clear()
-        self._entries = CAREFUL_ENTRIES
+        self._entries, self._bytes = CAREFUL_ENTRIES, CAREFUL_BYTES
 
-    def take(self, message: wire.Downlink) -> None:
+    def take(self, message: wire.Downlink, now_ms: int) -> None:
         keys = [Key(Part.REPORT, sequence) for sequence in message.reports]
         keys += [Key(Part.PREVIEW, sequence) for sequence in message.previews]
         self._outbox.receipt(keys)
         for key in keys:
             if sent := self._in_flight.pop(key, None):
                 self.answered(sent.at_ms)
+                change = sent.size if now_ms - sent.at_ms < QUICK_MS else -sent.size // 2
+                self._bytes = max(CAREFUL_BYTES, min(MOST_BYTES, self._bytes + change))
         self.pause_ms = min(message.pause_ms, LONGEST_PAUSE_MS)
         self._entries = CAREFUL_ENTRIES if self.pause_ms else min(MOST_ENTRIES, self._entries + len(keys))
 
@@ -65,7 +68,7 @@ class Window:
                     self.replayed_through = self._outbox.last_sequence
         with self._outbox.unchanging:
             new = [key for key in self._outbox.due(self._entries) if key not in self._in_flight]
-            room_bytes = MOST_BYTES - sum(sent.size for sent in self._in_flight.values())
+            room_bytes = self._bytes - sum(sent.size for sent in self._in_flight.values())
             bodies = self._outbox.bodies(new[: max(0, self._entries - len(self._in_flight))], room_bytes)
         if not bodies:
             return None

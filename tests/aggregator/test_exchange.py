@@ -20,7 +20,9 @@ from edge_node.uplink.health import Health
 from protocol import signing
 from protocol import wire_pb2 as wire
 from protocol.mqtt import Message
+from protocol.vocabulary import Subject
 from tests.support.bench import RULES, T0, board_look, report
+from tests.support.piles import seen, stacked
 
 
 def gaps(bench):
@@ -110,7 +112,8 @@ def test_a_damaged_outbox_gives_up_only_the_reports_that_are_hit(node):
     assert [gap[:3] for gap in gaps(node.bench)] == [("outbox_destroyed", 1, False)]
 
 
-def test_after_a_restore_the_node_sends_just_what_is_lacking_and_owns_up_to_the_rest(node, tmp_path):
+def test_after_a_restore_the_node_sends_just_what_is_lacking_and_owns_up_to_the_rest(node, tmp_path, monkeypatch):
+    monkeypatch.setattr("edge_node.uplink.exchange.AGAIN_AT_ONCE", 4)
     node.capture(*range(1, 6))
     node.run(2)
     back_up(node.bench.database, tmp_path / "backup")
@@ -218,3 +221,16 @@ def test_in_a_large_yard_only_nodes_that_drive_no_sorter_and_have_no_backlog_are
     messages = [Message(signing.up_topic(name), bench.signed(name, uplink), T0) for name, uplink in uplinks.items()]
     receipts = ingest(bench.database, RULES, messages, lambda: T0, 3000).receipts
     assert [wire.Downlink.FromString(payload[: -signing.TAG_BYTES]).pause_ms for _, payload in receipts] == [0, 3000, 0]
+
+
+def test_an_unchanged_look_can_name_a_picture_that_was_read_again(bench, api):
+    bench.enrol("a", Subject.PILE)
+    bench.heartbeat("a", 1)
+    for stream, at_s in ((1, 10), (2, 20)):
+        (full := report(seen(stacked(8)), at_s)).origin = 42
+        bench.reports("a", {1: full}, at_s, stream)
+    for sequence in (2, 3, 4):
+        (unchanged := report(seen([]), 3600 * sequence)).pile.unchanged_since = 1
+        bench.reports("a", {sequence: unchanged}, 3600 * sequence, stream=2)
+    pile = api.get("/api/v1/piles/1").json()
+    assert (pile["log_count"], pile["counted_at"]) == (8, "2023-11-15T02:13:20Z")

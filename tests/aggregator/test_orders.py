@@ -1,12 +1,15 @@
 """Settings, models and keys, from the aggregator to a real node's orders."""
 
 import random
+import sys
 
+import numpy as np
 import pytest
 
 from aggregator.fleet import models, rotation, steering
 from aggregator.store.enrolment import named, revoke
 from aggregator.store.setups import Signature
+from edge_node.sources.base import Frame
 from edge_node.vision.model import SHIPPED
 from protocol import signing
 from protocol import wire_pb2 as wire
@@ -57,8 +60,8 @@ def test_settings_reach_a_node_that_was_offline_outlive_a_restart_and_can_be_giv
     ("changes", "message"),
     [
         ({"heartbeat": None}, "did you mean heartbeat_s"),
-        ({"source": "/etc"}, "source: not a known key"),
-        ({"sleep_command": ["reboot"]}, "sleep_command: not a known key"),
+        ({"source": "/etc"}, "source: can be changed only in"),
+        ({"sleep_command": ["reboot"]}, "sleep_command: can be changed only in"),
         ({"look_interval_s": "0,5"}, "look_interval_s: "),
     ],
 )
@@ -198,3 +201,49 @@ def test_the_api_runs_the_fleet(node, api, model):
     shown = api.post("/api/v1/nodes/a/revoke").json()
     assert (shown["status"], shown["snapshot_asked"], shown["models"][0]["name"]) == ("revoked", False, "mine")
     assert api.patch("/api/v1/nodes/a/settings", json={}).status_code == 409
+
+
+def test_a_setting_that_cannot_be_followed_does_not_cost_the_earlier_ones_at_a_restart(node):
+    for changes in ({"face": "bottom"}, {"sleep": True}):
+        node.order(steering.tune, changes)
+        node.run(11)
+    node.start()
+    assert node.steering.config.face == "bottom" and node.steering.fault
+
+
+def test_a_model_that_kills_the_node_in_its_check_is_not_checked_again(node, model, monkeypatch):
+    roll_out(node, model)
+    monkeypatch.setattr("edge_node.remote.models.known_answer", lambda *_: sys.exit())
+    with pytest.raises(SystemExit):
+        node.run(30)
+    node.start()
+    node.run(2)
+    assert (stage(node), in_use(node)) == ("rolled back", [])
+
+
+def test_a_node_that_is_switched_off_after_every_look_gets_through_a_trial(node, model):
+    roll_out(node, model)
+    node.run(20, until=lambda: in_use(node))
+    for _ in range(5):
+        node.start()
+        node.steering.models.count_start(1)
+        node.steering.models.looked(node.steering.models.files)
+    node.run(1)
+    assert stage(node) == "in use"
+
+
+def test_over_a_slow_link_no_part_and_no_snapshot_is_sent_twice_and_a_full_disk_only_delays(node, model):
+    node.run(1)
+    node.config.models_path.touch()  # so that nothing can be stored there
+    roll_out(node, model._replace(content=model.content[:200_000]))
+    node.run(15)
+    assert "cannot be stored" in node.shown.models[0].fault
+    node.config.models_path.unlink()
+    node.sent.clear()
+    node.delay_ms = 9000
+    node.order(steering.ask_for_snapshot)
+    node.run(30, until=lambda: node.steering.snapshots.wanted)
+    node.steering.snapshots.offer(Frame(np.zeros((90, 90, 3), np.uint8), captured=node.now()))
+    node.run(120, until=lambda: not node.steering.busy)
+    assert sorted(part for message in node.sent for part in message.want.parts) == list(range(7))
+    assert sum(message.HasField("snapshot") for message in node.sent) == 1 and node.shown.snapshot_at

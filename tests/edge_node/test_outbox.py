@@ -105,12 +105,15 @@ def test_on_a_full_disk_it_works_on_in_memory_up_to_a_limit_and_saves_all_afterw
             outbox.put(b"in memory")
             outbox.receipt(reports(1))
             meanwhile = outbox.due(9), outbox.trouble
+            for _ in range(200):  # what is delivered takes no room
+                outbox.put(bytes(100), bytes(100))
+                outbox.receipt([Key(part, outbox.last_sequence) for part in Part])
             for body in (bytes(5000), b"one too many"):
                 outbox.put(body)
             files_go_on = outbox.make_room()
     assert meanwhile[0] == reports(2) and "cannot be written" in meanwhile[1] and not files_go_on
     with Outbox(path, 10**9) as outbox:
-        assert (outbox.due(9), outbox.last_sequence, outbox.dropped_through) == (reports(2, 3), 4, 4)
+        assert (outbox.due(9), outbox.last_sequence, outbox.dropped_through) == (reports(2, 203), 204, 204)
 
 
 def test_delivered_reports_give_way_before_the_disk_is_full(path, monkeypatch):

@@ -39,6 +39,17 @@ def test_a_refused_enrolment_changes_nothing(site, name, options, cause):
     site.enrol("b", site.folder)
 
 
+def test_replacing_a_nodes_own_file_changes_only_its_key(site):
+    file = site.enrol("a", site.folder, "--join", "strips", settings='heartbeat_s = 3\nstate = "elsewhere"')
+    before = NodeConfig.read(file)
+    site.manage("nodes", "add", "a", "--line", "North", "--out", file, "--replace")
+    assert {name for name, value in NodeConfig.read(file) if value != getattr(before, name)} == {"key"}
+    other = call(
+        "nodes", "add", "b", "--line", "North", "--source", "0", "--out", file, "--replace", "--data", site.data
+    )
+    assert other.returncode == 2 and "File exists" in other.stderr
+
+
 def test_a_node_whose_source_is_missing_names_the_file_and_key(site):
     done = run("node", site.enrol("a", site.folder / "gone"))
     assert done.returncode == 2 and f"a.toml: source: {site.folder / 'gone'} does not exist" in done.stderr

@@ -12,8 +12,9 @@ install: .venv/installed
 demo: .venv/installed
 	$(BIN)/timberwatch demo
 
+# Many tests wait for processes, so three workers keep two cores busy.
 test: $(TOOLS)
-	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
+	$(BIN)/python -m pytest --numprocesses 3 --dist worksteal
 
 # mypy reads the training libraries' types, so this takes EXTRAS=dev,train.
 lint: $(TOOLS)

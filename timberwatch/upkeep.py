@@ -7,6 +7,7 @@ from aggregator.certificates import AUTHORITY_FILE
 from aggregator.fleet import rotation
 from aggregator.store.network import network_of
 from aggregator.upkeep import backups, retention
+from protocol.errors import SetupError
 from timberwatch.administering import changing, opened
 from timberwatch.console import say
 from timberwatch.options import given

@@ -44,6 +44,7 @@ class Models:
 
     def order(self, rollouts: Sequence[wire.Rollout]) -> None:
         with self.lock:
+            going_on = {download.rollout.id: download for download in self._downloads.values()}
             self._ordered, self._downloads = {"judge" if each.judge else "model": each for each in rollouts}, {}
             withdrawn = self._slots.keys() - self._ordered.keys()
             for name in withdrawn:
@@ -51,7 +52,7 @@ class Models:
             for name, rollout in self._ordered.items():
                 if self._slots.setdefault(name, Slot()).rollout != rollout.id:
                     file = self._file(rollout.sha256.hex())
-                    self._downloads[name] = Download(rollout, file.with_suffix(".part"))
+                    self._downloads[name] = going_on.get(rollout.id) or Download(rollout, file.with_suffix(".part"))
                     if _is_whole(file):
                         self._check(name)
             if withdrawn:

@@ -87,7 +87,7 @@ class Exchange:
         silent_ms = 0 if self._silent_ms is None else now_ms - self._silent_ms
         if self._epoch is None and (self.answered_ms >= 0 or link.trouble or silent_ms >= HAIL_MS):
             self.window.replayed_through = self.outbox.last_sequence
-        if (self._epoch is None or silent_ms or link.congested) and now_ms - self._noted_ms >= usual_ms:
+        if (self._epoch is None or silent_ms or link.congested) and now_ms - self._noted_ms >= usual_ms // 2:
             self._note_run(now)
         self.outbox.save()
         if not self._session or link.congested:

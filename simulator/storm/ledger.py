@@ -1,4 +1,4 @@
-"""What really happened to a node, from its own process and from its link. None of it comes from the database."""
+"""What really happened to a node, from its own process, from its link, and from watching its reports appear."""
 
 import time
 from collections import deque
@@ -14,7 +14,8 @@ class Ledger:
         self.name, self.key = name, key
         self.took_s: dict[int, float] = {}  # by picture; for a file, when it was first read
         self.kept: set[int] = set()  # the node had it in its outbox
-        self.receipted: dict[int, tuple[float, float]] = {}  # when that look was taken, and first receipted
+        self.receipted: set[int] = set()
+        self.stored: dict[int, tuple[float, float]] = {}  # when that look was taken, and first known to be stored
         self.runs: list[list[float]] = []
         self.last_kept, self.outbox_harmed = 0, False
         self.recorded = {upwards: deque[bytes](maxlen=RECORDED) for upwards in (True, False)}
@@ -47,4 +48,10 @@ class Ledger:
             downlink = wire.Downlink.FromString(payload[: -signing.TAG_BYTES])
             for sequence in downlink.reports:
                 if sent := self._sent.pop((downlink.stream, sequence), None):
-                    self.receipted.setdefault(sent[0], (sent[1], time.time()))
+                    self.receipted.add(sent[0])
+                    self.stored.setdefault(sent[0], (sent[1], time.time()))
+
+    def appeared(self, stream: int, sequence: int) -> None:
+        """In the database. A receipt may come much later, or never reach the link."""
+        if sent := self._sent.get((stream, sequence)):
+            self.stored.setdefault(sent[0], (sent[1], time.time()))

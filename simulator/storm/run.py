@@ -9,11 +9,11 @@ from pathlib import Path
 from random import Random
 from threading import Event
 
-from sqlalchemy import func, select
+from sqlalchemy import and_, func, select
 
 from aggregator.store.database import UNAVAILABLE, now_ms
 from aggregator.store.enrolment import enrolled
-from aggregator.store.tables import notices
+from aggregator.store.tables import nodes, notices, reports, streams
 from protocol.errors import SetupError
 from protocol.mqtt import Message
 from simulator.storm.cast import Cast
@@ -21,7 +21,7 @@ from simulator.storm.faults import Faults
 from simulator.storm.scenario import Fault, Feed, Scenario
 from simulator.storm.score import Score, score
 
-POLL_S = 0.1
+POLL_S, WATCH_S = 0.1, 0.01
 SETTLING_S, QUIET_S = 180, 1.5
 
 
@@ -42,6 +42,7 @@ class Storm:
             faults, end_s = Faults(cast, calm), cast.start_s + self._scenario.seconds
             threads = stack.enter_context(ThreadPoolExecutor(256))
             stack.callback(calm.set)
+            watching = threads.submit(_watch_the_database, cast, calm)
             while coming or time.time() < end_s or not all(each.done() for each in struck):
                 while coming and cast.start_s + coming[0].at_s <= time.time():
                     self._tell(_in_words(fault := coming.pop(0)))
@@ -56,6 +57,8 @@ class Storm:
                 unsettled = unsettled if _settled(cast) else time.monotonic()
                 if not self._watch(cast, stop):
                     return None
+            calm.set()
+            watching.result()
             for aggregator in cast.aggregators:
                 aggregator.kill()
             return score(self._scenario, cast, self._commands, len(struck), self._crashes)
@@ -73,6 +76,16 @@ class Storm:
                     process.start()
                 process.busy.release()
         return not stop.is_set()
+
+
+def _watch_the_database(cast: Cast, calm: Event) -> None:
+    newest = select(nodes.c.name, reports.c.stream, reports.c.sequence).join_from(nodes, streams)
+    its = reports.c.node_id == nodes.c.id, reports.c.stream == streams.c.stream, reports.c.sequence == streams.c.highest
+    newest = newest.join(reports, and_(*its))
+    while not calm.wait(WATCH_S):
+        with suppress(*UNAVAILABLE), cast.database.reading() as db:
+            for name, stream, sequence in db.execute(newest):
+                cast.players[name].ledger.appeared(stream, sequence)
 
 
 def _settled(cast: Cast) -> bool:

@@ -124,7 +124,7 @@ def _of_a_node(db: Connection, player: Player, pictures: int) -> dict[str, int]:
     ]
     in_gaps = {
         number
-        for number in (() if files else missing - ledger.receipted.keys())
+        for number in (() if files else missing - ledger.receipted)
         if any(since <= 1000 * ledger.took_s[number] <= until for since, until in shown)
     }
     claimed, exact = sum(gap.reports for gap in gaps), not any(gap.maybe_more for gap in gaps)
@@ -146,6 +146,4 @@ def _runs(player: Player, period: Span) -> list[Span]:
 
 
 def _fresh(player: Player) -> list[Span]:
-    return [
-        (round(1000 * at_s), round(1000 * (taken_s + FRESH_S))) for taken_s, at_s in player.ledger.receipted.values()
-    ]
+    return [(round(1000 * at_s), round(1000 * (taken_s + FRESH_S))) for taken_s, at_s in player.ledger.stored.values()]

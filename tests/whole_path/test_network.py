@@ -74,6 +74,7 @@ def test_three_commands_make_a_network_that_is_run_rotated_restored_and_revoked_
 
     site.manage("nodes", "revoke", "line")
     board_folder(folder, 1, first=8)
+    eventually(lambda: "line:" not in (site.data / "broker/passwords").read_text(), 5)
     troubles, found = checks(file)
     assert troubles["broker"] == "failed" and "--replace" in found["broker"]["fix"]
     assert (site.board_count(), site.get("nodes/line")["status"], node.poll()) == (8, "revoked", None)

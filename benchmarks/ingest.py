@@ -101,11 +101,8 @@ async def measure(looks: list[Look], nodes: int, scale: float, on_a_server: bool
         await crowd.connect(broker)
         stack.callback(crowd.close)
         for case, (each, over_s) in CASES.items():
-            before, messages, each = (
-                meter(),
-                sum(member.messages for member in crowd.members),
-                max(1, int(each * scale)),
-            )
+            each, messages = max(1, int(each * scale)), sum(member.messages for member in crowd.members)
+            before = meter()
             await crowd.deliver(each, over_s * scale)
             cost_s, sent = (meter() - before) / (each * nodes), sent + each * nodes
             messages = sum(member.messages for member in crowd.members) - messages

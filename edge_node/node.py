@@ -11,9 +11,10 @@ from edge_node.clock import monotonic_ms
 from edge_node.config import NodeConfig
 from edge_node.looking import Looking
 from edge_node.outbox import Outbox
-from edge_node.outbox_file import Damaged, salvage
+from edge_node.outbox_file import Damaged
 from edge_node.remote.steering import Steering
 from edge_node.reporter import PILE_MEMORY
+from edge_node.salvage import salvage
 from edge_node.sources.base import Run, Source
 from edge_node.uplink.exchange import Exchange
 from edge_node.uplink.health import Health
@@ -65,6 +66,7 @@ class Node:
             except Damaged:
                 if (salvages := salvages + 1) > MOST_SALVAGES:
                     raise
+                self._exhausted.clear()  # files are read again
                 saved = salvage(path, PILE_MEMORY)
                 log.error("%s was damaged; a new one has the %d reports of it that were whole", path, saved)
 

@@ -1,4 +1,4 @@
-"""The outbox's SQLite file. It works on in memory while the disk is full, and can be salvaged when it is damaged."""
+"""The outbox's SQLite file. It works on in memory while the disk is full."""
 
 import logging
 import sqlite3
@@ -6,7 +6,7 @@ import threading
 import time
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
@@ -85,7 +85,7 @@ class OutboxFile:
             elif found != FORMAT:
                 db.close()
                 raise SetupError(f"{path}: written by a later version of Timberwatch; upgrade this one")
-            self.state = _state_in(db) or self.give_up()
+            self.state = state_in(db) or self.give_up()
         self._saved = astuple(self.state)
 
     @property
@@ -182,52 +182,7 @@ def _explained(path: Path, error: Exception) -> UserError:
     return Damaged(f"{path}: the outbox is damaged")
 
 
-def _state_in(db: sqlite3.Connection) -> State | None:
+def state_in(db: sqlite3.Connection) -> State | None:
     row = db.execute(f"SELECT {STATE} FROM state").fetchone()
     sound = row and all(isinstance(value, int) for value in row) and 0 <= min(row[2:]) <= max(row[2:]) <= row[1] < 2**46
     return State(*row) if sound else None
-
-
-def salvage(path: Path, remembered: Sequence[str]) -> int:
-    """Puts a new outbox in its place, with every report that is still whole, and says how many that is.
-
-    Bookmarks are not taken over: files are read again, and the aggregator stores only what it lacks.
-    """
-    (fresh := Path(f"{path}.new")).unlink(missing_ok=True)
-    state, saved = None, 0
-    with closing(sqlite3.connect(path)) as old:
-        old.text_factory = lambda text: text.decode(errors="replace")
-        with suppress(sqlite3.DatabaseError, UnicodeDecodeError):
-            old.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA writable_schema=ON;")  # forgives a wrong length
-            state = _state_in(old)
-        new = OutboxFile(fresh, state)
-        for part, sequence, receipted, crc, body in _readable(old, "entries") if state else ():
-            if part == 0 and crc == new.state.crc(body, part, sequence):
-                new.write(PUT_ENTRY, [(part, sequence, int(receipted == 1), crc, body)])
-                new.state.last_sequence, saved = max(new.state.last_sequence, sequence), saved + 1
-                if saved % 10_000 == 0:
-                    new.save()
-        for key, crc, value in _readable(old, "memory") if state else ():
-            if key in remembered and crc == new.state.crc(value, key):
-                new.write(PUT_MEMORY, [(key, crc, value)])
-    new.state.damaged_through = new.state.last_sequence
-    new.close()
-    if new.trouble:
-        raise UserError(f"{path}: the outbox is damaged, and there is no room for a new one")
-    Path(f"{path}-wal").unlink(missing_ok=True)
-    path.replace(f"{path}.damaged")
-    fresh.replace(path)
-    return saved
-
-
-def _readable(db: sqlite3.Connection, table: str) -> Iterator[Any]:
-    """Leaps over what is damaged, twice as far at each try."""
-    at, leap = 0, 1
-    while at < 2**62:
-        try:
-            for rowid, *row in db.execute(f"SELECT rowid, * FROM {table} NOT INDEXED WHERE rowid > ?", (at,)):
-                at, leap = max(at, rowid), 1
-                yield row
-            return
-        except (sqlite3.DatabaseError, UnicodeDecodeError):
-            at, leap = at + leap, 2 * leap

@@ -1,7 +1,7 @@
 """A node's side of the protocol. It has no socket or thread of its own, and takes the time from its caller's clock."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from edge_node import clock
@@ -43,13 +43,8 @@ class Exchange:
     def __init__(
         self, outbox: Outbox, health: Health, steering: Steering, now: Callable[[], wire.Clock] = clock.now
     ) -> None:
-        self.outbox, self.window, self._health, self._steering, self._now = (
-            outbox,
-            Window(outbox),
-            health,
-            steering,
-            now,
-        )
+        self.outbox, self.window = outbox, Window(outbox)
+        self._health, self._steering, self._now = health, steering, now
         self._name = steering.config.name
         self.up, self.down = signing.up_topic(self._name), signing.down_topic(self._name)
         self._run_id, self._started_ms = signing.new_id(), health.started_ms or now().monotonic_ms
@@ -95,10 +90,8 @@ class Exchange:
         if self._told is None or now_ms - self._beat_ms >= min(usual_ms, self._urgency_ms(now_ms, usual_ms)):
             self.heartbeat(link)
         if self._epoch is not None:
-            for message in (
-                self.window.next_message(now_ms),
-                *self._steering.messages(now_ms, self.answered_ms, self._session),
-            ):
+            reports = self.window.next_message(now_ms)
+            for message in (reports, *self._steering.messages(now_ms, self.answered_ms, self._session)):
                 if message:
                     link.publish(self.up, self._signed(message))
 
@@ -144,10 +137,8 @@ class Exchange:
         return self._beat_ms
 
     def take(self, payload: bytes) -> None:
-        message, now_ms = (
-            open_signed(wire.Downlink, self._steering.keys[0], self.down, payload),
-            self._now().monotonic_ms,
-        )
+        message = open_signed(wire.Downlink, self._steering.keys[0], self.down, payload)
+        now_ms = self._now().monotonic_ms
         if message is None:
             self._rejected += not any(signing.verify(key, self.down, payload) for key in self._steering.keys[1:])
         elif message.nudge:
@@ -175,19 +166,20 @@ class Exchange:
             self._epoch = epoch
             self.window.start_afresh()
         self.outbox.skip_to(answer.highest_sequence)
-        gone, left = [], AGAIN_AT_ONCE
-        for lacking in answer.lacking:
-            if (last := min(lacking.last, lacking.first + left - 1)) >= lacking.first:
-                gone += self.outbox.send_again(lacking.first, last)
-                left -= last - lacking.first + 1
-        self._gone = [
-            wire.Range(first=first, last=last, damaged=why) for first, last, why in gone[: signing.MAX_LISTED]
-        ]
-        self._lacking = not left  # a later answer has to name the rest
-        if answer.lacking:
-            self.window.replayed_through = max(self.window.replayed_through, answer.lacking[-1].last)
+        self._send_again(answer.lacking)
         if answer.HasField("orders"):
             self._steering.take(answer.orders)
+
+    def _send_again(self, lacking: Sequence[wire.Range]) -> None:
+        gone, left = [], AGAIN_AT_ONCE
+        for each in lacking:
+            if (last := min(each.last, each.first + left - 1)) >= each.first:
+                gone += self.outbox.send_again(each.first, last)
+                left -= last - each.first + 1
+                self.window.replayed_through = max(self.window.replayed_through, last)
+        self._gone = [wire.Range(first=first, last=last, damaged=why) for first, last, why in gone]
+        del self._gone[signing.MAX_LISTED :]
+        self._lacking = not left  # a later answer has to name the rest
 
     def _urgency_ms(self, now_ms: int, usual_ms: int) -> int:
         if self._silent_ms is not None:

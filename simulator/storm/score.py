@@ -61,10 +61,8 @@ def score(scenario: Scenario, cast: Cast, commands: Sequence[Message], faults: i
             counts.update(_of_a_node(db, player, cast.pictures(player.plan)))
         overall, _, _ = time_shares(db, enrolled(db), period, now_ms())
         totalled = db.scalar(select(func.sum(board_counts.c.boards))) or 0
-        rejected, opened = (
-            db.scalar(select(func.sum(nodes.c.rejected_messages))) or 0,
-            db.scalars(select(alerts.c.id)).all(),
-        )
+        rejected = db.scalar(select(func.sum(nodes.c.rejected_messages))) or 0
+        opened = db.scalars(select(alerts.c.id)).all()
         quarantined = db.scalar(select(func.count()).select_from(quarantine)) or 0
     told = [line for _, message in cast.webhook.taken for line in message.splitlines() if not line.startswith("Closed")]
     sorted_ = Counter(json.loads(message.payload)["image"] for message in commands)

@@ -154,10 +154,8 @@ def test_lost_reports_and_a_failing_node_are_alerted_until_they_have_passed(benc
         return [alert["message"] for alert in api.get("/api/v1/alerts?open=true").json()["items"]]
 
     bench.enrol("a")
-    lost, hot = (
-        "At least 7 reports of the node a at North are lost.",
-        "The node a at North runs hot, and needs shade or air.",
-    )
+    lost = "At least 7 reports of the node a at North are lost."
+    hot = "The node a at North runs hot, and needs shade or air."
     assert open_at(1, dropped_through=7, temperature_c=82) == [hot, lost]
     assert open_at(2, temperature_c=75) == [hot, lost]
     assert open_at(4 * DAY_S, disk_free_bytes=10**6) == ["The node a at North has its disk nearly full."]

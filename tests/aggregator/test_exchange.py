@@ -14,7 +14,7 @@ from aggregator.upkeep.backups import back_up, restore
 from aggregator.yard.availability import time_shares
 from aggregator.yard.gaps import list_gaps
 from aggregator.yard.paging import to_ms
-from edge_node.outbox_file import salvage
+from edge_node.salvage import salvage
 from edge_node.uplink.exchange import Exchange
 from edge_node.uplink.health import Health
 from protocol import signing

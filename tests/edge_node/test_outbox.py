@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from edge_node import outbox_file
 from edge_node.outbox import Bookmark, Key, Outbox, Part
-from edge_node.outbox_file import Damaged, salvage
+from edge_node.outbox_file import Damaged
+from edge_node.salvage import salvage
 from protocol.errors import SetupError
 
 

@@ -58,10 +58,13 @@ class Cluster:
 
     def new_database(self, template: str = "template1") -> str:
         """Its URL."""
-        self.execute(f"CREATE DATABASE {(name := f'site_{secrets.token_hex(6)}')} TEMPLATE {template}")
+        self._execute(f"CREATE DATABASE {(name := f'site_{secrets.token_hex(6)}')} TEMPLATE {template}")
         return self.url(name)
 
-    def execute(self, statement: str) -> None:
+    def drop(self, url: str) -> None:
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def _execute(self, statement: str) -> None:
         with psycopg.connect(self.url(), autocommit=True) as server:
             server.execute(statement.encode())
 

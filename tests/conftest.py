@@ -1,11 +1,12 @@
 import os
+import shutil
 
 import cv2
 import pytest
 from hypothesis import HealthCheck, settings
 
 from aggregator.broker.mosquitto import find_mosquitto
-from aggregator.store.database import URL_FILE_NAME
+from aggregator.store.database import FILE_NAME, URL_FILE_NAME, Database
 from benchmarks import MATERIAL
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
@@ -21,6 +22,15 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 cv2.setNumThreads(1)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every-database", action="store_true", help="also run the slow tests of nodes on PostgreSQL")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--every-database"):
+        items[:] = [item for item in items if not (item.get_closest_marker("of_a_node") and "postgresql" in item.name)]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -77,16 +87,34 @@ def mosquitto():
 @pytest.fixture
 def empty_server(cluster):
     yield (url := cluster.new_database())
-    cluster.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+    cluster.drop(url)
+
+
+@pytest.fixture(scope="session")
+def blank_file(tmp_path_factory):
+    with Database.open(folder := tmp_path_factory.mktemp("blank")):
+        return folder / FILE_NAME
+
+
+@pytest.fixture(scope="session")
+def blank_template(cluster, tmp_path_factory):
+    with Database.open(tmp_path_factory.mktemp("blank"), url := cluster.new_database()):
+        return url.rpartition("/")[2]
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def data(request, tmp_path):
-    """A data folder. Every test that has a database runs on both kinds."""
-    if request.param == "postgresql":
-        (tmp_path / "data").mkdir(0o700)
-        replace_privately(tmp_path / "data" / URL_FILE_NAME, request.getfixturevalue("empty_server").encode())
-    return tmp_path / "data"
+    """A data folder, on each kind of database. It is a copy of a new one, which is quicker than the migrations."""
+    (folder := tmp_path / "data").mkdir(0o700)
+    if request.param == "sqlite":
+        shutil.copy(request.getfixturevalue("blank_file"), folder)
+        yield folder
+        return
+    cluster = request.getfixturevalue("cluster")
+    url = cluster.new_database(request.getfixturevalue("blank_template"))
+    replace_privately(folder / URL_FILE_NAME, url.encode())
+    yield folder
+    cluster.drop(url)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, inspect, select
 from sqlalchemy.exc import DatabaseError, DBAPIError, InterfaceError, InternalError, OperationalError
 
 from aggregator.store.sqlite import Sqlite
@@ -125,7 +125,12 @@ class Database:
         return self
 
     def _migrate(self) -> None:
-        from alembic import command, config, util  # slow to import, and the broker's process never needs it
+        with self.reading() as db:
+            if {"alembic_version", "site"} <= set(inspect(db).get_table_names()):
+                at = db.exec_driver_sql("SELECT version_num FROM alembic_version, site").scalar()
+                if at == max(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/*.py")):
+                    return
+        from alembic import command, config, util  # slow to import
 
         with self.writing() as db:
             settings = config.Config(attributes={"connection": db})

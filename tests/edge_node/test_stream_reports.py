@@ -153,6 +153,7 @@ def test_a_node_says_what_it_missed_and_reports_a_board_that_a_stop_cuts_short(t
     assert caplog.text.count("cannot keep up") == caplog.text.count("1 of 5 frames were not seen") == 1
 
 
+@pytest.mark.of_a_node
 def test_the_aggregator_hears_how_many_frames_were_missed(site):
     class Overloaded:
         def frames(self, run):

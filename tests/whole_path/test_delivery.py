@@ -43,6 +43,7 @@ def test_boards_and_piles_arrive_once_and_bad_files_are_counted(site):
     assert site.get("piles")["items"][0]["log_count"] == site.get("yard")["logs"]["total"] == 51
 
 
+@pytest.mark.of_a_node
 def test_a_node_works_on_while_the_aggregator_is_away_and_says_when_it_dies(site):
     file = site.enrol("line", board_folder(site.folder / "boards", 3), "--mqtt-port", site.mqtt_port)
     node = site.start("node", file)
@@ -56,6 +57,7 @@ def test_a_node_works_on_while_the_aggregator_is_away_and_says_when_it_dies(site
     eventually(lambda: site.get("nodes/line")["status"] == "offline", seconds=10)  # by its last will
 
 
+@pytest.mark.of_a_node
 def test_a_link_that_silently_loses_messages_loses_no_board(site):
     site.serve()
     rng, lost = random.Random(1), []
@@ -76,6 +78,7 @@ def test_a_link_that_silently_loses_messages_loses_no_board(site):
     assert site.board_names() == names(250)
 
 
+@pytest.mark.of_a_node
 def test_forged_receipts_release_nothing(site):
     site.serve()
     forging = True
@@ -97,6 +100,7 @@ def test_forged_receipts_release_nothing(site):
     assert site.board_names() == names(2)
 
 
+@pytest.mark.of_a_node
 def test_a_small_outbox_makes_a_folder_wait_instead_of_dropping_boards(site):
     folder = board_folder(site.folder / "boards", 150)
     node = site.start(
@@ -129,6 +133,7 @@ def test_boards_come_back_after_the_data_folder_is_restored_from_a_copy(site):
 
 
 @pytest.mark.parametrize("harm", ["deleted", "damaged"])
+@pytest.mark.of_a_node
 def test_a_folders_node_that_loses_its_outbox_carries_on_and_doubles_nothing(site, harm):
     site.serve()
     file, outbox = site.enrol("line", board_folder(site.folder / "boards", 3)), site.folder / "line.board.outbox"
@@ -139,6 +144,7 @@ def test_a_folders_node_that_loses_its_outbox_carries_on_and_doubles_nothing(sit
     assert (site.board_names(), [gap["cause"] for gap in site.get("gaps")["items"]]) == (names(5), ["outbox_destroyed"])
 
 
+@pytest.mark.of_a_node
 def test_a_wrong_key_is_reported_as_such(site):
     site.serve()
     file = site.enrol("line", board_folder(site.folder / "boards", 1))
@@ -147,6 +153,7 @@ def test_a_wrong_key_is_reported_as_such(site):
     assert done.returncode == 2 and "refuses the node line" in done.stderr
 
 
+@pytest.mark.of_a_node
 def test_a_mistaken_subject_is_named_and_uses_up_no_picture(site):
     site.serve()
     file = site.enrol("line", board_folder(site.folder / "boards", 2))
@@ -159,6 +166,7 @@ def test_a_mistaken_subject_is_named_and_uses_up_no_picture(site):
     assert site.board_names() == names(2)
 
 
+@pytest.mark.of_a_node
 def test_a_node_whose_file_is_replaced_goes_on_without_doubling_a_board(site):
     site.serve()
     folder = board_folder(site.folder / "boards", 2)
@@ -180,12 +188,14 @@ def test_one_aggregator_has_a_data_folder_and_stops_if_it_is_taken_away(site):
     assert site.server.wait(20) == 1
 
 
+@pytest.mark.of_a_node
 def test_a_node_that_is_pointed_at_the_web_port_says_so(site):
     site.serve()
     file = site.enrol("line", board_folder(site.folder / "boards", 1), "--mqtt-port", site.port)
     assert any("no MQTT broker answers" in line for line in site.start("node", file, stderr=subprocess.PIPE).stderr)
 
 
+@pytest.mark.of_a_node
 def test_the_real_boards_arrive_exactly_once_though_everything_is_killed_on_the_way(site, material):
     folder = material / "data/boards/val/images"
     site.serve()

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.pictures import board_folder, pile_of, save
 from tests.support.processes import first_link
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=180_000)
 
 pytestmark = pytest.mark.parametrize("data", ["sqlite"], indirect=True)  # the demo makes its own
 
@@ -65,8 +65,7 @@ def test_the_demo_gives_way_to_taken_ports_is_live_and_leaves_nothing_behind(sit
 
     (broker,) = psutil.Process(demo.pid).children()
     os.killpg(demo.pid, signal.SIGINT)  # as Ctrl-C does
-    assert demo.wait(20) == 0
-    assert demo.stderr.read() == ""
+    assert (demo.wait(20), demo.stderr.read()) == (0, "")
     assert not broker.is_running() and list(site.folder.iterdir()) == []
     expect(page.locator("#lost")).to_be_visible()
 

@@ -89,6 +89,7 @@ def test_three_commands_make_a_network_that_is_run_rotated_restored_and_revoked_
     }
 
 
+@pytest.mark.of_a_node
 def test_battery_nodes_on_a_pile_sleep_without_being_down_look_together_and_slow_down(site):
     site.serve(*LISTEN)
     scene, rng, slept = pile_of(20).pixels, np.random.default_rng(0), site.folder / "slept"
@@ -115,6 +116,7 @@ def test_battery_nodes_on_a_pile_sleep_without_being_down_look_together_and_slow
     assert [node["outages"] for node in site.get("availability")["nodes"]] == [0, 0]
 
 
+@pytest.mark.of_a_node
 def test_a_model_that_fails_at_work_is_rolled_back_and_no_picture_is_lost(site):
     site.serve()
     folder, stop = board_folder(site.folder / "boards", 1), Event()

@@ -137,7 +137,8 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self._leaving = True
         self._client.disconnect()
-        self._client.loop_stop()
+        with suppress(AttributeError):  # paho's thread forgets itself as it ends, which may be just before the join
+            self._client.loop_stop()
 
     @property
     def congested(self) -> bool:

@@ -13,7 +13,11 @@ from tests.support.processes import first_link
 
 expect.set_options(timeout=180_000)
 
-pytestmark = pytest.mark.parametrize("data", ["sqlite"], indirect=True)  # the demo makes its own
+
+@pytest.fixture
+def data(tmp_path):
+    """None is made: the demo has its own."""
+    return tmp_path / "data"
 
 
 @pytest.fixture

@@ -9,7 +9,11 @@ import pytest
 from tests.support.pictures import knotty_board, pile_of, save
 from tests.support.processes import eventually, first_link
 
-pytestmark = pytest.mark.parametrize("data", ["sqlite"], indirect=True)  # the demo makes its own
+
+@pytest.fixture
+def data(tmp_path):
+    """None is made: the demo has its own."""
+    return tmp_path / "data"
 
 
 def test_a_plain_install_of_the_wheel_runs_from_any_folder_without_a_training_library(site, monkeypatch):

@@ -1,8 +1,9 @@
 """A model file: an int8 LiteRT network, with its description in the file's own metadata."""
 
+import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import RLock
@@ -125,15 +126,15 @@ def trial_run(path: Path) -> Iterator[None]:
 @contextmanager
 def without_native_messages() -> Iterator[None]:
     """LiteRT announces XNNPACK on standard error the first time, and has no setting against that."""
-    with _SILENCING:
-        kept = os.dup(2)
-        try:
-            with Path(os.devnull).open("w") as nowhere:
-                os.dup2(nowhere.fileno(), 2)
-            yield
-        finally:
-            os.dup2(kept, 2)
-            os.close(kept)
+    with _SILENCING, ExitStack() as undo:
+        for handler in logging.getLogger().handlers:  # another thread's line waits, or it would vanish too
+            handler.acquire()
+            undo.callback(handler.release)
+        undo.callback(os.close, kept := os.dup(2))
+        undo.callback(os.dup2, kept, 2)
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
 
 
 def metadata(content: bytes, name: bytes = METADATA_NAME) -> bytes:

@@ -1,9 +1,12 @@
+import logging
+from threading import Thread
+
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from edge_node.vision.known_answer import agrees, known_answer
-from edge_node.vision.model import SHIPPED
+from edge_node.vision.model import SHIPPED, without_native_messages
 
 TASKS = "board", "pile", "judge"
 
@@ -29,3 +32,13 @@ def test_spoilt_weights_do_not(task, tmp_path):
     weights = next(each for each in tensors if each.size > 400 and each.any() and each.tobytes() in content)
     (spoilt := tmp_path / "spoilt").write_bytes(content.replace(weights.tobytes(), weights.tobytes()[::-1]))
     assert not agrees(known_answer(spoilt, task), known_answer(SHIPPED / f"{task}.tflite", task))
+
+
+def test_another_threads_message_is_not_swallowed_while_a_model_is_tried(capfd, monkeypatch):
+    with open(2, "w", closefd=False) as stderr:
+        monkeypatch.setattr(logging.getLogger(), "handlers", [logging.StreamHandler(stderr)])
+        with without_native_messages():
+            (other := Thread(target=logging.error, args=["cannot reach the broker"])).start()
+            other.join(0.2)
+        other.join()
+    assert "cannot reach the broker" in capfd.readouterr().err

@@ -19,7 +19,7 @@ from protocol.checkup import CLOCK_TOLERANCE_S, HOT_C, SET_THE_CLOCK, Check, Sta
 from protocol.errors import UserError
 from protocol.mqtt import Connection
 from protocol.probe import connects, round_trip
-from protocol.signing import broker_password, down_topic
+from protocol.signing import down_topic
 from protocol.tuning import Join
 from protocol.vocabulary import Subject, Unusable
 
@@ -102,8 +102,7 @@ def _vision(config: NodeConfig, pixels: Pixels | None) -> Iterator[Check]:
 
 def _network(steering: Steering) -> Iterator[Check]:
     config, broker, echo = steering.config, steering.broker, None
-    passwords = [broker_password(key) for key in steering.keys]
-    with Connection(broker, config.name, passwords, down_topic(config.name)) as connection:
+    with Connection(broker, config.name, steering.passwords, down_topic(config.name)) as connection:
         if not connects(connection):
             ours = "It was revoked, or its file replaced: `timberwatch nodes add --replace` makes a new one."
             theirs = f"At the broker, add the login {config.login} with the password in the node's file."

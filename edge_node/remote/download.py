@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from edge_node.uplink.window import OVERTAKEN_MS
+from edge_node.uplink.window import lost_before
 from protocol import wire_pb2 as wire
 from protocol.signing import MODEL_PART_BYTES, MOST_PARTS_WANTED
 
@@ -24,7 +24,7 @@ class Download:
     def want(self, now_ms: int, answered_ms: int) -> wire.Want | None:
         """A part is lost once a later heartbeat has been answered. A slow link, which also has the reports to carry,
         is asked for fewer at a time."""
-        if self._asked and not self._asked_ms < min(answered_ms, now_ms - OVERTAKEN_MS):
+        if self._asked and not self._asked_ms < lost_before(now_ms, answered_ms):
             return None
         quick = now_ms - self._asked_ms < QUICK_MS
         self._at_once = min(2 * self._at_once, MOST_PARTS_WANTED) if quick else max(1, self._at_once // 2)

@@ -6,7 +6,7 @@ from threading import Event
 from edge_node import picture
 from edge_node.picture import Pixels
 from edge_node.sources.base import Frame
-from edge_node.uplink.window import OVERTAKEN_MS
+from edge_node.uplink.window import lost_before
 from protocol import wire_pb2 as wire
 
 MOST_PIXELS, LONGEST_SIDE, MOST_BYTES, LEAST_BYTES = 2_100_000, 8000, 400_000, 20_000
@@ -42,7 +42,7 @@ class Snapshots:
         """Again only once a later heartbeat has been answered; and smaller, if it may have choked the connection."""
         if not self._request or self._taken.request != self._request:
             return None
-        if self._sent and not self._sent[0] < min(answered_ms, now_ms - OVERTAKEN_MS):
+        if self._sent and not self._sent[0] < lost_before(now_ms, answered_ms):
             return None
         if self._sent and self._sent[1] != session:
             self._taken.jpeg = _within(picture.decode(self._taken.jpeg), max(LEAST_BYTES, len(self._taken.jpeg) // 3))

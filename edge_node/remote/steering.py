@@ -42,6 +42,10 @@ class Steering:
         return self._kept.keys or [self._own_key]
 
     @property
+    def passwords(self) -> list[str]:
+        return [signing.broker_password(key) for key in self.keys]
+
+    @property
     def broker(self) -> Broker:
         return replace(self._own.broker_address, authority=self._kept.authority or self._own.authority)
 

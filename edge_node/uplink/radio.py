@@ -9,7 +9,6 @@ from edge_node.clock import monotonic_ms
 from edge_node.remote.steering import Steering
 from edge_node.uplink.exchange import Exchange, Mismatch
 from protocol.mqtt import Connection
-from protocol.signing import broker_password
 
 TICK_S = 0.2
 PARTING_MS = 1000
@@ -27,8 +26,9 @@ class Radio:
     def run(self) -> None:
         exchange, steering = self._exchange, self._steering
         while True:
-            passwords = [broker_password(key) for key in steering.keys]
-            with Connection(steering.broker, steering.config.name, passwords, exchange.down, exchange.will) as link:
+            with Connection(
+                steering.broker, steering.config.name, steering.passwords, exchange.down, exchange.will
+            ) as link:
                 exchange.outbox.on_put = link.wake
                 self._talk(link)
                 if self._finished():

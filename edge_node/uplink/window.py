@@ -18,6 +18,11 @@ OVERDUE_MS, STALE_MS = 1000, 3000
 LONGEST_PAUSE_MS = 10_000
 
 
+def lost_before(now_ms: int, answered_ms: int) -> int:
+    """What left before this time and has no answer is lost: something that left later has been answered."""
+    return min(answered_ms, now_ms - OVERTAKEN_MS)
+
+
 class _Sent(NamedTuple):
     at_ms: int
     size: int
@@ -60,7 +65,7 @@ class Window:
     def next_message(self, now_ms: int) -> wire.Uplink | None:
         if now_ms < self._sent_ms + self.pause_ms:
             return None
-        lost_before_ms = min(self._answered_ms, now_ms - OVERTAKEN_MS - self.pause_ms)
+        lost_before_ms = lost_before(now_ms - self.pause_ms, self._answered_ms)
         for key, sent in list(self._in_flight.items()):
             if sent.at_ms < lost_before_ms:
                 del self._in_flight[key]

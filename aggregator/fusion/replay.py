@@ -23,13 +23,13 @@ from aggregator.store.setups import setups_of
 from aggregator.store.statements import upsert
 from aggregator.store.tables import (
     checkpoints,
+    corrections,
     log_events,
     movements,
     pile_days,
     pile_looks,
     piles,
     places,
-    recounts,
     reports,
     sorters,
 )
@@ -139,7 +139,7 @@ def _fold(db: Connection, pile_id: int, ledger: Ledger, period: tuple[int, int],
         if full := base if base_sequence else body:  # without its base, an unchanged report says nothing
             fold.observe(ledger, node, parsed(full)[1], time_uncertain, setups)
 
-    asked = select(recounts.c.at_ms).where(recounts.c.pile_id == pile_id, recounts.c.at_ms.between(*period))
+    asked = select(corrections.c.at_ms).where(corrections.c.pile_id == pile_id, corrections.c.at_ms.between(*period))
     edits: list[Step] = [(at, partial(fold.recount, ledger)) for at in sorted(db.scalars(asked))]
     with db.execute(_LOOKS.where(pile_looks.c.place_id == pile_id, pile_looks.c.captured_ms.between(*period))) as rows:
         looks: Iterable[Step] = ((at_ms, partial(observe, *rest)) for at_ms, *rest in rows)
@@ -151,7 +151,7 @@ def _fold(db: Connection, pile_id: int, ledger: Ledger, period: tuple[int, int],
 
 
 def _next_ms(db: Connection, pile_id: int, after_ms: int) -> int | None:
-    sources = (pile_looks.c.place_id, pile_looks.c.captured_ms), (recounts.c.pile_id, recounts.c.at_ms)
+    sources = (pile_looks.c.place_id, pile_looks.c.captured_ms), (corrections.c.pile_id, corrections.c.at_ms)
     times = (db.scalar(select(func.min(at_ms)).where(pile == pile_id, at_ms > after_ms)) for pile, at_ms in sources)
     return min((at_ms for at_ms in times if at_ms is not None), default=None)
 

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from aggregator.stock.details import Details
 from aggregator.store.names import Conflict, checked_name
-from aggregator.store.tables import checkpoints, lots, nodes, piles, places, recounts
+from aggregator.store.tables import checkpoints, corrections, lots, nodes, piles, places
 from aggregator.yard.paging import to_time
 from protocol.errors import InputError
 from protocol.vocabulary import Subject
@@ -85,7 +85,7 @@ def ask_recount(db: Connection, pile_id: int, at_ms: int, by: str) -> None:
     at_ms = max(
         at_ms, db.scalar(select(func.max(checkpoints.c.at_ms) + 1).where(checkpoints.c.pile_id == pile_id)) or 0
     )
-    db.execute(recounts.insert().values(pile_id=pile_id, at_ms=at_ms, created_by=by))
+    db.execute(corrections.insert().values(pile_id=pile_id, at_ms=at_ms, created_by=by))
     mark_due(db, pile_id, at_ms)
 
 

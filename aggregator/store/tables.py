@@ -52,6 +52,7 @@ site = Table(
     Column("retention", JSON, nullable=False, default={}),
     Column("unattributed_messages", BigInteger, nullable=False, default=0),  # on the topic of no enrolled node
     Column("assumptions", JSON, nullable=False, default={}),  # those that were changed
+    Column("settings", JSON, nullable=False, default={}),  # see settings.py
     Column("rules", Text),  # the version that `serve` was last given
 )
 
@@ -62,6 +63,7 @@ tokens = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("role", Text, nullable=False),
     Column("digest", LargeBinary, nullable=False, unique=True),
+    Column("password", LargeBinary),  # salted and hashed; null for one who signs in by the token alone
     Column("created_ms", BigInteger, nullable=False),
 )
 
@@ -71,6 +73,18 @@ sessions = Table(
     Column("digest", LargeBinary, primary_key=True),
     Column("token_id", ForeignKey("tokens.id", ondelete="CASCADE"), nullable=False),
     Column("expires_ms", BigInteger, nullable=False),
+)
+
+# Who changed what. Rows are only added.
+changes = Table(
+    "changes",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("made_by", Text, nullable=False, index=True),
+    Column("action", Text, nullable=False),
+    Column("subject", Text),
+    Column("details", JSON, nullable=False),
 )
 
 # Saw lines (their subject is "board") and piles.
@@ -380,17 +394,27 @@ setups = Table(
     Column("created_by", Text, nullable=False),
 )
 
-recounts = Table(
-    "recounts",
+corrections = Table(
+    "corrections",
     metadata,
     Column("id", RowId, primary_key=True),
     _of_a_pile(primary_key=False),
     Column("at_ms", BigInteger, nullable=False),
     Column("created_by", Text, nullable=False),
+    Column("change", JSON, nullable=False, default={}),  # empty for a recount
     Index(None, "pile_id", "at_ms"),
 )
 
-# These four are the fold's output: it can write them again from pile_looks, setups and recounts.
+# The cell of the yard's plan that it has been moved to.
+pile_spots = Table(
+    "pile_spots",
+    metadata,
+    _of_a_pile(),
+    Column("across", BigInteger, nullable=False),
+    Column("down", BigInteger, nullable=False),
+)
+
+# These five are the fold's output: it can write them again from pile_looks, setups and corrections.
 checkpoints = Table(
     "checkpoints",
     metadata,
@@ -438,6 +462,16 @@ pile_days = Table(
     Column("logs", JSON, nullable=False),  # by state
     Column("darkening", Float),
     Column("available_volume", JSON(none_as_null=True)),
+)
+
+# Where each log lay and in what state, for looking back.
+pile_scenes = Table(
+    "pile_scenes",
+    metadata,
+    _of_a_pile(),
+    Column("day", BigInteger, primary_key=True),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("content", LargeBinary, nullable=False),
 )
 
 alerts = Table(

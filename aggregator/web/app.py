@@ -12,9 +12,10 @@ from aggregator.grading.rule_set import RuleSet
 from aggregator.metrics import Counters, Metrics
 from aggregator.roles import Role
 from aggregator.store.database import Database
-from aggregator.web import alert_api, api, fleet_api, line_api, pages, pile_api, problems
+from aggregator.web import pages, problems
 from aggregator.web.access import at_least
 from aggregator.web.guards import Guards
+from aggregator.web.rest import add_api
 
 
 def create_app(database: Database, rules: RuleSet, examine: Examine, counters: Counters) -> FastAPI:
@@ -23,8 +24,7 @@ def create_app(database: Database, rules: RuleSet, examine: Examine, counters: C
     app.state.database, app.state.rules, app.state.examine = database, rules, examine
     app.add_middleware(Guards)
     problems.answer_with_problems(app)
-    for router in (*api.routers, *fleet_api.routers, *line_api.routers, *pile_api.routers, *alert_api.routers):
-        app.include_router(router, responses={"4XX": problems.DESCRIBED})
+    add_api(app)
     app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, BaseModel
 
 from aggregator.roles import Role
 from aggregator.web.access import at_least
@@ -21,6 +21,13 @@ BoardCursor = Annotated[
 ]
 Time = Annotated[AwareDatetime | None, Query(description="RFC 3339, as 2027-01-31T06:00:00Z.")]
 Found = TypeVar("Found")
+
+
+class Paged(BaseModel, extra="forbid"):  # a mistyped filter must not pass for no filter
+    """Every route that answers with a `Page` takes its filters as one parameter `query`, of a kind of this."""
+
+    limit: Limit = DEFAULT_LIMIT
+    cursor: Cursor = None
 
 
 async def _content(request: Request) -> bytes:

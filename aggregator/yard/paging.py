@@ -25,6 +25,12 @@ def page_of(items: list[Item], limit: int | None, total: int, cursor_of: Callabl
     return Page(items=items, total=total, next=str(cursor_of(items[-1])) if more else None)
 
 
+def sliced(items: list[Item], limit: int, cursor: str | None) -> Page[Item]:
+    """Of a list that is short enough to be made whole."""
+    end = int(cursor or 0) + limit
+    return Page(items=items[end - limit : end], total=len(items), next=str(end) if end < len(items) else None)
+
+
 def whole(items: list[Item]) -> Page[Item]:
     return Page(items=items, total=len(items), next=None)
 

@@ -27,6 +27,17 @@ def upgrade() -> None:
         sa.UniqueConstraint("open_key", name=op.f("uq_alerts_open_key")),
     )
     op.create_table(
+        "changes",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("made_by", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=True),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_changes")),
+    )
+    op.create_index(op.f("ix_changes_made_by"), "changes", ["made_by"], unique=False)
+    op.create_table(
         "models",
         sa.Column("sha256", sa.LargeBinary(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -74,6 +85,7 @@ def upgrade() -> None:
         sa.Column("retention", sa.JSON(), nullable=False),
         sa.Column("unattributed_messages", sa.BigInteger(), nullable=False),
         sa.Column("assumptions", sa.JSON(), nullable=False),
+        sa.Column("settings", sa.JSON(), nullable=False),
         sa.Column("rules", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("epoch", name=op.f("pk_site")),
     )
@@ -102,6 +114,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
         sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("password", sa.LargeBinary(), nullable=True),
         sa.Column("created_ms", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_tokens")),
         sa.UniqueConstraint("digest", name=op.f("uq_tokens_digest")),
@@ -209,6 +222,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("pile_id", "at_ms", name=op.f("pk_checkpoints")),
     )
     op.create_table(
+        "corrections",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("pile_id", ROW_ID, nullable=False),
+        sa.Column("at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("change", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_corrections_pile_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_corrections")),
+    )
+    op.create_index(op.f("ix_corrections_pile_id_at_ms"), "corrections", ["pile_id", "at_ms"], unique=False)
+    op.create_table(
         "gaps",
         sa.Column("id", ROW_ID, nullable=False),
         sa.Column("node_id", ROW_ID, nullable=False),
@@ -300,6 +324,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("pile_id", "day", name=op.f("pk_pile_days")),
     )
     op.create_table(
+        "pile_scenes",
+        sa.Column("pile_id", ROW_ID, nullable=False),
+        sa.Column("day", sa.BigInteger(), nullable=False),
+        sa.Column("at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_pile_scenes_pile_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("pile_id", "day", name=op.f("pk_pile_scenes")),
+    )
+    op.create_table(
+        "pile_spots",
+        sa.Column("pile_id", ROW_ID, nullable=False),
+        sa.Column("across", sa.BigInteger(), nullable=False),
+        sa.Column("down", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_pile_spots_pile_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("pile_id", name=op.f("pk_pile_spots")),
+    )
+    op.create_table(
         "quarantine",
         sa.Column("id", ROW_ID, nullable=False),
         sa.Column("node_id", ROW_ID, nullable=False),
@@ -312,16 +353,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_quarantine")),
         sa.UniqueConstraint("node_id", "stream", "sequence", name=op.f("uq_quarantine_node_id_stream_sequence")),
     )
-    op.create_table(
-        "recounts",
-        sa.Column("id", ROW_ID, nullable=False),
-        sa.Column("pile_id", ROW_ID, nullable=False),
-        sa.Column("at_ms", sa.BigInteger(), nullable=False),
-        sa.Column("created_by", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_recounts_pile_id"), ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_recounts")),
-    )
-    op.create_index(op.f("ix_recounts_pile_id_at_ms"), "recounts", ["pile_id", "at_ms"], unique=False)
     op.create_table(
         "reports",
         sa.Column("id", ROW_ID, nullable=False),

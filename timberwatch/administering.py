@@ -30,8 +30,7 @@ def list_tokens(data: Path) -> None:
 
 def revoke_token(data: Path, name: str) -> None:
     with changing(data) as db:
-        if not tokens.revoke(db, name):
-            raise SetupError(f"there is no token named {name}")
+        tokens.revoke(db, tokens.named(db, name))
 
 
 def opened(data: Path) -> Database:

@@ -1,14 +1,16 @@
-"""Tokens, and the browser sessions that they open. Both are random, and only their hashes are stored."""
+"""The people and scripts that hold a token, and their browser sessions. Only hashes are stored."""
 
 import hashlib
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from unicodedata import normalize
 
 from sqlalchemy import Connection, Select, select
 
 from aggregator.roles import Role
+from aggregator.store.changes import COMMAND_LINE
 from aggregator.store.database import now_ms
-from aggregator.store.names import Conflict, checked_name
+from aggregator.store.names import Conflict, NotFound, checked_name
 from aggregator.store.tables import sessions, tokens
 
 SESSION_S = 30 * 86_400
@@ -20,24 +22,57 @@ class Holder:
     name: str
     role: Role
     created_ms: int
+    password: bytes | None = field(repr=False)  # hashed
 
 
-def add(db: Connection, name: str, role: Role) -> str:
+def add(db: Connection, name: str, role: Role, password: bytes | None = None) -> str:
     name = checked_name(name, "token")
-    if _holders(db, select(tokens).where(tokens.c.name == name)):
-        raise Conflict(f"a token named {name} exists already; revoke it, or choose another name")
+    if holder_named(db, name) or name.casefold() == COMMAND_LINE:
+        raise Conflict(f"the name {name} exists already; choose another")
     token = f"tw_{secrets.token_urlsafe(32)}"
-    db.execute(tokens.insert().values(name=name, role=role, digest=_digest(token), created_ms=now_ms()))
+    row = {"name": name, "role": role, "digest": _digest(token), "password": password}
+    db.execute(tokens.insert().values(created_ms=now_ms(), **row))
     return token
 
 
-def revoke(db: Connection, name: str) -> bool:
-    """Ends its sessions too. False if there is no such token."""
-    return db.execute(tokens.delete().where(tokens.c.name == name)).rowcount > 0
+def give_role(db: Connection, holder: Holder, role: Role) -> None:
+    db.execute(tokens.update().where(tokens.c.id == holder.id).values(role=role))
+
+
+def give_password(db: Connection, holder: Holder, password: bytes | None, but: str = "") -> None:
+    """Ends their sessions, `but` the one with that secret."""
+    db.execute(tokens.update().where(tokens.c.id == holder.id).values(password=password))
+    db.execute(sessions.delete().where(sessions.c.token_id == holder.id, sessions.c.digest != _digest(but)))
+
+
+def keep_an_admin(db: Connection) -> None:
+    """After a change, which this undoes by raising."""
+    if all(holder.role is not Role.ADMIN for holder in holders(db)):
+        raise Conflict("that would leave the yard without an admin; make somebody else one first")
+
+
+def revoke(db: Connection, holder: Holder) -> None:
+    """Ends their sessions too."""
+    db.execute(tokens.delete().where(tokens.c.id == holder.id))
 
 
 def holders(db: Connection) -> list[Holder]:
     return _holders(db, select(tokens).order_by(tokens.c.name))
+
+
+def holder_named(db: Connection, name: str) -> Holder | None:
+    """Case does not tell people apart."""
+    return next((holder for holder in holders(db) if plain(holder.name) == plain(name)), None)
+
+
+def named(db: Connection, name: str) -> Holder:
+    if holder := holder_named(db, name):
+        return holder
+    raise NotFound(f"there is no token named {name}")
+
+
+def plain(name: str) -> str:
+    return " ".join(normalize("NFC", name).split()).casefold()
 
 
 def holder_of(db: Connection, token: str) -> Holder | None:
@@ -63,7 +98,7 @@ def holder_of_session(db: Connection, secret: str) -> Holder | None:
 
 
 def _holders(db: Connection, query: Select[*tuple[object, ...]]) -> list[Holder]:
-    return [Holder(row.id, row.name, Role(row.role), row.created_ms) for row in db.execute(query)]
+    return [Holder(row.id, row.name, Role(row.role), row.created_ms, row.password) for row in db.execute(query)]
 
 
 def _digest(secret: str) -> bytes:

@@ -13,7 +13,9 @@ from aggregator.store.tables import nodes, places, sessions, site, sorters, stre
 class Access:
     def __init__(self, db: Connection) -> None:
         self._site = db.execute(select(*site.c["network", "secret", "share_group", "authority"])).mappings().one()
-        self._tokens = db.execute(select(*tokens.c["name", "role", "digest", "created_ms"])).mappings().all()
+        self._tokens = (
+            db.execute(select(*tokens.c["name", "role", "digest", "password", "created_ms"])).mappings().all()
+        )
         self._nodes = [(node, orders_of(db, node.id)) for node in enrolled(db)]
         self._streams = db.execute(
             select(streams.c.node_id, streams.c.stream, streams.c.highest, streams.c.captured_ms)

@@ -1,6 +1,8 @@
-"""What a request may reach: the database, the rules, and whatever its token's role allows."""
+"""What a request may reach: the database, the rules, and whatever its holder's role allows."""
 
-from collections.abc import Callable, Iterator
+import json
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
@@ -10,12 +12,69 @@ from sqlalchemy import Connection
 from aggregator.grading.rule_set import RuleSet
 from aggregator.roles import Role
 from aggregator.store import tokens
+from aggregator.store.changes import Deed, Recording
 from aggregator.store.database import Database
+
+LOOKING = ("GET", "HEAD", "OPTIONS")
+
+
+def cookie_name(request: Request) -> str:
+    """Browsers share cookies between the ports of a host, and two aggregators may run on one."""
+    return f"timberwatch_{request.scope['server'][1]}"
+
+
+def bearer_of(request: Request) -> str | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
+def who(request: Request, db: Connection) -> tokens.Holder | None:
+    if (token := bearer_of(request)) is not None:
+        return tokens.holder_of(db, token)
+    secret = request.cookies.get(cookie_name(request))
+    return tokens.holder_of_session(db, secret) if secret else None
+
+
+async def _holder(request: Request) -> tokens.Holder:
+    holder: tokens.Holder = request.state.holder  # the gate lets nobody else through
+    return holder
+
+
+Holder = Annotated[tokens.Holder, Depends(_holder)]
+
+
+async def _caller(holder: Holder) -> str:
+    return holder.name
+
+
+Caller = Annotated[str, Depends(_caller)]
+_Described = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]  # for OpenAPI
+
+
+def at_least(needed: Role) -> Callable[..., Awaitable[None]]:
+    async def check(holder: Holder, _: _Described) -> None:
+        if not holder.role.includes(needed):
+            raise HTTPException(403, f"This takes the role {needed}, and you have the role {holder.role}.")
+
+    return check
 
 
 async def _database(request: Request) -> Database:
+    """Whatever a route changes through it is on record."""
     database: Database = request.app.state.database
-    return database
+    if request.method in LOOKING:
+        return database
+    given: dict[str, object] = {key: ", ".join(request.query_params.getlist(key)) for key in request.query_params}
+    if request.scope["route"].body_field:
+        with suppress(ValueError, TypeError):  # then the route refuses it
+            given |= json.loads(await request.body())
+    deed = Deed(request.state.holder.name, request.scope["route"].name, request.path_params, given)
+    return Recording(database, deed)
+
+
+def _reading(request: Request) -> Iterator[Connection]:
+    with request.app.state.database.reading() as db:
+        yield db
 
 
 async def _rules(request: Request) -> RuleSet:
@@ -24,48 +83,5 @@ async def _rules(request: Request) -> RuleSet:
 
 
 Store = Annotated[Database, Depends(_database)]
-Rules = Annotated[RuleSet, Depends(_rules)]
-
-
-def _reading(database: Store) -> Iterator[Connection]:
-    with database.reading() as db:
-        yield db
-
-
 Reading = Annotated[Connection, Depends(_reading)]
-Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-
-
-def cookie_name(request: Request) -> str:
-    """Browsers share cookies between the ports of a host, and two aggregators may run on one."""
-    return f"timberwatch_{request.scope['server'][1]}"
-
-
-def signed_in(request: Request, db: Reading) -> tokens.Holder | None:
-    secret = request.cookies.get(cookie_name(request))
-    return tokens.holder_of_session(db, secret) if secret else None
-
-
-def at_least(needed: Role) -> Callable[..., None]:
-    def check(request: Request, db: Reading, bearer: Bearer) -> None:
-        if bearer:
-            holder = tokens.holder_of(db, bearer.credentials)
-        else:
-            # A browser sends its cookie unasked, so the cookie only ever allows looking.
-            holder = signed_in(request, db) if needed is Role.VIEWER else None
-        if holder is None:
-            problem = "This token is not known, or was revoked." if bearer else "Send `Authorization: Bearer TOKEN`."
-            raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
-        if not holder.role.includes(needed):
-            raise HTTPException(403, f"This takes the role {needed}, and the token has the role {holder.role}.")
-        request.state.holder = holder
-
-    return check
-
-
-async def _caller(request: Request) -> str:
-    name: str = request.state.holder.name
-    return name
-
-
-Caller = Annotated[str, Depends(_caller)]  # the name of the token, once its role has been checked
+Rules = Annotated[RuleSet, Depends(_rules)]

@@ -12,9 +12,13 @@ from aggregator.grading.rule_set import RuleSet
 from aggregator.metrics import Counters, Metrics
 from aggregator.roles import Role
 from aggregator.store.database import Database
-from aggregator.web import pages, problems
+from aggregator.web import problems
 from aggregator.web.access import at_least
+from aggregator.web.attempts import Attempts
+from aggregator.web.gate import Gate
 from aggregator.web.guards import Guards
+from aggregator.web.pages import signing_in
+from aggregator.web.pages.explaining import Explaining
 from aggregator.web.rest import add_api
 
 
@@ -22,10 +26,14 @@ def create_app(database: Database, rules: RuleSet, examine: Examine, counters: C
     # FastAPI's own schema route needs no token, and its documentation page needs the internet.
     app = FastAPI(title="Timberwatch", version=version("timberwatch"), openapi_url=None)
     app.state.database, app.state.rules, app.state.examine = database, rules, examine
+    app.state.attempts = Attempts()
+    app.add_middleware(Gate, database)  # the last is the outermost
     app.add_middleware(Guards)
+    app.add_middleware(Explaining)
     problems.answer_with_problems(app)
     add_api(app)
-    app.include_router(pages.router, include_in_schema=False)
+    for pages in (signing_in,):
+        app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
 
     @app.get("/healthz")

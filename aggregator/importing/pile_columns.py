@@ -21,6 +21,7 @@ HEADINGS = {
         "arrived|arrival|delivery|delivered|received", "到[货场厂达]|[入进][库场厂]|[交收送]货"
     ),
     "price_per_m3": "((unit|log|purchase)?price|(采购)?(单价|价格))(?P<unit>.*)",
+    "bark_mm": "(bark(thickness)?(in)?|树皮厚度?)(mm|毫米)",
     "being_sawn": "(is)?(being(sawn|sawed)|sawing)(now)?|(是否)?(正在(锯切?|加工)|(锯切|加工)中|在锯)",
 }
 _UNIT_HEADING = re.compile("(price|length)?(units?|uom|basis|per)|(计价|计量|价格|长度)?单位")

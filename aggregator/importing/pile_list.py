@@ -16,6 +16,7 @@ from aggregator.store.names import MAX_LENGTH, checked_name
 from protocol.errors import InputError, SetupError
 
 MAX_PILES = 10_000
+THICKEST_BARK_M = 0.1
 
 
 _SUMS = r"\b((grand |sub-? ?)?totals?|sum|average)\b|[合总小共] ?计"
@@ -23,6 +24,7 @@ _TOTAL = re.compile(rf"({_SUMS})( ?[:(].*| ?\d+ ?(piles?|[堆垛]))?")
 _RANGES = {
     "log_length_m": f"is not from {SHORTEST_LOG_M} to {LONGEST_LOG_M} m: "
     "if the unit is another, name it, as in Length (cm)",
+    "bark_mm": "is not a thickness from 0 to 100 mm",
     "price_per_m3": "is not a price from 0 to 1,000,000,000",
 } | dict.fromkeys(("felled_on", "arrived_on"), "is not a date from 1970 to 2199")
 
@@ -133,6 +135,8 @@ def _value(cell: Cell, column: Column) -> object:
         return _name(cell)
     if key == "log_length_m":
         value = cells.read_length_m(cell, column.unit, LONGEST_LOG_M)
+    elif key == "bark_mm":
+        value = round(1000 * cells.read_length_m(cell, "mm", THICKEST_BARK_M), 3)
     elif key == "price_per_m3":
         value = cells.read_price_per_m3(cell, column.habits)
     elif key in ("felled_on", "arrived_on"):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 
+from aggregator.exporting.formulas import unguarded
 from aggregator.importing.rows import MAX_COLUMNS, SAVE_AS, Row, numbered
 from aggregator.importing.workbook import read_workbook
 from protocol.errors import InputError
@@ -67,6 +68,6 @@ def _csv(content: bytes, recognise: Recognise) -> list[Row]:
     delimiter = max(delimiters, key=headings)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        return numbered(reader)
+        return numbered(list(map(unguarded, line)) for line in reader)
     except csv.Error:
         raise InputError(f'line {reader.line_num} or one above has a stray quote (") or an overlong cell') from None

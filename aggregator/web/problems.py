@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from aggregator.store.database import UNAVAILABLE, cause_of
 from aggregator.store.names import Conflict, NotFound
+from aggregator.web.plain_words import in_plain_words
 from protocol.errors import UserError
 
 MEDIA_TYPE = "application/problem+json"
@@ -22,10 +23,6 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
-
-
-# For OpenAPI, in place of FastAPI's own description of a 422.
-DESCRIBED = {"description": "A problem document.", "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
@@ -40,7 +37,7 @@ def answer_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        return problem(422, "; ".join(f"{detail['loc'][-1]}: {detail['msg']}" for detail in error.errors()))
+        return problem(422, in_plain_words(error.errors(), error.body))
 
     @app.exception_handler(UserError)
     def mistaken(_: Request, error: UserError) -> JSONResponse:

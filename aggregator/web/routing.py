@@ -1,8 +1,9 @@
 """What the routes under /api/v1 have in common."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
+from fastapi.dependencies.utils import get_flat_params
 from pydantic import AwareDatetime, BaseModel
 
 from aggregator.roles import Role
@@ -37,9 +38,28 @@ async def _content(request: Request) -> bytes:
 Content = Annotated[bytes, Depends(_content)]  # the body, which is a file
 
 
+def _is_a_list(annotation: Any) -> bool:
+    return get_origin(annotation) in (list, set, tuple) or any(map(_is_a_list, get_args(annotation)))
+
+
+async def _known_parameters_only(request: Request) -> None:
+    """FastAPI passes over one that it does not know, and takes the last of one that is repeated."""
+    if not (given := request.query_params):
+        return
+    fields = get_flat_params(request.scope["route"].dependant)
+    known = {it.alias: _is_a_list(it.field_info.annotation) for it in fields if it.alias not in request.path_params}
+    for name in given:
+        if name not in known:
+            choice = f"the parameters are {', '.join(known)}" if known else "this route takes none"
+            raise HTTPException(422, f"{name[:100]}: is not a known parameter; {choice}")
+        if len(given.getlist(name)) > 1 and not known[name]:
+            raise HTTPException(422, f"{name}: may be given only once")
+
+
 def routers_by_role() -> list[APIRouter]:
     """One for each role, from viewer to admin."""
-    return [APIRouter(prefix=PREFIX, dependencies=[Depends(at_least(role))]) for role in Role]
+    checks = [[Depends(at_least(role)), Depends(_known_parameters_only)] for role in Role]
+    return [APIRouter(prefix=PREFIX, dependencies=each) for each in checks]
 
 
 def found(value: Found | None, what: str) -> Found:

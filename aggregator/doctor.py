@@ -13,18 +13,16 @@ from sqlalchemy import func, select
 from aggregator.addresses import doubt_about
 from aggregator.broker.logins import AGGREGATOR_LOGIN, aggregator_password
 from aggregator.broker.mosquitto import find_mosquitto
-from aggregator.service import REACH_FILE, Reach
+from aggregator.reach import REACH_FILE, Reach
 from aggregator.store.database import UNAVAILABLE, Database, cause_of, now_ms
 from aggregator.store.enrolment import ACTIVE, enrolled
 from aggregator.store.network import network_of
 from aggregator.store.spans import AGGREGATORS, is_listening, latest_span
 from aggregator.store.spans import State as Spans
 from aggregator.store.tables import site
-from aggregator.yard.nodes import Node, list_nodes
+from aggregator.yard.troubles import troubles_of
 from protocol.checkup import (
     CLOCK_TOLERANCE_S,
-    HOT_C,
-    LITTLE_DISK_BYTES,
     SET_THE_CLOCK,
     Check,
     State,
@@ -50,15 +48,15 @@ def check_aggregator(folder: Path) -> Iterator[Check]:
             yield _clock(database)
             yield from _service(database)
             with database.reading() as db:
-                fleet = [node for node in list_nodes(db, now_ms()).items if node.status != "revoked"]
+                found_in = troubles_of(db, fleet := enrolled(db, ACTIVE), now_ms())
     except (SetupError, *UNAVAILABLE) as error:
         found = str(error) if isinstance(error, SetupError) else cause_of(error)
         fix = "Start its server, free its disk, or give its files to this user. `restore` replaces a damaged one."
         yield Check("database", State.FAILED, found, fix)
         return
-    troubles = [check for node in fleet for check in _of_a_node(node)]
+    troubles = [Check(node.name, State.WARNING, *trouble) for node in fleet for trouble in found_in[node.id]]
     if not fleet:
-        yield Check("nodes", State.WARNING, "none is enrolled", "`timberwatch nodes add` enrols one.")
+        yield Check("nodes", State.WARNING, "none is enrolled", "Enrol a camera, to watch a pile or a saw line.")
     elif not troubles:
         yield Check("nodes", State.OK, f"{len(fleet)}, with no fault of camera, model, clock or disk")
     yield from troubles
@@ -126,18 +124,3 @@ def _page(local_url: str, url: str) -> Check:
     except (OSError, HTTPException):
         found = f"nothing answers at {local_url}"
     return Check("page", State.FAILED, found, START_IT)
-
-
-def _of_a_node(node: Node) -> Iterator[Check]:
-    on_it = "Run `timberwatch doctor` on it, with its file."
-    faults = [fault for fault in (node.fault, node.orders_fault, *(model.fault for model in node.models)) if fault]
-    if node.status not in ("online", "asleep"):
-        yield Check(node.name, State.WARNING, node.status, f"Check its power and network. {on_it}")
-        return
-    yield from (Check(node.name, State.WARNING, fault, on_it) for fault in faults)
-    if node.disk_free_mb is not None and node.disk_free_mb * 1e6 < LITTLE_DISK_BYTES:
-        yield Check(node.name, State.WARNING, f"{node.disk_free_mb:.0f} MB of disk are left", "Free some.")
-    if (node.temperature_c or 0) >= HOT_C:
-        yield Check(node.name, State.WARNING, f"{node.temperature_c:.0f} °C", "Give it shade or air.")
-    if abs(node.clock_offset_s or 0) > CLOCK_TOLERANCE_S:
-        yield Check(node.name, State.WARNING, f"its clock is {node.clock_offset_s:+,.0f} s off", SET_THE_CLOCK)

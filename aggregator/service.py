@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 
-from pydantic import BaseModel
 from sqlalchemy import select
 
 from aggregator import chores
@@ -17,28 +16,22 @@ from aggregator.broker.logins import AGGREGATOR_LOGIN, aggregator_password
 from aggregator.fleet.models import Examine
 from aggregator.grading.rule_set import RuleSet
 from aggregator.metrics import Counters
+from aggregator.reach import REACH_FILE, Reach
 from aggregator.serving import Serving, start_broker
 from aggregator.store import rule_sets
 from aggregator.store.database import Database, now_ms, served_alone
 from aggregator.store.network import Network, network_of, note_network
 from aggregator.store.tables import site
+from aggregator.upkeep.downloads import sweep
 from aggregator.web.app import create_app
 from aggregator.web.server import WebServer
 from protocol import signing
-from protocol.mqtt import Broker, Connection
+from protocol.mqtt import Connection
 from protocol.private_file import replace_privately
 
 SWITCH_S = 0.0002
 COLLECT_AFTER = 100_000  # new objects
 CONNECTING_S = 5  # after which the page is served without the broker
-REACH_FILE = "serve.json"
-
-
-class Reach(BaseModel):
-    """How this machine reaches its aggregator, for `doctor`."""
-
-    broker: Broker
-    page: str
 
 
 @dataclass(frozen=True)
@@ -56,6 +49,7 @@ def running(folder: Path, rules: RuleSet, examine: Examine, stop: Event, serving
     with ExitStack() as stack:
         database, counters = stack.enter_context(Database.open(folder, serving.database)), Counters()
         stack.enter_context(served_alone(folder))
+        sweep(folder)
         web = stack.enter_context(WebServer(create_app(database, rules, examine, counters), database, serving))
         broker = start_broker(stack, database, serving)
         with database.writing() as db:

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from protocol.typed_file import TypedFile
-from protocol.vocabulary import Face, Keyword
+from protocol.vocabulary import Face, Keyword, Subject
 
 DAY_S = 86_400
 
@@ -50,3 +50,9 @@ class Tuning(TypedFile):
     )
     heartbeat_s: float = Field(default=10, ge=0.1, le=3600, description="A node is down after three missed heartbeats.")
     outbox_mb: float = Field(default=256, ge=0.01, le=1e6, description="How much the outbox may hold.")
+
+
+def misfit(tuning: Tuning, watches: Subject) -> str | None:
+    if tuning.join not in (None, Join.OFF) and watches is Subject.PILE:
+        return "join: only a line's pictures can be joined, and this node watches a pile"
+    return None

@@ -133,6 +133,9 @@ class Box(NamedTuple):
         return Box(left, top, right - left, bottom - top)
 
 
+FINEST_MM, COARSEST_MM = 0.001, 1000  # of a pixel
+
+
 class Scale(NamedTuple):
     """Millimetres a pixel, along the picture's two axes."""
 

@@ -199,18 +199,20 @@ class Orders(_message.Message):
     def __init__(self, id: _Optional[int] = ..., settings: _Optional[str] = ..., models: _Optional[_Iterable[_Union[Rollout, _Mapping]]] = ..., snapshot: _Optional[int] = ..., key_salt: _Optional[bytes] = ..., authority: _Optional[str] = ..., replaces: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Rollout(_message.Message):
-    __slots__ = ("id", "judge", "sha256", "parts", "known_answer")
+    __slots__ = ("id", "judge", "sha256", "parts", "known_answer", "to_all")
     ID_FIELD_NUMBER: _ClassVar[int]
     JUDGE_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
     PARTS_FIELD_NUMBER: _ClassVar[int]
     KNOWN_ANSWER_FIELD_NUMBER: _ClassVar[int]
+    TO_ALL_FIELD_NUMBER: _ClassVar[int]
     id: int
     judge: bool
     sha256: bytes
     parts: int
     known_answer: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, id: _Optional[int] = ..., judge: _Optional[bool] = ..., sha256: _Optional[bytes] = ..., parts: _Optional[int] = ..., known_answer: _Optional[_Iterable[float]] = ...) -> None: ...
+    to_all: bool
+    def __init__(self, id: _Optional[int] = ..., judge: _Optional[bool] = ..., sha256: _Optional[bytes] = ..., parts: _Optional[int] = ..., known_answer: _Optional[_Iterable[float]] = ..., to_all: _Optional[bool] = ...) -> None: ...
 
 class ModelState(_message.Message):
     __slots__ = ("rollout", "stage", "parts", "fault")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from protocol.errors import SetupError
-from protocol.vocabulary import Scale
+from protocol.vocabulary import COARSEST_MM, FINEST_MM, Scale
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -106,7 +106,7 @@ def scale_from(text: str | None) -> Scale | None:
         values = [float(part) for part in text.split(",")]
     except ValueError:
         values = []
-    if len(values) not in (1, 2) or not all(0.001 <= value <= 1000 for value in values):
+    if len(values) not in (1, 2) or not all(FINEST_MM <= value <= COARSEST_MM for value in values):
         raise SetupError(
             f"--mm-per-pixel {text}: give one or two numbers from 0.001 to 1000, with decimal points: 0.27,0.69"
         )

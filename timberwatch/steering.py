@@ -50,16 +50,14 @@ def show_nodes(data: Path, as_json: bool) -> None:
 def _remarks(node: Node) -> Iterator[str]:
     if node.status == "offline" and node.last_seen_at:
         yield f"these figures are of {node.last_seen_at:%Y-%m-%d %X} UTC, when it was last heard"
-    if node.settings:
-        yield "set to " + " ".join(f"{key}={str(value).lower()}" for key, value in node.settings.items())
+    if settings := node.settings.model_dump(exclude_none=True):
+        yield "set to " + " ".join(f"{key}={str(value).lower()}" for key, value in settings.items())
     for model in node.models:
         progress = f", {model.fetched_share:.0%}" * (model.stage == "fetching")
-        yield f"{model.name} (version {model.version}) is {model.stage}{progress}" + f": {model.fault}" * bool(
-            model.fault
-        )
+        yield f"{model.name} (version {model.version}) is {model.stage}{progress}"
     if node.orders_waiting:
         yield "has not taken its latest orders yet"
-    yield from filter(None, (node.orders_fault, node.fault))
+    yield from node.troubles
 
 
 def tune(data: Path, name: str, pairs: list[str]) -> None:
@@ -124,4 +122,4 @@ def withdraw(data: Path, task: str, only: list[str]) -> None:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names) if len(names) <= 5 else f"{len(names)} nodes"
+    return ", ".join(names) if 0 < len(names) <= 5 else f"{len(names)} nodes"

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from aggregator.store.enrolment import ACTIVE, Enrolled, enrolled, named
+from aggregator.store.enrolment import Enrolled, enrolled, named
 from aggregator.store.names import checked_name
 from aggregator.store.orders import amending, orders_of
 from aggregator.store.setups import Signature
 from aggregator.store.statements import append
-from aggregator.store.tables import model_parts, models, orders
+from aggregator.store.tables import model_parts, models, nodes, orders, places
 from protocol import wire_pb2 as wire
 from protocol.errors import SetupError
 from protocol.signing import MODEL_PART_BYTES, MOST_PARTS_WANTED, new_id
@@ -45,22 +45,30 @@ def roll_out(db: Connection, model: Examined, name: str, to: Sequence[str], sign
     """To those nodes or, without any, to all that it suits. Gives their names."""
     chosen, sha256 = _chosen(db, model.task, to), hashlib.sha256(model.content).digest()
     starts = range(0, len(model.content), MODEL_PART_BYTES)
-    if not db.scalar(select(models.c.name).where(models.c.sha256 == sha256)):
-        described = {"name": checked_name(name, "model"), "version": model.version}
-        db.execute(
-            models.insert().values(sha256=sha256, created_ms=signature.at_ms, created_by=signature.by, **described)
-        )
+    described = {"name": checked_name(name, "model"), "created_ms": signature.at_ms, "created_by": signature.by}
+    if not db.execute(models.update().where(models.c.sha256 == sha256).values(described)).rowcount:
+        db.execute(models.insert().values(sha256=sha256, version=model.version, **described))
         parts = (model.content[start : start + MODEL_PART_BYTES] for start in starts)
         append(db, model_parts, [{"sha256": sha256, "number": at, "content": part} for at, part in enumerate(parts)])
     rollout = wire.Rollout(
         id=new_id(), judge=model.task is Task.JUDGE, sha256=sha256, parts=len(starts), known_answer=model.known_answer
     )
+    rollout.to_all = not to
     return _assign(db, chosen, model.task, [rollout])
 
 
 def withdraw(db: Connection, task: Task, to: Sequence[str]) -> list[str]:
     """Those nodes go back to the model of their own file, or the shipped one."""
     return _assign(db, _chosen(db, task, to), task, [])
+
+
+def catch_up(db: Connection, newcomer: Enrolled) -> None:
+    """Gives it what was rolled out to all, as long as another node still has that."""
+    alike = select(orders.c.content).join_from(orders, nodes).join(places).where(places.c.subject == newcomer.subject)
+    every = map(wire.Orders.FromString, db.scalars(alike))
+    usual = {rollout.judge: rollout for each in every for rollout in each.models if rollout.to_all}
+    with amending(db, newcomer.id) as its:
+        its.models.extend(usual.values())
 
 
 def parts_for(db: Connection, node: Enrolled, want: wire.Want) -> list[wire.ModelPart]:
@@ -71,9 +79,8 @@ def parts_for(db: Connection, node: Enrolled, want: wire.Want) -> list[wire.Mode
 
 
 def _chosen(db: Connection, task: Task, names: Sequence[str]) -> list[Enrolled]:
-    chosen = [named(db, name) for name in names] or [
-        node for node in enrolled(db, ACTIVE) if node.subject is task.subject
-    ]
+    """All includes the revoked, or one that came back would bring an old model with it, for newcomers too."""
+    chosen = [named(db, name) for name in dict.fromkeys(names)] or enrolled(db, places.c.subject == task.subject)
     if wrong := [node for node in chosen if node.subject is not task.subject]:
         raise SetupError(f"{wrong[0].name} cannot use a {task} model: it watches {wrong[0].place}")
     if not chosen:
@@ -89,4 +96,4 @@ def _assign(db: Connection, chosen: list[Enrolled], task: Task, new: list[wire.R
             its.models.extend([*others, *new])
     every = map(wire.Orders.FromString, db.scalars(select(orders.c.content)))
     db.execute(models.delete().where(models.c.sha256.not_in({model.sha256 for each in every for model in each.models})))
-    return [node.name for node in chosen]
+    return [node.name for node in chosen if not node.revoked_ms]

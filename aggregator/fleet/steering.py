@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
+from aggregator.fleet.settings import Settings
 from aggregator.ingest.batch import signed_for
 from aggregator.store.database import Database
 from aggregator.store.enrolment import ACTIVE, Enrolled, enrolled
@@ -15,10 +16,7 @@ from aggregator.store.tables import nodes, orders, snapshots
 from protocol import wire_pb2 as wire
 from protocol.errors import SetupError
 from protocol.signing import new_id
-from protocol.tuning import Join, Tuning
-from protocol.vocabulary import Subject
-
-ON_THE_NODE = {"source", "broker", "authority", "login", "password", "key", "state", "sleep_command"}
+from protocol.tuning import Tuning, misfit
 
 _UNTOLD = select(orders.c.node_id).where(orders.c.untold)
 
@@ -29,20 +27,22 @@ def settings_in(its: wire.Orders) -> dict[str, Any]:
 
 def tune(db: Connection, node: Enrolled, changes: Mapping[str, object]) -> None:
     """None gives a setting back to the node's own file."""
-    if own := sorted(changes.keys() & ON_THE_NODE):
-        raise SetupError(f"{node.name}: {own[0]}: can be changed only in the node's own file")
+    changed = Settings.checked(dict(changes), node.name).model_dump(exclude_unset=True)
     with amending(db, _active(node).id) as its:
-        Tuning.checked({key: settings_in(its).get(key) for key in changes if key not in Tuning.model_fields}, node.name)
-        given = {key: value for key, value in {**settings_in(its), **changes}.items() if value is not None}
-        tuning = Tuning.checked(given, node.name)
-        if node.subject is Subject.PILE and tuning.join not in (None, Join.OFF):
-            raise SetupError(f"{node.name}: join: only a line's pictures can be joined, and this node watches a pile")
+        given = {key: value for key, value in (settings_in(its) | changed).items() if value is not None}
+        if fault := misfit(tuning := Tuning.checked(given, node.name), node.subject):
+            raise SetupError(f"{node.name}: {fault}")
         its.settings = tuning.model_dump_json(exclude_unset=True) if given else ""
 
 
 def ask_for_snapshot(db: Connection, node: Enrolled) -> None:
     with amending(db, _active(node).id) as its:
         its.snapshot = its.snapshot or new_id()
+
+
+def cancel_snapshot(db: Connection, node: Enrolled) -> None:
+    with amending(db, node.id) as its:
+        its.snapshot = 0
 
 
 def awaits_snapshot(db: Connection, node: Enrolled) -> bool:
@@ -67,5 +67,5 @@ def nudges(database: Database, everyone: bool = False) -> list[tuple[str, bytes]
 
 def _active(node: Enrolled) -> Enrolled:
     if node.revoked_ms:
-        raise Conflict(f"{node.name} has been revoked; `nodes add --replace` enrols it again")
+        raise Conflict(f"{node.name} has been revoked; replace it to enrol it again")
     return node

@@ -86,13 +86,13 @@ def enrol(db: Connection, wanted: Enrolment, at_ms: int | None = None) -> bytes:
     x_mm, y_mm = wanted.scale or (old and old.scale) or (None, None)
     face = wanted.face or (old.face if old else Face.TOP)
     values = {"key": key, "place_id": place_id, "x_mm": x_mm, "y_mm": y_mm, "face": face}
-    values |= {"next_key": None, "revoked_ms": None}
+    values |= {"next_key": None, "revoked_ms": None, "rejected_messages": 0}
     credentials_changed(db)
     if old is None:
         db.execute(nodes.insert().values(name=wanted.name, created_ms=at_ms, **values))
         return key
     if not wanted.replace:
-        raise Conflict(f"a node named {wanted.name} exists already; --replace gives it a new key and file")
+        raise Conflict(f"a node named {wanted.name} exists already; replace it to give it a new key and file")
     if place_id != old.place_id and db.scalar(
         select(exists().where(streams.c.node_id == old.id, streams.c.highest > 0))
     ):
@@ -103,6 +103,9 @@ def enrol(db: Connection, wanted: Enrolment, at_ms: int | None = None) -> bytes:
         recorder.save(db, at_ms)
     with amending(db, old.id) as orders:
         orders.ClearField("key_salt")
+        if wanted.subject is not old.subject:
+            orders.ClearField("models")
+            orders.ClearField("settings")
     if wanted.scale not in (None, old.scale):
         piles.mark_due(db, place_id, 0)
     if not (piles.is_described(db, old.place_id) or lines.is_in_use(db, old.place_id)):  # then it was a mistyped name
@@ -118,10 +121,17 @@ def revoke(db: Connection, node: Enrolled, at_ms: int) -> None:
         credentials_changed(db)
 
 
+def set_scale(db: Connection, node: Enrolled, scale: Scale) -> None:
+    """Boards keep the scale that they were measured by, until they are measured again."""
+    db.execute(nodes.update().where(nodes.c.id == node.id).values(scale._asdict()))
+    if scale != node.scale:
+        piles.mark_due(db, node.place_id, 0)
+
+
 def named(db: Connection, name: str) -> Enrolled:
     if found := enrolled(db, nodes.c.name == name):
         return found[0]
-    raise NotFound(f"there is no node named {name}; `timberwatch nodes list` shows them")
+    raise NotFound(f"there is no node named {name}")
 
 
 def _place(db: Connection, subject: Subject, name: str, at_ms: int) -> int:

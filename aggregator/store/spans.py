@@ -4,12 +4,27 @@ from collections import defaultdict
 from collections.abc import Collection
 from enum import StrEnum
 
-from sqlalchemy import Connection, bindparam, false, select, true
+import numpy as np
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Text,
+    bindparam,
+    case,
+    cast,
+    false,
+    func,
+    literal,
+    select,
+    true,
+)
 
 from aggregator.store.database import Database
 from aggregator.store.statements import append, change
 from aggregator.store.tables import site, spans
 from aggregator.yard.intervals import Span, merged
+from aggregator.yard.lanes import Lanes, Stretches
 
 AHEAD_MS = 60_000
 EVER = 0, 2**62
@@ -75,15 +90,26 @@ def note_listening(database: Database, since_ms: int, until_ms: int) -> None:
 
 def overlapping(db: Connection, state: State, owner_ids: Collection[int], period: Span) -> defaultdict[int, list[Span]]:
     found = defaultdict(list)
-    query = select(spans.c.owner_id, spans.c.since_ms, spans.c.until_ms).where(
-        spans.c.state == state,
-        spans.c.owner_id.in_(owner_ids),
-        spans.c.until_ms > period[0],
-        spans.c.since_ms < period[1],
-    )
+    query = select(spans.c.owner_id, spans.c.since_ms, spans.c.until_ms).where(*_overlap(state, owner_ids, period))
     for owner_id, since_ms, until_ms in db.execute(query):
         found[owner_id].append((since_ms, until_ms))
     return found
+
+
+def in_lanes(db: Connection, state: State, owner_ids: Collection[int], lanes: Lanes) -> Stretches:
+    """Each owner's in the lane of its id. They come as one row: a year of a large yard has some 200,000 of a state."""
+    (since_ms, until_ms), own = lanes.period, spans.c
+    start = own.owner_id * literal(lanes.width, BigInteger) - since_ms
+    sinces = start + case((own.since_ms < since_ms, literal(since_ms, BigInteger)), else_=own.since_ms)
+    untils = start + case((own.until_ms > until_ms, literal(until_ms, BigInteger)), else_=own.until_ms)
+    query = select(*(func.aggregate_strings(cast(edges, Text), ",") for edges in (sinces, untils)))
+    texts = db.execute(query.where(*_overlap(state, owner_ids, lanes.period))).one()
+    return Stretches.joined(*(np.fromstring(text or "", np.int64, sep=",") for text in texts))
+
+
+def _overlap(state: State, owner_ids: Collection[int], period: Span) -> list[ColumnElement[bool]]:
+    own = spans.c
+    return [own.state == state, own.owner_id.in_(owner_ids), own.until_ms > period[0], own.since_ms < period[1]]
 
 
 def latest_span(db: Connection, state: State, owner_id: int) -> Span | None:

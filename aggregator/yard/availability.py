@@ -1,22 +1,27 @@
 """Availability in its three meanings: of data, of nodes and of stock."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from aggregator.grading.rule_set import RuleSet
 from aggregator.store.enrolment import Enrolled
+from aggregator.store.spans import EVER
 from aggregator.yard.board_stock import BoardStock, board_stock
-from aggregator.yard.intervals import Span, covered
+from aggregator.yard.intervals import Span
+from aggregator.yard.lanes import Numbers
 from aggregator.yard.paging import to_time
 from aggregator.yard.piles import watched_piles
 from aggregator.yard.scope import Scope, kind_of
 from aggregator.yard.stock_levels import StockLevel, stock_level
 from aggregator.yard.summary import LogTotals, log_totals
-from aggregator.yard.timelines import Cause, Timeline, Timelines, by_place
+from aggregator.yard.timelines import Cause, Timelines
+
+_MISSING = [f"{cause}_s" for cause in Cause]
 
 
 class Missing(BaseModel):
@@ -98,53 +103,60 @@ def time_shares(
 ) -> tuple[Overall, list[DataAvailability], list[NodeUptime]]:
     """For a period that does not reach past `now_ms`."""
     timelines = Timelines(db, some, period, now_ms)
-    places = [(watching[0], timelines.of_data(watching)) for watching in by_place(some)]
-    nodes = [(node, timelines.of_node(node)) for node in some]
-    since_ms = min((node.created_ms for node in some), default=period[1])
+    data, uptime = _data_sums(timelines), _node_sums(timelines)
     overall = Overall(
-        data=_freshness([timeline for _, timeline in places]),
-        nodes=_uptime(nodes, period),
-        aggregator_down_s=covered(timelines.away, (max(period[0], since_ms), period[1])) / 1000,
+        data=Freshness(**_freshness(*data.sum(axis=0).tolist())),
+        nodes=Uptime(**_uptime(*uptime.sum(axis=0).tolist())),
+        aggregator_down_s=int(timelines.aggregator_down.lengths.sum()) / 1000,
     )
+    places = zip(timelines.places, data.tolist(), strict=True)
     return (
         overall,
-        [DataAvailability(**vars(_freshness([each])), kind=kind_of(node), name=node.place) for node, each in places],
-        [NodeUptime(**vars(_uptime([each], period)), name=each[0].name) for each in nodes],
+        [DataAvailability(**_freshness(*sums), kind=kind_of(node), name=node.place) for node, sums in places],
+        [NodeUptime(**_uptime(*sums), name=node.name) for node, sums in zip(some, uptime.tolist(), strict=True)],
     )
 
 
-def _seconds(every: Iterable[list[Span]]) -> float:
-    return sum(until - since for spans in every for since, until in spans) / 1000
+def _data_sums(timelines: Timelines) -> Numbers:
+    """A row for each place, as `_freshness` takes it."""
+    it, ids = timelines.of_data(), [node.id for node in timelines.places]
+    parts = it.life, it.good, it.looked, *(it.bad[cause] for cause in Cause)
+    return np.column_stack([timelines.lanes.sums(part.since, part.lengths, ids) for part in parts])
 
 
-def _freshness(timelines: list[Timeline]) -> Freshness:
-    length, fresh = _seconds(each.life for each in timelines), _seconds(each.good for each in timelines)
-    late = _seconds(each.looked for each in timelines)
-    return Freshness(
-        period_s=length,
-        share=fresh / length if length else None,
-        missing=Missing(**{f"{cause}_s": _seconds(each.bad[cause] for each in timelines) for cause in Cause}),
-        late_s=late,
-        never_s=round(length - fresh - late, 3),
-    )
+def _node_sums(timelines: Timelines) -> Numbers:
+    """A row for each node, as `_uptime` takes it."""
+    it, lanes, ids = timelines.of_nodes(), timelines.lanes, [node.id for node in timelines.nodes]
+    blamed, unknown = it.bad[Cause.NODE_DOWN], it.bad[Cause.AGGREGATOR_DOWN]
+    down = (blamed | unknown).touching(blamed)  # each whole, even if the aggregator was away for a part of it
+    started = lanes.of((node.id, node.first_heard_ms, EVER[1]) for node in timelines.nodes if node.first_heard_ms)
+    outages = down.touching(started)
+    ended = outages[~np.isin(outages.until, it.life.until)]
+    times = [
+        lanes.sums(part.since, part.lengths, ids) for part in (it.good, blamed, unknown, it.bad[Cause.LINK_DOWN], ended)
+    ]
+    return np.column_stack([*times, *(lanes.sums(part.since, None, ids) for part in (ended, outages))])
 
 
-def _uptime(nodes: list[tuple[Enrolled, Timeline]], period: Span) -> Uptime:
-    up, spent = _seconds(each.good for _, each in nodes), {}
-    for cause in (Cause.AGGREGATOR_DOWN, Cause.NODE_DOWN, Cause.LINK_DOWN):
-        spent[cause] = _seconds(each.bad[cause] for _, each in nodes)
-    length, outages, recoveries = round(up + spent[Cause.NODE_DOWN], 3), 0, []
-    for node, timeline in nodes:
-        for since, until in timeline.downtimes(period):
-            if node.first_heard_ms and until > node.first_heard_ms:
-                outages += 1
-                recoveries += [until - since] if all(until != end for _, end in timeline.life) else []
-    return Uptime(
-        period_s=length,
-        share=up / length if length else None,
-        unknown_s=spent[Cause.AGGREGATOR_DOWN],
-        link_down_s=spent[Cause.LINK_DOWN],
-        outages=outages,
-        mean_time_between_failures_s=up / outages if outages else None,
-        mean_time_to_recovery_s=sum(recoveries) / 1000 / len(recoveries) if recoveries else None,
-    )
+def _freshness(life_ms: int, fresh_ms: int, late_ms: int, *missing_ms: int) -> dict[str, Any]:
+    return {
+        "period_s": life_ms / 1000,
+        "share": fresh_ms / life_ms if life_ms else None,
+        "missing": {name: ms / 1000 for name, ms in zip(_MISSING, missing_ms, strict=True)},
+        "late_s": late_ms / 1000,
+        "never_s": (life_ms - fresh_ms - late_ms) / 1000,
+    }
+
+
+def _uptime(
+    up_ms: int, down_ms: int, unknown_ms: int, unheard_ms: int, recovering_ms: int, recoveries: int, outages: int
+) -> dict[str, Any]:
+    return {
+        "period_s": (up_ms + down_ms) / 1000,
+        "share": up_ms / (up_ms + down_ms) if up_ms + down_ms else None,
+        "unknown_s": unknown_ms / 1000,
+        "link_down_s": unheard_ms / 1000,
+        "outages": outages,
+        "mean_time_between_failures_s": up_ms / 1000 / outages if outages else None,
+        "mean_time_to_recovery_s": recovering_ms / 1000 / recoveries if recoveries else None,
+    }

@@ -27,9 +27,11 @@ def lost_by_node(db: Connection, since_ms: int = 0) -> dict[int, int]:
     return dict(db.execute(query.group_by(gaps.c.node_id)).all())
 
 
-def list_gaps(db: Connection, limit: int, cursor: str | None = None, node: str | None = None) -> Page[Gap]:
+def list_gaps(
+    db: Connection, limit: int, cursor: str | None = None, node: str | None = None, cause: Loss | None = None
+) -> Page[Gap]:
     """Newest first."""
-    chosen = [_LOST, *([] if node is None else [nodes.c.name == node])]
+    chosen = [gaps.c.cause == cause if cause else _LOST, *([] if node is None else [nodes.c.name == node])]
     query = select(gaps, nodes.c.name, _SIZE.label("size")).join(nodes).where(*chosen)
     if cursor:
         query = query.where(tuple_(gaps.c.since_ms, gaps.c.id) < tuple(map(int, cursor.split("-"))))

@@ -1,4 +1,4 @@
-"""Arithmetic on stretches of time."""
+"""Arithmetic on a few stretches of time. For those of a whole fleet, see lanes.py."""
 
 from collections.abc import Iterable
 
@@ -19,19 +19,5 @@ def merged(spans: Iterable[Span], period: Span) -> list[Span]:
     return joined
 
 
-def gaps(spans: Iterable[Span], period: Span) -> list[Span]:
-    edges = [period[0], *(edge for span in merged(spans, period) for edge in span), period[1]]
-    return [(since, until) for since, until in zip(edges[::2], edges[1::2], strict=True) if since < until]
-
-
 def covered(spans: Iterable[Span], period: Span) -> int:
     return sum(until - since for since, until in merged(spans, period))
-
-
-def within(spans: Iterable[Span], others: Iterable[Span], period: Span) -> list[Span]:
-    """The time that is in both."""
-    return gaps([*gaps(spans, period), *gaps(others, period)], period)
-
-
-def without(spans: Iterable[Span], others: Iterable[Span], period: Span) -> list[Span]:
-    return gaps([*gaps(spans, period), *others], period)

@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 from datetime import datetime
 from heapq import nlargest
-from typing import Literal
+from typing import Literal, NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from aggregator.store.enrolment import Enrolled
-from aggregator.yard.intervals import Span, merged, within, without
-from aggregator.yard.paging import Page, page_of, to_ms, to_time
+from aggregator.store.spans import EVER
+from aggregator.yard.intervals import Span
+from aggregator.yard.lanes import Numbers, Stretches
+from aggregator.yard.paging import Page, page_of, to_time
 from aggregator.yard.scope import Scope, kind_of
-from aggregator.yard.timelines import Cause, Timelines, by_place
+from aggregator.yard.timelines import Cause, Timelines
 
 SHORTEST_MS = 1000  # every start has a shorter one
 
 Kind = Literal["aggregator", "node", "line", "pile"]
-Found = tuple[int, int, int, Kind, str, Cause, bool | None]  # since, a rank that tells equal times apart, until ...
 
 
 class Outage(BaseModel):
@@ -29,45 +30,76 @@ class Outage(BaseModel):
     duration_s: float
     ongoing: bool
     data_came_late: bool | None = Field(description="Of a line or pile: false if the looks for it have never come.")
-    rank: int = Field(exclude=True)
+    cursor: str = Field(exclude=True)
+
+
+class OutageFilter(Scope):
+    kind: Kind | None = None
+    cause: Cause | None = None
+
+
+class _Alike(NamedTuple):
+    of_a: Literal["aggregator", "node", "place"]
+    cause: Cause
+    late: bool | None
+    stretches: Stretches
 
 
 def list_outages(
-    db: Connection, period: Span, now_ms: int, scope: Scope, limit: int, cursor: str | None = None
+    db: Connection, period: Span, now_ms: int, only: OutageFilter, limit: int, cursor: str | None = None
 ) -> Page[Outage]:
     """Newest first."""
-    period, some = (min(period[0], now_ms), min(period[1], now_ms)), scope.nodes(db)
-    every = [it for it in _outages(Timelines(db, some, period, now_ms), some) if it[2] - it[0] >= SHORTEST_MS]
-    before = tuple(map(int, cursor.split("-"))) if cursor else (2**63,)
-    found = [
+    period, kind = (min(period[0], now_ms), min(period[1], now_ms)), only.kind
+    some = {node.id: node for node in only.nodes(db) if kind not in ("line", "pile") or kind_of(node) == kind}
+    timelines = Timelines(db, list(some.values()), period, now_ms)
+    groups = [
+        each._replace(stretches=each.stretches[each.stretches.lengths >= SHORTEST_MS])
+        for each in _outages(timelines, kind)
+        if only.cause in (None, each.cause)
+    ]
+    found = []
+    for of_a, why, late, stretches in groups:
+        ids, sinces = timelines.lanes.split(stretches.since)
+        # The default period moves on between two pages, and with it the start of every outage that began before it.
+        keys, ranks = np.where(sinces > period[0], sinces, 0), 2 * ids + (of_a == "place")
+        for at in _newest(keys, ranks, cursor, limit + 1):
+            since = int(sinces[at])
+            until = since + int(stretches.until[at] - stretches.since[at])
+            found.append((int(keys[at]), int(ranks[at]), since, until, of_a, int(ids[at]), why, late))
+    outages = [
         Outage(
-            kind=kind,
-            name=name,
-            cause=cause,
+            kind=kind_of(some[node_id]) if of_a == "place" else of_a,
+            name="" if of_a == "aggregator" else some[node_id].name if of_a == "node" else some[node_id].place,
+            cause=why,
             since=to_time(since),
             until=to_time(until),
             duration_s=(until - since) / 1000,
             ongoing=until == now_ms,
             data_came_late=late,
-            rank=rank,
+            cursor=f"{key}-{rank}",
         )
-        for since, rank, until, kind, name, cause, late in nlargest(limit + 1, (it for it in every if it[:2] < before))
+        for key, rank, since, until, of_a, node_id, why, late in nlargest(limit + 1, found)
     ]
-    return page_of(found, limit, len(every), lambda outage: f"{to_ms(outage.since)}-{outage.rank}")
+    return page_of(outages, limit, sum(len(each.stretches.since) for each in groups), lambda outage: outage.cursor)
 
 
-def _outages(timelines: Timelines, some: list[Enrolled]) -> Iterator[Found]:
-    period = timelines.period
-    since_ms = min((node.created_ms for node in some), default=period[1])
-    for since, until in merged(timelines.away, (max(period[0], since_ms), period[1])):
-        yield since, 0, until, "aggregator", "", Cause.AGGREGATOR_DOWN, None
-    for node in some:
-        bad = timelines.of_node(node).bad
-        for cause in (Cause.NODE_DOWN, Cause.LINK_DOWN):
-            yield from ((since, 2 * node.id, until, "node", node.name, cause, None) for since, until in bad[cause])
-    for watching in by_place(some):
-        timeline, first = timelines.of_data(watching), watching[0]
-        for cause, spans in timeline.bad.items():
-            for late, part in ((True, within), (False, without)):
-                for since, until in part(spans, timeline.looked, period):
-                    yield since, 2 * first.place_id + 1, until, kind_of(first), first.place, cause, late
+def _newest(keys: Numbers, ranks: Numbers, cursor: str | None, most: int) -> Numbers:
+    """The places of those that come first after the cursor. A rank tells equal times apart."""
+    key, rank = map(int, cursor.split("-")) if cursor else (EVER[1], 0)
+    after = np.flatnonzero((keys < key) | ((keys == key) & (ranks < rank)))
+    if len(after) > most:
+        after = after[keys[after] >= np.partition(keys[after], -most)[-most]]
+    return after[np.lexsort((ranks[after], keys[after]))][-most:]
+
+
+def _outages(timelines: Timelines, kind: Kind | None) -> Iterator[_Alike]:
+    if kind in (None, "aggregator"):
+        yield _Alike("aggregator", Cause.AGGREGATOR_DOWN, None, timelines.aggregator_down)
+    if kind in (None, "node"):
+        bad = timelines.of_nodes().bad
+        yield from (_Alike("node", cause, None, bad[cause]) for cause in (Cause.NODE_DOWN, Cause.LINK_DOWN))
+    if kind in (None, "line", "pile"):
+        data = timelines.of_data()
+        for cause, stretches in data.bad.items():
+            yield _Alike("place", cause, True, stretches & data.looked)
+            yield _Alike("place", cause, False, stretches - data.looked)

@@ -146,17 +146,6 @@ spans = st.tuples(st.integers(0, 40), st.integers(0, 40))
 
 
 @given(st.lists(spans), spans.map(sorted))
-def test_cover_and_gaps_agree_with_counting_moment_by_moment(stretches, period):
-    moments = set(range(*period))
-    inside = moments & {moment for stretch in stretches for moment in range(*stretch)}
+def test_cover_agrees_with_counting_moment_by_moment(stretches, period):
+    inside = set(range(*period)) & {moment for stretch in stretches for moment in range(*stretch)}
     assert intervals.covered(stretches, period) == len(inside)
-    assert {moment for gap in intervals.gaps(stretches, period) for moment in range(*gap)} == moments - inside
-
-
-@given(st.lists(spans), st.lists(spans), spans.map(sorted))
-def test_overlap_and_difference_agree_with_sets(some, others, period):
-    def moments(stretches):
-        return {moment for stretch in stretches for moment in range(*stretch)} & set(range(*period))
-
-    assert moments(intervals.within(some, others, period)) == moments(some) & moments(others)
-    assert moments(intervals.without(some, others, period)) == moments(some) - moments(others)

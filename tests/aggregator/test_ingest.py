@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from sqlalchemy.exc import DBAPIError
 
 from aggregator.ingest import previews
-from aggregator.yard.nodes import list_quarantine
 from aggregator.yard.paging import to_ms
+from aggregator.yard.quarantined import list_quarantine
 from aggregator.yard.summary import summarise
 from protocol import signing
 from protocol import wire_pb2 as wire

@@ -53,7 +53,8 @@ def test_settings_reach_a_node_that_was_offline_outlive_a_restart_and_can_be_giv
     assert (node.shown.orders_waiting, node.stored) == (False, [1])
     node.order(steering.tune, {"heartbeat_s": None})
     node.run(5)
-    assert (node.steering.config.heartbeat_s, node.shown.settings) == (10, {"min_confidence": 0.6})
+    assert node.steering.config.heartbeat_s == 10
+    assert node.shown.settings.model_dump(exclude_none=True) == {"min_confidence": 0.6}
 
 
 @pytest.mark.parametrize(
@@ -186,7 +187,7 @@ def test_a_revoked_node_is_not_heard_and_no_longer_makes_its_line_two_faced(line
 
 
 def test_the_api_runs_the_fleet(node, api, model):
-    assert api.patch("/api/v1/nodes/a/settings", json={"heartbeat_s": 2}).json()["settings"] == {"heartbeat_s": 2}
+    assert api.patch("/api/v1/nodes/a/settings", json={"heartbeat_s": 2}).json()["settings"]["heartbeat_s"] == 2
     assert "not a model file" in api.post("/api/v1/models", content=b"junk").json()["detail"]
     assert api.post("/api/v1/models?name=mine&node=a", content=model.content).json() == {"nodes": ["a"]}
     assert api.post("/api/v1/nodes/a/snapshot").json()["snapshot_asked"]
@@ -246,4 +247,4 @@ def test_over_a_slow_link_no_part_and_no_snapshot_is_sent_twice_and_a_full_disk_
     node.steering.snapshots.offer(Frame(np.zeros((90, 90, 3), np.uint8), captured=node.now()))
     node.run(120, until=lambda: not node.steering.busy)
     assert sorted(part for message in node.sent for part in message.want.parts) == list(range(7))
-    assert sum(message.HasField("snapshot") for message in node.sent) == 1 and node.shown.snapshot_at
+    assert sum(message.HasField("snapshot") for message in node.sent) == 1 and node.shown.snapshot

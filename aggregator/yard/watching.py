@@ -12,7 +12,7 @@ from aggregator.store.enrolment import enrolled
 from aggregator.store.tables import alerts, boards, changes, nodes, piles, places, reports
 from aggregator.yard.alerts import get_alert
 from aggregator.yard.events import BoardEvent, ChangeEvent, EventKind, MissedEvent, NodeEvent, PileEvent
-from aggregator.yard.nodes import _status
+from aggregator.yard.nodes import status_of
 from aggregator.yard.paging import to_time
 from protocol.log_states import LogState
 from protocol.vocabulary import Subject
@@ -70,13 +70,13 @@ class _Nodes(Watch):
 
     def __init__(self, db: Connection, now_ms: int) -> None:
         super().__init__(db, now_ms)
-        self._statuses = {node.name: _status(node, now_ms) for node in enrolled(db)}
+        self._statuses = {node.name: status_of(node, now_ms) for node in enrolled(db)}
 
     def _read(self, db: Connection, now_ms: int) -> Rows:
         return _by_id(db, self._QUERY, now=now_ms)
 
     def _told(self, db: Connection, now_ms: int, changed: list[Row[Any]], before: Rows) -> list[NodeEvent]:
-        now = {node.name: _status(node, now_ms) for node in enrolled(db, nodes.c.id.in_([row.id for row in changed]))}
+        now = {node.name: status_of(node, now_ms) for node in enrolled(db, nodes.c.id.in_([row.id for row in changed]))}
         events = [NodeEvent(name=name, status=it) for name, it in now.items() if it != self._statuses.get(name)]
         self._statuses |= now
         return events

@@ -170,7 +170,11 @@ def cancel_snapshot(database: Store, name: str) -> nodes.Node:
 
 
 @viewer.get("/nodes/{name}/snapshot", response_class=Response, responses=A_JPEG)
-def get_snapshot(db: Reading, name: str) -> Response:
+def get_snapshot(
+    db: Reading,
+    name: str,
+    at_ms: Annotated[int | None, Query(description="Only tells one's URL from the next's.")] = None,
+) -> Response:
     """The latest."""
     return Response(
         found(steering.snapshot_of(db, enrolment.named(db, name)), "snapshot").jpeg, media_type="image/jpeg"

@@ -56,7 +56,7 @@ def test_the_file_from_the_api_is_the_one_that_the_command_writes_and_its_key_is
         ({"pile": "P", "face": "top"}, "only boards have faces"),
         ({"pile": "P", "line": "L"}, "either a line or a pile"),
         ({"line": "L", "name": "a/#"}, "the name of a node must be"),
-        ({"line": "L", "mm_per_pixel": [0, 1]}, "greater than or equal to 0.001"),
+        ({"line": "L", "mm_per_pixel": [0, 1]}, "at least 0.001"),
     ],
 )
 def test_a_refused_enrolment_names_its_cause_but_no_password_and_leaves_nothing(api, wrong, cause):
@@ -120,7 +120,7 @@ def test_every_setting_is_described_with_its_limits_and_may_be_null(bench, api):
     assert {key: value for key, value in change(heartbeat_s=None)["settings"].items() if value is not None} == {
         "sleep": False
     }
-    assert "heartbeat_s: Input should be less than or equal to 3600" in change(heartbeat_s=4000)["detail"]
+    assert "heartbeat_s: must be at most 3600" in change(heartbeat_s=4000)["detail"]
     assert "only in the node's own file" in change(source="0")["detail"]
     assert "only a line's pictures can be joined" in change(join="frames")["detail"]
 

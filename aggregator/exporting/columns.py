@@ -19,8 +19,9 @@ class Column(NamedTuple):
 class Shape:
     """A value has a column of its own, or parts, or in a union both."""
 
-    def __init__(self, schema: Schema, definitions: Schema | None = None) -> None:
+    def __init__(self, schema: Schema, definitions: Schema | None = None, is_named: bool = False) -> None:
         self._definitions = schema.get("$defs", {}) if definitions is None else definitions
+        self._is_named = is_named  # its grade is in its headings already
         self._own = self._is_time = self._in_a_list = False
         self._parts: dict[Any, Shape] = {}
         self._any_part: Schema | None = None  # where only the values tell which parts there are
@@ -33,13 +34,14 @@ class Shape:
         return self._any_part is not None or any(part.is_open for part in self._parts.values())
 
     def learn(self, value: Any) -> None:
+        known = len(self._parts)
         for key, part in (self._parts_of(value) or {}).items():
             if key not in self._parts and self._any_part:
-                self._parts[key] = Shape(self._any_part, self._definitions)
-                if all(isinstance(each, int) for each in self._parts):
-                    self._parts = dict(sorted(self._parts.items()))
+                self._parts[key] = Shape(self._any_part, self._definitions, self._in_a_list)
             if key in self._parts:
                 self._parts[key].learn(part)
+        if len(self._parts) > known and all(isinstance(key, int) for key in self._parts):
+            self._parts = dict(sorted(self._parts.items()))
 
     def columns(self, path: tuple[str, ...] = ()) -> Iterator[Column]:
         if self._own:
@@ -74,7 +76,8 @@ class Shape:
         elif not parts:
             self._own, self._is_time = True, kind.get("format") == "date-time"
         for key, schema in parts.items():
-            self._parts.setdefault(key, Shape(schema, self._definitions))
+            if key != NAMED_BY or not self._is_named:
+                self._parts.setdefault(key, Shape(schema, self._definitions))
 
     def _parts_of(self, value: Any) -> dict[Any, Any] | None:
         if isinstance(value, dict):
@@ -83,7 +86,9 @@ class Shape:
             return None
         parts: dict[Any, Any] = {}
         for number, each in enumerate(value, 1):
-            name = (each[NAMED_BY] or "not judged") if isinstance(each, dict) and NAMED_BY in each else number
+            name: str | int = number
+            if isinstance(each, dict) and NAMED_BY in each:
+                name = each[NAMED_BY] or "not judged"
             parts[f"{name} ({number})" if name in parts else name] = each
         return parts
 

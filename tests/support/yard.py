@@ -39,6 +39,7 @@ def served(app):
     server = Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=30))
     with socket.create_server(("127.0.0.1", 0)) as listening:
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        listening.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 16_000)  # so that little is needed to stall a client
         (thread := Thread(target=server.run, args=[[listening]])).start()
         try:
             while thread.is_alive() and not server.started:
@@ -47,3 +48,20 @@ def served(app):
         finally:
             server.should_exit = True
             thread.join()
+
+
+def until(condition):
+    """pytest's own limit ends a wait for what never comes."""
+    while not condition():
+        time.sleep(0.01)
+
+
+@contextmanager
+def not_reading(url, path, headers):
+    """A client that asks, and takes nothing but the status."""
+    with socket.socket() as client:
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        client.connect(("127.0.0.1", int(url.rpartition(":")[2])))
+        client.sendall(f"GET {path} HTTP/1.1\r\nHost: x\r\nAuthorization: {headers['Authorization']}\r\n\r\n".encode())
+        assert client.recv(12) == b"HTTP/1.1 200"
+        yield client

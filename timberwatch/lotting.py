@@ -9,7 +9,8 @@ from aggregator.line.regrade import Regraded, regrade
 from aggregator.line.settings import MOVES, LotDetails
 from aggregator.store import lines, lots, rule_sets
 from aggregator.store.database import Database, now_ms
-from aggregator.yard.lots import Amount, Lot, get_lot, list_lots
+from aggregator.yard.lots import Lot, LotSelection, get_lot, list_lots
+from aggregator.yard.outturn import Amount
 from timberwatch.administering import BY, changing, looking, opened
 from timberwatch.console import printable, say, table, with_progress
 from timberwatch.options import by_grade, given
@@ -56,7 +57,7 @@ def show(data: Path, lot: str, as_json: bool) -> None:
 
 def show_all(data: Path, as_json: bool) -> None:
     with looking(data) as db:
-        every = list_lots(db, EVERY).items
+        every = list_lots(db, LotSelection(), EVERY).items
     if as_json:
         print(*(lot.model_dump_json() for lot in every), sep="\n")
     else:
@@ -74,8 +75,9 @@ def regrade_lots(
     asked = given(NewGrades, {**terms, **how})
     with opened(data) as database:
         with database.reading() as db:
-            chosen = [get_lot(db, lots.meant_by(db, lot)) for lot in named] or list_lots(db, EVERY).items[::-1]
-            if not (named or asked.dry_run) and (gone := [lot for lot in chosen if lots.is_dispatched(db, lot.id)]):
+            chosen = [get_lot(db, lots.meant_by(db, lot)) for lot in named]
+            chosen = chosen or list_lots(db, LotSelection(), EVERY).items[::-1]
+            if not (named or asked.dry_run) and (gone := [lot for lot in chosen if lots.dispatched(db, lot.id)]):
                 say(f"note: {len(gone)} dispatched lots are left as they are")
                 chosen = [lot for lot in chosen if lot not in gone]
             jobs = [(lot, asked.of_lot(db, lot.id, from_file)) for lot in chosen]

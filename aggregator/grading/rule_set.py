@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Self
 
+import tomli_w
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, StringConstraints, model_validator
 
 from protocol.errors import SetupError
@@ -168,6 +169,14 @@ class RuleSet(TypedFile):
     @cached_property
     def as_json(self) -> str:
         return self.model_dump_json()
+
+    def as_file(self) -> bytes:
+        """That gives the same version. Shipped rules come with their comments."""
+        if (path := SHIPPED.get(self.name)) and self.read(path).version == self.version:
+            return path.read_bytes()
+        values = self.model_dump(mode="json", exclude_defaults=True)
+        limits = [f"[[limit]]\n{tomli_w.dumps(limit)}" for limit in values.pop("limit")]  # or short ones go inline
+        return "\n".join([tomli_w.dumps(values), *limits]).encode()
 
     def spelt(self, grade: str) -> str:
         """The grade that a person means, whatever the case."""

@@ -115,7 +115,8 @@ class Assembly:
         lot = first.lot
         version = old.rules if old and old.lot_id == lot.id else lot.rules
         rules = self._usual if version in (None, self._usual.version) else rule_sets.stored(self._db, version or "")
-        columns = graded(sides, line.two_faced, rules) | {
+        columns = graded(sides, line.two_faced, rules, old.reviewed if old else None) | {
+            "place_id": line.id,
             "lot_id": lot.id,
             "captured_ms": first.at_ms,
             "two_faced": line.two_faced,
@@ -130,7 +131,7 @@ class Assembly:
             self._tally.change(old._mapping, columns)
         else:
             board_id = min(side.report_id for side in sides)
-            self._new_rows.append({"id": board_id, "place_id": line.id, **columns})
+            self._new_rows.append({"id": board_id, **columns})
             self._tally.add(columns)
         if line.sorters and not (old and old.lane is not None):
             board = sorter.Sortable(board_id, line, sides, columns, rules)

@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 
 from aggregator.grading.rule_set import Name, Price, RuleSet
 from aggregator.line.regrade import Regrading, regrade
-from aggregator.line.settings import STRICT, LotDetails
+from aggregator.line.settings import LotDetails, strict
 from aggregator.store import lines, lots, rule_sets
 from aggregator.store.database import Database, now_ms
 from aggregator.yard.lots import Lot, get_lot
@@ -13,8 +13,6 @@ from aggregator.yard.paging import to_ms
 
 
 class Terms(BaseModel):
-    model_config = STRICT
-
     rules: str | None = Field(default=None, description="A name or a version, as `GET rules` lists them.")
     prices_per_m3: dict[Name, Price] = Field(default={}, description="By grade.")
 
@@ -29,6 +27,8 @@ class Terms(BaseModel):
 
 
 class NewGrades(Terms):
+    model_config = strict({"rules": "en", "dry_run": True})
+
     remeasure: bool = Field(default=False, description="By each camera's present scale, after that was mended.")
     dry_run: bool = False
 
@@ -38,6 +38,10 @@ class NewGrades(Terms):
 
 
 class NewLot(Terms, LotDetails):
+    model_config = strict(
+        {"name": "Order 4711", "thickness_mm": 25, "prices_per_m3": {"Special": 400, "1": 320, "2": 250, "3": 160}}
+    )
+
     line: str | None = Field(default=None, description="Needed where there are several.")
     since: AwareDatetime | None = Field(default=None, description="By default now; earlier for one that was forgotten.")
 

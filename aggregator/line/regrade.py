@@ -8,13 +8,15 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, bindparam, select
 
 from aggregator.grading.rule_set import RuleSet
+from aggregator.line.review import camera_grade
 from aggregator.line.sides import Side, graded, sides_of
 from aggregator.line.tally import Tally
 from aggregator.store import lots
 from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import enrolled
 from aggregator.store.tables import boards, nodes, reports
-from aggregator.yard.lots import Outturn, get_lot, outturn
+from aggregator.yard.lots import Lot, get_lot
+from aggregator.yard.outturn import Outturn, outturn
 
 AT_ONCE = 100  # boards in a transaction, which holds up the sorter
 
@@ -30,6 +32,8 @@ class Regrading(NamedTuple):
 
 
 class Change(BaseModel):
+    """A grade is empty for boards that have none."""
+
     before: str
     after: str
     boards: int
@@ -46,75 +50,100 @@ class Regraded(BaseModel):
     drops_prices: bool = Field(description="The lot had prices, and these rules have none for their grades.")
 
 
-class _Board(NamedTuple):
+class Fresh(NamedTuple):
+    """A row of `boards`, and the columns that grading it again gives."""
+
     row: Row[Any]
     sides: list[Side]
     columns: dict[str, Any]
 
 
+class Outcome:
+    """What boards come to under some rules."""
+
+    def __init__(self, rules: RuleSet) -> None:
+        self._rules, self._tally, self._moves = rules, Tally(), Counter[tuple[str, str]]()
+
+    def add(self, board: Fresh, before: str, times: int = 1) -> None:
+        self._tally.add({"place_id": 0, "captured_ms": 0, "lot_id": board.row.lot_id, **board.columns}, times)
+        self._moves[before, board.columns["grade"]] += times
+
+    def outturn(self, lot: Lot, logs_m3: float | None) -> Outturn:
+        return outturn(self._tally.counts, {self._rules.version: self._rules}, {lot.id: lot.thickness_mm}, logs_m3)
+
+    @property
+    def changes(self) -> list[Change]:
+        return [Change(before=old, after=new, boards=n) for (old, new), n in self._moves.most_common() if old != new]
+
+
 def regrade(database: Database, lot_id: int, how: Regrading) -> Regraded:
     """If it is cut short, each board has one grade or the other, and running it again finishes it."""
-    rules, after, moves = how.rules, Tally(), Counter[tuple[str, str]]()
+    rules, after = how.rules, Outcome(how.rules)
     with database.reading() if how.dry_run else database.writing() as db:
         lot, packed = get_lot(db, lot_id), lots.is_packed(db, lot_id)
         lots.check_whole(db, lot_id)
         if not how.dry_run:
             lots.begin_regrading(db, lot_id, rules, how.chosen, now_ms())
     for chunk in _chunks(database, lot_id, how):
-        for row, _, columns in chunk:
-            after.add({"lot_id": lot_id, **columns})
-            moves[row.grade, columns["grade"]] += 1
+        for board in chunk:
+            after.add(board, board.row.grade)
         if not how.dry_run:
             with database.writing() as db:
                 _store(db, lot_id, chunk, how)
     if not how.dry_run:
         with database.writing() as db:
             lots.go_on_regrading(db, lot_id, rules, finished=True)
-    changes = [Change(before=old, after=new, boards=n) for (old, new), n in moves.most_common() if old != new]
     return Regraded(
         lot=lot_id,
         rules=rules.version,
         stored=not how.dry_run,
         before=Outturn(**{name: getattr(lot, name) for name in Outturn.model_fields}),
-        after=outturn(after.counts, {rules.version: rules}, lot.thickness_mm, lot.sawn_logs_m3),
-        changes=changes,
-        unpacks=packed and bool(changes),
+        after=after.outturn(lot, lot.sawn_logs_m3),
+        changes=after.changes,
+        unpacks=packed and bool(after.changes),
         drops_prices=not rules.prices and any(each.price_per_m3 for each in lot.by_grade),
     )
 
 
-def _chunks(database: Database, lot_id: int, how: Regrading) -> Iterator[list[_Board]]:
+def scaled_sides(db: Connection, rows: Sequence[Row[Any]], remeasure: bool = False) -> list[list[Side]]:
+    """Of boards of one line."""
+    present = {node.name: node.scale for node in enrolled(db, nodes.c.place_id == rows[0].place_id)} if rows else {}
+    return [
+        [side._replace(scale=present[side.node]) if remeasure or not side.scale else side for side in sides]
+        for sides in sides_of(db, rows)
+    ]
+
+
+def regraded(row: Row[Any], sides: list[Side], rules: RuleSet) -> Fresh:
+    return Fresh(row, sides, graded(sides, row.two_faced, rules, row.reviewed))
+
+
+def _chunks(database: Database, lot_id: int, how: Regrading) -> Iterator[list[Fresh]]:
     """Newest first, so that a lot that is running comes to an end."""
-    before, newest_first = None, (boards.c.captured_ms.desc(), boards.c.id.desc())
+    last = None
     while True:
         with database.reading() as db:
-            query = select(boards).where(*lots.holding(db, lot_id, before)).order_by(*newest_first)
-            chunk = _graded(db, db.execute(query.limit(AT_ONCE)).all(), how)
+            chunk = _graded(db, lots.boards_before(db, lot_id, last, AT_ONCE), how)
         if not chunk:
             return
         yield chunk
-        before = chunk[-1].row.captured_ms, chunk[-1].row.id
+        last = chunk[-1].row
 
 
-def _graded(db: Connection, rows: Sequence[Row[Any]], how: Regrading) -> list[_Board]:
-    if not rows:
-        return []
-    present, found = {node.name: node.scale for node in enrolled(db, nodes.c.place_id == rows[0].place_id)}, []
-    for row, sides in zip(rows, sides_of(db, rows), strict=True):
-        sides = [side._replace(scale=present[side.node]) if how.remeasure or not side.scale else side for side in sides]
-        found.append(_Board(row, sides, graded(sides, row.two_faced, how.rules)))
-    return found
+def _graded(db: Connection, rows: Sequence[Row[Any]], how: Regrading) -> list[Fresh]:
+    faces = scaled_sides(db, rows, how.remeasure)
+    return [regraded(row, sides, how.rules) for row, sides in zip(rows, faces, strict=True)]
 
 
-def _store(db: Connection, lot_id: int, chunk: list[_Board], how: Regrading) -> None:
-    """The boards are read again, since one may have had its second face meanwhile, or gone to another lot."""
+def _store(db: Connection, lot_id: int, chunk: list[Fresh], how: Regrading) -> None:
+    """The boards are read again: one may have had its second face or a review since, or gone to another lot."""
     lots.go_on_regrading(db, lot_id, how.rules)
     fresh, tally, changed, scales = {board.row.id: board for board in chunk}, Tally(), [], []
     for row in db.execute(select(boards).where(boards.c.id.in_(fresh), boards.c.lot_id == lot_id)).all():
         _, sides, columns = fresh[row.id] if fresh[row.id].row == row else _graded(db, [row], how)[0]
         tally.change(row._mapping, columns)
-        first = {"first_grade": row.first_grade or row.grade, "first_rules": row.first_rules or row.rules}
-        changed.append({"board_id": row.id, **columns, **first})
+        first = {"first_grade": row.first_grade or camera_grade(row), "first_rules": row.first_rules or row.rules}
+        changed.append({"board_id": row.id, "reviewed": None, **columns, **first})
         scales += [{"report_id": side.report_id, **side.scale._asdict()} for side in sides if side.scale]
     if any(board.row.grade != board.columns["grade"] for board in chunk):
         lots.unpack(db, lot_id)

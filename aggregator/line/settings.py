@@ -1,6 +1,6 @@
 """What people know of a saw line and its lots."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -9,11 +9,15 @@ from aggregator.stock.details import Text
 from protocol.vocabulary import Keyword
 
 Lane = Annotated[int, Field(ge=0, le=9999)]
-STRICT = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def strict(example: dict[str, Any]) -> ConfigDict:
+    """Of a request."""
+    return ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, json_schema_extra={"examples": [example]})
 
 
 class LineSettings(BaseModel):
-    model_config = STRICT
+    model_config = strict({"lanes": {"Special": 1, "1": 1, "2": 2, "3": 3}, "review_lane": 4})
 
     lanes: dict[Name, Lane] = Field(
         default={},
@@ -48,7 +52,7 @@ class LineSettings(BaseModel):
 class LotDetails(BaseModel):
     """Null means not known."""
 
-    model_config = STRICT
+    model_config = strict({"thickness_mm": 25, "customer": "Lind Joinery"})
 
     name: Text | None = None
     thickness_mm: float | None = Field(default=None, ge=1, le=1000, description="A camera cannot see it.")

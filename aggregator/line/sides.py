@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from sqlalchemy import Connection, Row, bindparam, select
 
@@ -16,6 +16,7 @@ from protocol.codec import face_of, parse_report
 from protocol.vocabulary import Face, Look, Scale
 
 SEEN, MISSING, CUT_OFF = "seen", "missing", "cut off"
+BY_A_GRADER = "given by a grader; no face could be judged"
 AS_LONG = 0.85  # of the other face: any shorter, and something was taken for the board's end
 MOST_AREA_MM2 = 10**10  # any more comes of a wrong scale
 
@@ -60,6 +61,18 @@ class Side(NamedTuple):
         return getattr(self.report.board, name) if self.report.board.HasField(name) else None
 
 
+class Word(TypedDict):
+    """A grader's, on a board."""
+
+    by: str
+    at_ms: int
+    note: str | None
+    grade: str
+    ranking: list[str]  # that it was chosen from
+    camera_then: str  # the grade from the reports at that time; empty without one
+    camera_now: str
+
+
 def sides_of(db: Connection, rows: Sequence[Row[Any]]) -> list[list[Side]]:
     """For each row of `boards`, its top and then its bottom, as far as they have arrived."""
     ids = [[report_id for report_id in (row.top_id, row.bottom_id) if report_id] for row in rows]
@@ -90,25 +103,42 @@ def _lacking(sides: Sequence[Side], two_faced: bool) -> dict[Face, str]:
     return {face: why for face, why in statuses(sides, two_faced).items() if why != SEEN}
 
 
-def grade_of(sides: Sequence[Side], two_faced: bool, faces: Sequence[LaidOut], rules: RuleSet) -> Grade | None:
-    return grade_faces(faces, rules, _lacking(sides, two_faced), two_faced) if faces else None
-
-
-def graded(sides: Sequence[Side], two_faced: bool, rules: RuleSet) -> dict[str, Any]:
-    """Columns of `boards`. `verdict` holds `at_best` and the name of the deciding limit, if there is one."""
-    columns = {"grade": "", "verdict": {}, "rules": rules.version, "review": False, "area_mm2": None}
+def graded(sides: Sequence[Side], two_faced: bool, rules: RuleSet, word: Word | None = None) -> dict[str, Any]:
+    """Columns of `boards`."""
+    columns = {"grade": "", "at_best": False, "deciding": "", "rules": rules.version, "review": False, "area_mm2": None}
     columns["face_missing"] = two_faced and len(sides) < len(_FACES)
     if faces := laid_out(sides, two_faced):
         verdict = judge(faces, rules, _lacking(sides, two_faced))
-        deciding = verdict.deciding()
-        columns["verdict"] = [verdict.at_best, deciding[0].limit.name if deciding else None]
-        columns["grade"], columns["review"] = verdict.name, any(verdict.review())
+        columns["grade"], columns["at_best"], columns["review"] = verdict.name, verdict.at_best, any(verdict.review())
+        columns["deciding"] = verdict.deciding()[0].limit.name if verdict.rank else ""
         areas = [width * length for face in faces if (width := face.width_mm) and (length := face.length_mm)]
         columns["area_mm2"] = round(sum(areas) / len(areas)) if areas and max(areas) < MOST_AREA_MM2 else None
+    return columns | _by_a_grader(columns["grade"], rules, word) if word else columns
+
+
+def _by_a_grader(camera: Any, rules: RuleSet, word: Word) -> dict[str, Any]:
+    """The word stands among the grades that it was chosen from. The grader is asked again if the camera has news."""
+    columns: dict[str, Any] = {"reviewed": word | {"camera_now": camera}, "review": True}
+    if stands(word, rules):
+        news = camera not in (word["camera_then"], word["grade"])
+        columns |= {"grade": word["grade"], "at_best": False, "review": news}
+        if camera != word["grade"]:
+            columns["deciding"] = ""
+        if not camera:
+            columns["area_mm2"] = 0  # it stays out of the volume, as it was while it had no grade
     return columns
 
 
-def stored_grade(row: Row[Any], sides: Sequence[Side], faces: Sequence[LaidOut], rules: RuleSet) -> Grade | None:
-    """The grade that was given, put into words from the reports, scales and `rules` that it was given by."""
-    grade = grade_of(sides, row.two_faced, faces, rules) if row.grade else None
-    return grade and replace(grade, name=row.grade, at_best=row.verdict[0], rules=row.rules)
+def stands(word: Word | None, rules: RuleSet) -> bool:
+    return word is not None and tuple(word["ranking"]) == rules.ranking
+
+
+def grade_under(row: Row[Any], sides: Sequence[Side], faces: Sequence[LaidOut], rules: RuleSet) -> Grade | None:
+    """Of a row of `boards`, put into words from its reports and scales. Under its own rules, as it was given."""
+    grade = grade_faces(faces, rules, _lacking(sides, row.two_faced), row.two_faced) if faces else None
+    if stands(row.reviewed, rules):
+        grade = grade or Grade("", False, [BY_A_GRADER], None, [], [], rules.version)
+        return replace(grade, name=row.reviewed["grade"], at_best=False)
+    if grade and rules.version == row.rules:
+        return replace(grade, name=row.grade, at_best=row.at_best) if row.grade else None
+    return grade

@@ -127,7 +127,7 @@ def _fields(board: Sortable, expires_ms: int, all_live: bool) -> dict[str, Any]:
         "board": board.id,
         "lane": _lane(board, faces) if all_live else board.line.settings.default_lane,
         "grade": columns["grade"] or None,
-        "at_best": bool(columns["grade"]) and columns["verdict"][0],
+        "at_best": columns["at_best"],
         "review": columns["review"],
         "faces": faces,
         "line": board.line.name,

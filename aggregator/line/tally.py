@@ -1,15 +1,21 @@
-"""Each lot's totals by grade, so that they cost the same with a million boards as with ten."""
+"""Totals by lot, by day and by quarter of an hour, so that they cost the same with a million boards as with ten."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from operator import add
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, literal_column, select
 
+from aggregator.fusion.state import DAY_MS
+from aggregator.store.settings import SHIFT_STEP_MINUTES
 from aggregator.store.statements import add_up
-from aggregator.store.tables import board_counts, boards
+from aggregator.store.tables import board_counts, board_sums, boards
 
-SUMS = ("boards", "review", "face_missing", "unmeasured", "area_mm2")
+QUARTER_MS = SHIFT_STEP_MINUTES * 60_000
+SPANS_MS = DAY_MS, QUARTER_MS
+
+_Key = tuple[int, int, int, str, str, str]  # line, start, lot, rules, grade and the limit that decided it
+_Sums = tuple[int, ...]
 
 
 class Count(NamedTuple):
@@ -23,40 +29,81 @@ class Count(NamedTuple):
     area_mm2: int
 
 
+SUMS = Count._fields[3:]
 COUNTS = select(*board_counts.c[Count._fields])
+_KEY = "place_id", "since_ms", "lot_id", "rules", "grade", "deciding"
+_OF_ROWS = {
+    "boards": func.count(),
+    "review": func.count().filter(boards.c.review),
+    "face_missing": func.count().filter(boards.c.face_missing),
+    "unmeasured": func.count().filter(boards.c.area_mm2.is_(None)),
+    "area_mm2": func.coalesce(func.sum(boards.c.area_mm2), 0),
+}
+
+
+def summed(*keys: Any, sums: Sequence[str] = SUMS) -> Select[Any]:
+    """Rows of `boards`, as those keys and then the sums."""
+    return select(*keys, *(_OF_ROWS[name] for name in sums)).select_from(boards).group_by(*keys)
 
 
 class Tally:
     """Changes to the totals. Whatever writes to `boards` saves one in the same transaction."""
 
     def __init__(self) -> None:
-        self._sums = defaultdict[tuple[int, str, str], list[int]](lambda: [0] * len(SUMS))
+        self._quarters: dict[_Key, _Sums] = {}
 
-    def add(self, board: Mapping[Any, Any], sign: int = 1) -> None:
-        sums, area = self._sums[board["lot_id"], board["rules"], board["grade"]], board["area_mm2"]
-        sums[0] += sign
-        sums[1] += sign * board["review"]
-        sums[2] += sign * board["face_missing"]
-        sums[3] += sign * (area is None)
-        sums[4] += sign * (area or 0)
+    def add(self, board: Mapping[Any, Any], times: int = 1) -> None:
+        since_ms, area = board["captured_ms"] // QUARTER_MS * QUARTER_MS, board["area_mm2"]
+        key = board["place_id"], since_ms, board["lot_id"], board["rules"], board["grade"], board["deciding"]
+        sums = (
+            times,
+            times * board["review"],
+            times * board["face_missing"],
+            times * (area is None),
+            times * (area or 0),
+        )
+        _add(self._quarters, key, sums)
 
     def change(self, old: Mapping[Any, Any], changes: Mapping[str, Any]) -> None:
         self.add(old, -1)
         self.add({**old, **changes})
 
-    def move(self, db: Connection, chosen: Sequence[ColumnElement[bool]], to_lot: int) -> None:
-        """Before those boards are moved."""
-        key, board = (boards.c.lot_id, boards.c.rules, boards.c.grade), boards.c
-        flags = (func.count().filter(flag) for flag in (board.review, board.face_missing, board.area_mm2.is_(None)))
-        query = select(*key, func.count(), *flags, func.coalesce(func.sum(board.area_mm2), 0)).where(*chosen)
-        for from_lot, rules, grade, *sums in db.execute(query.group_by(*key)):
-            for lot_id, sign in ((from_lot, -1), (to_lot, 1)):
-                before = self._sums[lot_id, rules, grade]
-                before[:] = (old + sign * moved for old, moved in zip(before, sums, strict=True))
+    def add_stored(self, db: Connection, *chosen: ColumnElement[bool], times: int = 1) -> None:
+        """Those rows of `boards`, as they are now."""
+        since_ms = boards.c.captured_ms - boards.c.captured_ms % literal_column(str(QUARTER_MS))
+        for row in db.execute(summed(boards.c.place_id, since_ms, *boards.c[_KEY[2:]]).where(*chosen)):
+            _add(self._quarters, row[: len(_KEY)], tuple(times * each for each in row[len(_KEY) :]))
 
     @property
     def counts(self) -> list[Count]:
-        return [Count(*key, *sums) for key, sums in self._sums.items() if any(sums)]
+        return [Count(*row) for row in _rows(self._lots(self._quarters))]
 
     def save(self, db: Connection) -> None:
-        add_up(db, board_counts, [count._asdict() for count in self.counts])
+        days: dict[tuple[Any, ...], _Sums] = {}
+        for key, sums in self._quarters.items():
+            _add(days, (key[0], key[1] // DAY_MS * DAY_MS, *key[2:]), sums)
+        add_up(db, board_counts, Count._fields, _rows(self._lots(days)))
+        add_up(db, board_sums, (*_KEY, *SUMS, "span_ms"), _rows(days, DAY_MS) + _rows(self._quarters, QUARTER_MS))
+
+    @staticmethod
+    def _lots(by_time: Mapping[Any, _Sums]) -> dict[tuple[int, str, str], _Sums]:
+        lots: dict[tuple[int, str, str], _Sums] = {}
+        for key, sums in by_time.items():
+            _add(lots, key[2:5], sums)
+        return lots
+
+
+def sweep(db: Connection, line_id: int, since_ms: int) -> None:
+    """Drops the sums that many boards have left for another lot or grade, from that time on."""
+    sums = board_sums.c
+    lately = sums.place_id == line_id, sums.span_ms.in_(SPANS_MS), sums.since_ms > since_ms - DAY_MS
+    db.execute(board_sums.delete().where(*lately, sums.boards == 0))
+
+
+def _add(totals: dict[Any, _Sums], key: tuple[Any, ...], sums: _Sums) -> None:
+    before = totals.get(key)
+    totals[key] = tuple(map(add, before, sums)) if before else sums
+
+
+def _rows(totals: Mapping[Any, _Sums], *more: int) -> list[tuple[Any, ...]]:
+    return [key + sums + more for key, sums in totals.items() if any(sums)]

@@ -75,14 +75,18 @@ def every_line(db: Connection) -> list[Line]:
     return list(lines_of(db, ids_by_name(db).values()).values())
 
 
-def named(db: Connection, name: str | None) -> Line:
+def id_of(db: Connection, name: str | None) -> int:
     """Where there is only one line, it needs no name."""
-    every = every_line(db)
+    every = db.execute(select(places.c.id, places.c.name).join(lines).order_by(places.c.id)).all()
     wanted = name and " ".join(name.split()).casefold()
-    if len(found := [line for line in every if wanted in (None, line.name.casefold())]) == 1:
-        return found[0]
-    there_are = f"there are: {', '.join(line.name for line in every)}" if every else "`nodes add --line` makes one"
+    if len(found := [line_id for line_id, its in every if wanted in (None, its.casefold())]) == 1:
+        return int(found[0])
+    there_are = f"there are: {', '.join(its for _, its in every)}" if every else "enrolling its camera makes one"
     raise NotFound(f"there is no line named {name}; {there_are}" if name else f"line: needs to be given; {there_are}")
+
+
+def named(db: Connection, name: str | None) -> Line:
+    return lines_of(db, [line_id := id_of(db, name)])[line_id]
 
 
 def create(db: Connection, name: str, at_ms: int) -> int:

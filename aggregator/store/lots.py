@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_
 
 from aggregator.grading.rule_set import RuleSet
 from aggregator.line.settings import LotDetails, StockState
-from aggregator.line.tally import Tally
+from aggregator.line.tally import Tally, sweep
 from aggregator.store import piles, rule_sets
 from aggregator.store.lines import Line, lines_of
 from aggregator.store.names import Conflict, NotFound
@@ -40,13 +40,26 @@ def meant_by(db: Connection, name_or_id: str) -> int:
     raise NotFound(f"there is no lot {name_or_id}; `timberwatch lots list` shows them")
 
 
-def holding(db: Connection, lot_id: int, before: tuple[int, ...] | None = None) -> list[ColumnElement[bool]]:
-    """Picks its rows of `boards`; with `before`, only those whose time and id come before that."""
+def holding(db: Connection, lot_id: int, through_ms: int = piles.AFTER_EVERYTHING_MS) -> list[ColumnElement[bool]]:
+    """Picks its rows of `boards`, by their line and by their time."""
     lot = row_of(db, lot_id)
-    last_ms = (lot.until_ms or piles.AFTER_EVERYTHING_MS) - 1
-    passed = boards.c.captured_ms.between(lot.since_ms, min(last_ms, before[0]) if before else last_ms)
-    earlier = [tuple_(boards.c.captured_ms, boards.c.id) < before] if before else []
-    return [boards.c.place_id == lot.place_id, passed, *earlier]
+    last_ms = min(through_ms, (lot.until_ms or piles.AFTER_EVERYTHING_MS) - 1)
+    return [boards.c.place_id == lot.place_id, boards.c.captured_ms.between(lot.since_ms, last_ms)]
+
+
+def boards_before(db: Connection, lot_id: int, last: Row[Any] | None, how_many: int) -> Sequence[Row[Any]]:
+    """Its newest rows of `boards`, or those that come next after `last`."""
+    query = select(boards).order_by(boards.c.captured_ms.desc(), boards.c.id.desc()).limit(how_many)
+    if last is None:
+        return db.execute(query.where(*holding(db, lot_id))).all()
+    earlier = tuple_(boards.c.captured_ms, boards.c.id) < (last.captured_ms, last.id)
+    return db.execute(query.where(*holding(db, lot_id, last.captured_ms), earlier)).all()
+
+
+def pile_named(db: Connection, name: str) -> int:
+    if pile_id := piles.ids_by_name(db).get(" ".join(name.split()).casefold()):
+        return pile_id
+    raise SetupError(f"there is no pile named {name}")
 
 
 def change_over(db: Connection, line: Line, details: LotDetails, rules: RuleSet | None, since_ms: int, now: int) -> int:
@@ -65,9 +78,11 @@ def change_over(db: Connection, line: Line, details: LotDetails, rules: RuleSet 
     lot_id: int = db.execute(new.returning(lots.c.id)).scalar_one()
     describe(db, lot_id, details)
     moved, tally = holding(db, lot_id), Tally()
-    tally.move(db, moved, lot_id)
+    tally.add_stored(db, *moved, times=-1)
     db.execute(boards.update().where(*moved).values(lot_id=lot_id))
+    tally.add_stored(db, *moved)
     tally.save(db)
+    sweep(db, line.id, since_ms)
     return lot_id
 
 
@@ -85,9 +100,7 @@ def describe(db: Connection, lot_id: int, changes: LotDetails) -> None:
     values = {}
     if "pile" in given:
         pile = given.pop("pile")
-        values["pile_id"] = pile and piles.ids_by_name(db).get(pile.casefold())
-        if pile and not values["pile_id"]:
-            raise SetupError(f"there is no pile named {pile}; `timberwatch piles list` shows them")
+        values["pile_id"] = pile and pile_named(db, pile)
     details = {key: value for key, value in (row_of(db, lot_id).details | given).items() if value is not None}
     db.execute(lots.update().where(lots.c.id == lot_id).values(details=details, **values))
 
@@ -106,7 +119,7 @@ def check_whole(db: Connection, lot_id: int) -> None:
 
 
 def begin_regrading(db: Connection, lot_id: int, rules: RuleSet, as_its_own: bool, now_ms: int) -> None:
-    if is_dispatched(db, lot_id):
+    if dispatched(db, lot_id):
         raise Conflict(f"lot {lot_id} has been dispatched, whole or in part; restock it first, or make a dry run")
     rule_sets.keep(db, rules, now_ms)
     own = {"rules": rules.version} if as_its_own else {}
@@ -114,14 +127,16 @@ def begin_regrading(db: Connection, lot_id: int, rules: RuleSet, as_its_own: boo
 
 
 def go_on_regrading(db: Connection, lot_id: int, rules: RuleSet, finished: bool = False) -> None:
-    if row_of(db, lot_id).regrading != rules.version:
+    if (lot := row_of(db, lot_id)).regrading != rules.version:
         raise Conflict(f"somebody else has regraded lot {lot_id} meanwhile, and that holds")
     if finished:
         db.execute(lots.update().where(lots.c.id == lot_id).values(regrading=None))
+        sweep(db, lot.place_id, lot.since_ms)
 
 
-def is_dispatched(db: Connection, lot_id: int) -> bool:
-    return StockState.DISPATCHED in _states(db, lot_id).values()
+def dispatched(db: Connection, lot_id: int) -> set[str]:
+    """Its grades that have left."""
+    return {grade for grade, state in _states(db, lot_id).items() if state is StockState.DISPATCHED}
 
 
 def is_packed(db: Connection, lot_id: int) -> bool:
@@ -151,7 +166,7 @@ def move(db: Connection, lot_id: int, state: StockState, grades: Sequence[str], 
         raise SetupError(f"{unknown[0]}: not a grade of this lot; it has {', '.join(filter(None, known.values()))}")
     chosen = {known[grade.strip().casefold()] for grade in grades} or set(known.values())
     if state is StockState.PACKED:
-        gone = {grade for grade, its in _states(db, lot_id).items() if its is StockState.DISPATCHED}
+        gone = dispatched(db, lot_id)
         if chosen <= gone or (grades and chosen & gone):
             raise Conflict("what has been dispatched cannot be packed; restock it first")
         chosen -= gone

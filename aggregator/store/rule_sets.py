@@ -1,5 +1,6 @@
 """Every version of the rules that was loaded or has graded a board, so that a grade can be defended for good."""
 
+from collections.abc import Collection
 from functools import lru_cache
 
 from sqlalchemy import Connection, bindparam, select
@@ -10,7 +11,7 @@ from aggregator.store.tables import rule_sets, site
 from protocol.errors import SetupError
 
 _CONTENT = select(rule_sets.c.content).where(rule_sets.c.version == bindparam("version"))
-_parsed = lru_cache(1024)(RuleSet.model_validate_json)
+_parsed = lru_cache(4096)(RuleSet.model_validate_json)
 
 
 def keep(db: Connection, rules: RuleSet, at_ms: int) -> None:
@@ -21,6 +22,11 @@ def keep(db: Connection, rules: RuleSet, at_ms: int) -> None:
 
 def stored(db: Connection, version: str) -> RuleSet:
     return _parsed(db.execute(_CONTENT, {"version": version}).scalar_one())
+
+
+def several(db: Connection, versions: Collection[str]) -> dict[str, RuleSet]:
+    query = select(rule_sets.c.version, rule_sets.c.content).where(rule_sets.c.version.in_(versions))
+    return {version: _parsed(content) for version, content in db.execute(query)}
 
 
 def load(db: Connection, rules: RuleSet, at_ms: int) -> None:
@@ -36,14 +42,14 @@ def every(db: Connection) -> list[RuleSet]:
     return list({rules.version: rules for rules in (*map(RuleSet.named, SHIPPED), *kept)}.values())
 
 
-def named(db: Connection, name_or_version: str) -> RuleSet:
+def named(db: Connection, name_or_version: str, error: type[SetupError] = SetupError) -> RuleSet:
     """A name stands for the shipped rules of that name, or else for those last loaded. It is never a file."""
     known, wanted = every(db), name_or_version.strip().casefold()
     for rules in known:
         if wanted in (rules.name.casefold(), rules.version.casefold()):
             return rules
     names = ", ".join(dict.fromkeys(rules.name for rules in known))
-    raise SetupError(f"{name_or_version}: no such rules; there are {names}")
+    raise error(f"{name_or_version}: no such rules; there are {names}")
 
 
 def usual(db: Connection) -> RuleSet:

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from aggregator.store.names import Conflict
 from aggregator.store.network import credentials_changed, network_of
-from aggregator.store.tables import sorters
+from aggregator.store.tables import places, sorters
 from protocol import signing
 from protocol.errors import SetupError
 from protocol.mqtt import Broker
@@ -29,6 +29,21 @@ class Login(BaseModel):
     password: str
     topic: str
     key: str = Field(description="For checking signatures.")
+
+
+class Listener(BaseModel):
+    name: str
+    line: str
+    username: str
+    topic: str
+
+
+def listeners(db: Connection, line_id: int | None) -> list[Listener]:
+    query = select(sorters.c.name, places.c.name).join(places).order_by(sorters.c.name)
+    rows = db.execute(query if line_id is None else query.where(places.c.id == line_id))
+    return [
+        Listener(name=name, line=line, username=LOGIN_PREFIX + name, topic=sorter_topic(name)) for name, line in rows
+    ]
 
 
 def sorter_topic(name: str) -> str:

@@ -297,6 +297,9 @@ lot_states = Table(
     Column("moved_by", Text, nullable=False),
 )
 
+SAMPLED_ONE_IN = 61  # a prime, so that it takes from every line, however their ids alternate
+SAMPLED = f"id / {SAMPLED_ONE_IN} * {SAMPLED_ONE_IN} = id"
+
 boards = Table(
     "boards",
     metadata,
@@ -310,7 +313,8 @@ boards = Table(
     Column("lot_id", BigInteger, nullable=False),
     Column("captured_ms", BigInteger, nullable=False, index=True),
     Column("grade", Text, nullable=False),  # empty where no view was usable
-    Column("verdict", JSON, nullable=False),  # the rest of the grade; see line/sides.py
+    Column("at_best", Boolean, nullable=False),
+    Column("deciding", Text, nullable=False),  # the limit that kept it from the best grade, if one did
     Column("rules", Text, nullable=False),
     Column("review", Boolean, nullable=False),
     Column("face_missing", Boolean, nullable=False),
@@ -318,9 +322,13 @@ boards = Table(
     Column("first_grade", Text),  # these two are null until it is regraded
     Column("first_rules", Text),
     Column("lane", BigInteger),
+    Column("reviewed", JSON(none_as_null=True)),  # a grader's word; see line/sides.py
     Index(None, "place_id", "captured_ms"),
-    Index(None, "grade", "captured_ms"),
-    Index(None, "review", "captured_ms", **_only_if("review")),
+    # These three end in the other filters, so that boards which fail those are passed over without being read.
+    Index("ix_boards_by_grade", "grade", "captured_ms", "place_id"),
+    Index("ix_boards_for_review", "review", "captured_ms", "grade", "place_id", **_only_if("review")),
+    Index("ix_boards_reviewed", "captured_ms", "grade", "place_id", "review", **_only("reviewed IS NOT NULL")),
+    Index("ix_boards_sampled", "place_id", "captured_ms", **_only(SAMPLED)),
     Index(None, "place_id", "mark", **_only("mark IS NOT NULL")),
     Index(None, "place_id", "encoder", **_only("encoder IS NOT NULL")),
 )
@@ -333,20 +341,37 @@ sorter_waits = Table(
     Column("due_ms", BigInteger, nullable=False, index=True),
 )
 
-# Sums over `boards`; see line/tally.py.
+
+def _sums_of_boards() -> list[Column[int]]:
+    names = "boards", "review", "face_missing", "unmeasured", "area_mm2"
+    return [Column(name, BigInteger, nullable=False) for name in names]
+
+
+# These two are sums over `boards`, and outlast retention; see line/tally.py.
+board_sums = Table(
+    "board_sums",
+    metadata,
+    Column("place_id", BigInteger, primary_key=True),
+    Column("span_ms", BigInteger, primary_key=True),  # a day in UTC, or a quarter of an hour
+    Column("since_ms", BigInteger, primary_key=True),
+    Column("lot_id", BigInteger, primary_key=True),
+    Column("rules", Text, primary_key=True),
+    Column("grade", Text, primary_key=True),
+    Column("deciding", Text, primary_key=True),
+    *_sums_of_boards(),
+    sqlite_with_rowid=False,
+)
+
 board_counts = Table(
     "board_counts",
     metadata,
     Column("lot_id", ForeignKey("lots.id"), primary_key=True),
     Column("rules", ForeignKey("rule_sets.version"), primary_key=True),
     Column("grade", Text, primary_key=True),
-    Column("boards", BigInteger, nullable=False),
-    Column("review", BigInteger, nullable=False),
-    Column("face_missing", BigInteger, nullable=False),
-    Column("unmeasured", BigInteger, nullable=False),
-    Column("area_mm2", BigInteger, nullable=False),
+    *_sums_of_boards(),
     Column("pruned", BigInteger, nullable=False, server_default="0"),  # of `boards`, those that retention has taken
     Column("pruned_review", BigInteger, nullable=False, server_default="0"),
+    sqlite_with_rowid=False,
 )
 
 pile_looks = Table(

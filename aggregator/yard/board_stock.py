@@ -1,24 +1,34 @@
 """The boards that have been graded, and those that are still in the yard."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, and_, func, select
+from sqlalchemy import Connection, Row, and_, func, select
 
 from aggregator.grading.rule_set import RuleSet
 from aggregator.line.settings import StockState
-from aggregator.line.tally import COUNTS, Count
 from aggregator.store import rule_sets
-from aggregator.store.tables import board_counts, lot_states, lots
-from aggregator.yard.lots import LOTS, amount, species_of
+from aggregator.store.tables import board_counts, lot_states, lots, piles
+from aggregator.yard.lots import ITS_STATE, SPECIES, THICKNESS_MM
 
-_STATE = func.coalesce(lot_states.c.state, StockState.LOOSE.value)
-_HERE = (
-    COUNTS.add_columns(_STATE)
-    .outerjoin(
-        lot_states, and_(lot_states.c.lot_id == board_counts.c.lot_id, lot_states.c.grade == board_counts.c.grade)
-    )
-    .where(board_counts.c.boards > 0, _STATE != StockState.DISPATCHED.value)  # noqa: SIM300
+# Once for each lot, and not for each of its grades.
+_LOTS = select(lots.c.id, lots.c.place_id, SPECIES.label("species"), THICKNESS_MM.label("thickness_mm")).outerjoin(
+    piles
+)
+_LOT, _COUNT = _LOTS.cte().prefix_with("MATERIALIZED"), board_counts.c
+_MEASURED = and_(_COUNT.unmeasured == 0, _LOT.c.thickness_mm.is_not(None))
+_KEY = _COUNT.rules, _COUNT.grade, lot_states.c.state, _LOT.c.species
+_SUMS = (
+    select(*_KEY, func.sum(_COUNT.boards).label("boards"), func.sum(_COUNT.review).label("review"))
+    .add_columns(func.sum(_COUNT.face_missing).label("face_missing"))
+    .add_columns(func.coalesce(func.sum(_COUNT.boards).filter(_MEASURED), 0).label("measured"))
+    .add_columns(func.sum(_COUNT.area_mm2 * _LOT.c.thickness_mm).filter(_MEASURED).label("volume_mm3"))
+    .join_from(_LOT, board_counts, _COUNT.lot_id == _LOT.c.id)
+    .outerjoin(lot_states, ITS_STATE)
+    .where(_COUNT.boards > 0)
+    .group_by(*_KEY)
 )
 
 
@@ -49,38 +59,41 @@ class BoardTotals(BoardCounts):
 
 
 def board_totals(db: Connection, rules: RuleSet) -> BoardTotals:
-    sums = select(board_counts.c.grade, func.sum(board_counts.c.boards), func.sum(board_counts.c.review))
-    rows = db.execute(sums.where(board_counts.c.boards > 0).group_by(board_counts.c.grade)).all()
-    counts = _counts(Counter({grade: boards for grade, boards, _ in rows}), rules)
-    return BoardTotals(**dict(counts), for_review=sum(row[2] for row in rows), in_stock=board_stock(db, rules))
+    rows, by_grade = db.execute(_SUMS).all(), Counter[str]()
+    for row in rows:
+        by_grade[row.grade] += row.boards
+    for_review = sum(row.review for row in rows)
+    return BoardTotals(**dict(_counts(by_grade, rules)), for_review=for_review, in_stock=_stock(db, rows, rules))
 
 
 def board_stock(db: Connection, usual: RuleSet, line_id: int | None = None) -> BoardStock:
-    chosen = [] if line_id is None else [board_counts.c.lot_id.in_(select(lots.c.id).where(lots.c.place_id == line_id))]
-    here = [(Count(*count), StockState(state)) for *count, state in db.execute(_HERE.where(*chosen))]
-    of_lot = {
-        lot.id: lot for lot in db.execute(LOTS.where(lots.c.id.in_(_HERE.with_only_columns(board_counts.c.lot_id))))
-    }
-    rules = {version: rule_sets.stored(db, version) for version in {count.rules for count, _ in here}}
-    by_grade, by_state, sums = Counter[str](), {StockState.LOOSE: 0, StockState.PACKED: 0}, Counter[str]()
+    return _stock(db, db.execute(_SUMS if line_id is None else _SUMS.where(_LOT.c.place_id == line_id)).all(), usual)
+
+
+def _stock(db: Connection, rows: Sequence[Row[Any]], usual: RuleSet) -> BoardStock:
+    here = [row for row in rows if row.state != StockState.DISPATCHED]
+    rules = rule_sets.several(db, {row.rules for row in here})
+    by_grade, by_state, sums = Counter[str](), {StockState.LOOSE: 0, StockState.PACKED: 0}, defaultdict[str, int](int)
     by_species, volumes, values = defaultdict[str, Counter[str]](Counter), [], []
-    for count, state in here:
-        by_grade[count.grade] += count.boards
-        by_state[state] += count.boards
-        if not count.grade:
+    for version, grade, state, species, boards, _, face_missing, measured, volume_mm3 in here:
+        by_grade[grade] += boards
+        by_state[state or StockState.LOOSE] += boards
+        sums["face_missing"] += face_missing
+        if not grade:
             continue
-        lot, its_rules = of_lot[count.lot_id], rules[count.rules]
-        by_species[(species_of(lot) or "").casefold()][count.grade] += count.boards
-        held = amount(count, its_rules, lot.details.get("thickness_mm"))
-        values += [held.value] if held.value is not None else []
-        sums["unvalued"] += count.boards * (held.value is None)
-        if count.grade != its_rules.reject:
-            volumes += [held.volume_m3] if held.volume_m3 is not None else []
-            sums.update(available=count.boards, unmeasured=count.boards * (held.volume_m3 is None))
+        by_species[(species or "").casefold()][grade] += boards
+        price = rules[version].prices.get(grade)
+        valued = 0 if price is None else measured
+        values += [volume_mm3 / 1e9 * price] if valued else []
+        sums["unvalued"] += boards - valued
+        if grade != rules[version].reject:
+            volumes += [volume_mm3 / 1e9] if measured else []
+            sums["available"] += boards
+            sums["unmeasured"] += boards - measured
     return BoardStock(
         **dict(_counts(by_grade, usual)),
         available=sums["available"],
-        face_missing=sum(count.face_missing for count, _ in here),
+        face_missing=sums["face_missing"],
         by_state=by_state,
         by_species={species: dict(grades) for species, grades in by_species.items()},
         volume_m3=round(sum(volumes), 4) if volumes else None,

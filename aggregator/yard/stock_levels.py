@@ -4,13 +4,16 @@ from collections import Counter
 from datetime import datetime
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, and_, func, select
+from sqlalchemy import Connection, and_, exists, func, select
 
 from aggregator.line.settings import StockState
 from aggregator.stock.volume import Volumes, total_of
 from aggregator.store import rule_sets
-from aggregator.store.tables import board_counts, boards, lot_states, lots, pile_days, piles, places
+from aggregator.store.piles import AFTER_EVERYTHING_MS
+from aggregator.store.tables import board_counts, lot_states, lots, pile_days, piles, places
+from aggregator.yard.lots import ITS_STATE
 from aggregator.yard.paging import to_time
+from aggregator.yard.periods import Stretch, sums_over
 from protocol.log_states import SOUND, LogState
 
 
@@ -37,9 +40,10 @@ def stock_level(db: Connection, at_ms: int, place_id: int | None) -> StockLevel:
     by_state = {state: sum(logs.get(state, 0) for logs, _ in counted) for state in LogState}
     volumes, held = [Volumes(**volume) for _, volume in counted if volume], _boards(db, at_ms, place_id)
     by_grade, available = Counter[str](), 0
+    rules = rule_sets.several(db, {version for version, _ in held or ()})
     for (version, grade), count in (held or {}).items():
         by_grade[grade] += count
-        available += count * (grade != rule_sets.stored(db, version).reject)
+        available += count * (grade != rules[version].reject)
     return StockLevel(
         at=to_time(at_ms),
         logs_by_state=by_state if counted else None,
@@ -53,17 +57,19 @@ def stock_level(db: Connection, at_ms: int, place_id: int | None) -> StockLevel:
 def _boards(db: Connection, at_ms: int, place_id: int | None) -> Counter[tuple[str, str]] | None:
     """By rules and grade: the totals of the lots that had begun, less the boards that passed later."""
     begun = [lots.c.since_ms <= at_ms, *([] if place_id is None else [lots.c.place_id == place_id])]
-    its = and_(lot_states.c.lot_id == board_counts.c.lot_id, lot_states.c.grade == board_counts.c.grade)
-    gone = select(lot_states).where(its, lot_states.c.state == StockState.DISPATCHED, lot_states.c.at_ms <= at_ms)
+    gone = exists().where(ITS_STATE, lot_states.c.state == StockState.DISPATCHED, lot_states.c.at_ms <= at_ms)
     key = board_counts.c.rules, board_counts.c.grade
-    totals = select(*key, func.sum(board_counts.c.boards)).join(lots).where(*begun, ~gone.exists()).group_by(*key)
+    totals = select(*key, func.sum(board_counts.c.boards)).join(lots).where(*begun, ~gone).group_by(*key)
     held = Counter({(version, grade): count for version, grade, count in db.execute(totals) if grade})
-    every = select(lots.c.id, lots.c.place_id, lots.c.until_ms, places.c.cut_ms).join_from(lots, places)
-    running = every.where(*begun, lots.c.until_ms.is_(None) | (lots.c.until_ms > at_ms)).subquery()
-    if db.scalar(select(func.count()).where(running.c.cut_ms > at_ms)):
+    every = select(lots.c.id, lots.c.until_ms, places.c.cut_ms).join_from(lots, places)
+    running = db.execute(every.where(*begun, lots.c.until_ms.is_(None) | (lots.c.until_ms > at_ms))).all()
+    if any(lot.cut_ms > at_ms for lot in running):
         return None
-    passed = boards.c.captured_ms.between(at_ms + 1, func.coalesce(running.c.until_ms - 1, 2**62))
-    later = select(boards.c.rules, boards.c.grade, func.count()).where(boards.c.place_id == running.c.place_id, passed)
-    for version, grade, count in db.execute(later.group_by(boards.c.rules, boards.c.grade)):
+    ids, until_ms = (
+        [lot.id for lot in running],
+        max((lot.until_ms or AFTER_EVERYTHING_MS for lot in running), default=0),
+    )
+    later = Stretch(at_ms + 1, until_ms, place_id)
+    for version, grade, count in sums_over(db, later, ("rules", "grade"), ("boards",), lambda t: [t.c.lot_id.in_(ids)]):
         held[version, grade] -= count * bool(grade)
     return +held

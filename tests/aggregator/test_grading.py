@@ -245,7 +245,8 @@ def test_the_columns_that_are_stored_agree_with_the_grade_in_words(findings, sca
     report, look = parse_report(to_report(board_look(*findings)).SerializeToString())
     columns, worded = graded([Side(1, report, look, 0, False, "top", scale)], False, rules), grade(look, rules, scale)
     assert (columns["grade"], columns["review"]) == (worded.name, bool(worded.review))
-    assert columns["verdict"] == [worded.at_best, worded.deciding and worded.deciding.limit]
+    assert columns["at_best"] == worded.at_best
+    assert columns["deciding"] == ("" if worded.name == rules.grades[0] else worded.deciding.limit)
 
 
 @given(st.lists(defects, max_size=12))

@@ -1,9 +1,11 @@
 """Each board has 0.4 square metres, so 0.01 cubic metres at 25 mm."""
 
+from urllib.parse import quote
+
 import pytest
 
 from aggregator.grading.rule_set import SHIPPED
-from aggregator.line import regrade
+from aggregator.line import comparison, regrade
 from aggregator.stock.calibration import ByScale
 from aggregator.store.names import Conflict
 from aggregator.yard.paging import to_time
@@ -208,3 +210,68 @@ def test_without_a_log_volume_the_yield_is_of_what_left_the_pile(pile, line, get
 def test_a_mistake_is_named_and_changes_nothing(lot, get, post, path, fields, status, cause):
     before = get("lots")
     assert cause in post(path, status, **fields)["detail"] and get("lots") == before
+
+
+def test_lots_are_found_by_state_pile_and_words(lot, get, post):
+    def names(**query):
+        return [each["name"] for each in get("lots", **query)["items"]]
+
+    post("lots", name="Åsa 100%", customer="Lind", since=at(30))
+    assert (names(state="running"), names(state="closed"), names(pile="EAST")) == (["Åsa 100%"], ["B", "A"], ["A"])
+    assert names(search="åsa") == names(search="%") == names(search="lind") == names(search="#4") == ["Åsa 100%"]
+    assert names(search="spruce") == ["A"] and get("lots", search="nobody")["total"] == 0
+    for move, part, state in (
+        ("pack", [], "packed"),
+        ("dispatch", ["1"], "partly dispatched"),
+        ("dispatch", [], "dispatched"),
+    ):
+        post(f"{lot}/{move}", grades=part)
+        assert (names(state=state), names(state="closed")) == (["A"], ["B"])
+    first = get("lots", limit=2)
+    assert (first["total"], names(limit=2, cursor=first["next"])) == (3, ["A"])
+
+
+def test_a_comparison_gives_what_a_dry_run_does_and_changes_nothing(lot, get, post):
+    before, tried = get(lot), post(f"{lot}/regrade", rules="hardwood", dry_run=True)
+    found = get(f"{lot}/comparison", b="hardwood")
+    assert [found[key] for key in ("a", "b", "changes", "rules_b")] == [
+        tried[key] for key in ("before", "after", "changes", "rules")
+    ]
+    assert (found["boards"], found["compared"], found["rules_a"], get(lot)) == (4, 4, before["rules"], before)
+    back = get(f"{lot}/comparison", a="hardwood", b="softwood")
+    assert (back["a"], back["changes"]) == (found["b"], [{"before": "Special", "after": "3", "boards": 1}])
+
+
+def test_a_large_lot_is_compared_by_a_sample_that_misses_no_grade(line, api, get, monkeypatch):
+    looks = ["3"] + ["1", "1", of_grade("2", Kind.LIVE_KNOT), "2"] * 200
+    for first in range(0, len(looks), 100):
+        entries = [line.entry("top", look, at_s) for at_s, look in enumerate(looks[first : first + 100], first)]
+        line.bench.send("top", 999, reports=entries)
+    whole = get("lots/1/comparison", b="hardwood", whole=True)
+    assert (whole["compared"], grades(whole["b"])) == (801, {"Special": 200, "1": 400, "2": 200, "3": 1})
+    for size in (12, 200):  # the first is drawn from the index of every 61st board
+        monkeypatch.setattr(comparison, "SAMPLE", size)
+        found = get("lots/1/comparison", b="hardwood")
+        assert size <= found["compared"] <= size + 2 and found == get("lots/1/comparison", b="hardwood")
+        assert (grades(found["a"]), found["b"]["boards"]) == (grades(whole["a"]), 801)
+    assert grades(found["b"])["Special"] == pytest.approx(200, abs=50)
+    monkeypatch.setattr(comparison, "MOST_WHOLE", 800)
+    assert "no more than 800" in api.get("/api/v1/lots/1/comparison?b=en&whole=true").json()["detail"]
+
+
+def test_any_rules_come_as_a_file_that_gives_the_same_version(lot, api, get):
+    odd = SHIPPED["gost"].read_text().replace('"gost"', '"松/木 \\"1\\""', 1)
+    api.post("/api/v1/rules", content=odd).raise_for_status()
+    assert get("rules")["total"] == 6 and get("rules", search="松")["total"] == 1
+    for rules in get("rules")["items"]:
+        file = api.get(f"/api/v1/rules/{quote(rules['version'], safe='')}/file").raise_for_status()
+        assert "[[limit]]" in file.text and api.post("/api/v1/rules", content=file.content).json() == rules
+    assert api.get("/api/v1/rules/softwood/file").content == SHIPPED["softwood"].read_bytes()
+    assert api.get("/api/v1/rules/pine/file").status_code == 404
+
+
+def test_sorters_are_listed_without_their_secrets(line, get):
+    login = line.add_sorter()
+    listed = {"name": "gate", "line": "North", "username": login.username, "topic": login.topic}
+    assert get("sorters", line="north")["items"] == [listed]
+    assert [get("lines", search=words)["total"] for words in ("ORT", "south")] == [1, 0]

@@ -27,6 +27,25 @@ def upgrade() -> None:
         sa.UniqueConstraint("open_key", name=op.f("uq_alerts_open_key")),
     )
     op.create_table(
+        "board_sums",
+        sa.Column("place_id", sa.BigInteger(), nullable=False),
+        sa.Column("span_ms", sa.BigInteger(), nullable=False),
+        sa.Column("since_ms", sa.BigInteger(), nullable=False),
+        sa.Column("lot_id", sa.BigInteger(), nullable=False),
+        sa.Column("rules", sa.Text(), nullable=False),
+        sa.Column("grade", sa.Text(), nullable=False),
+        sa.Column("deciding", sa.Text(), nullable=False),
+        sa.Column("boards", sa.BigInteger(), nullable=False),
+        sa.Column("review", sa.BigInteger(), nullable=False),
+        sa.Column("face_missing", sa.BigInteger(), nullable=False),
+        sa.Column("unmeasured", sa.BigInteger(), nullable=False),
+        sa.Column("area_mm2", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint(
+            "place_id", "span_ms", "since_ms", "lot_id", "rules", "grade", "deciding", name=op.f("pk_board_sums")
+        ),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "changes",
         sa.Column("id", ROW_ID, nullable=False),
         sa.Column("at_ms", sa.BigInteger(), nullable=False),
@@ -427,6 +446,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["lot_id"], ["lots.id"], name=op.f("fk_board_counts_lot_id")),
         sa.ForeignKeyConstraint(["rules"], ["rule_sets.version"], name=op.f("fk_board_counts_rules")),
         sa.PrimaryKeyConstraint("lot_id", "rules", "grade", name=op.f("pk_board_counts")),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "boards",
@@ -440,7 +460,8 @@ def upgrade() -> None:
         sa.Column("lot_id", sa.BigInteger(), nullable=False),
         sa.Column("captured_ms", sa.BigInteger(), nullable=False),
         sa.Column("grade", sa.Text(), nullable=False),
-        sa.Column("verdict", sa.JSON(), nullable=False),
+        sa.Column("at_best", sa.Boolean(), nullable=False),
+        sa.Column("deciding", sa.Text(), nullable=False),
         sa.Column("rules", sa.Text(), nullable=False),
         sa.Column("review", sa.Boolean(), nullable=False),
         sa.Column("face_missing", sa.Boolean(), nullable=False),
@@ -448,12 +469,21 @@ def upgrade() -> None:
         sa.Column("first_grade", sa.Text(), nullable=True),
         sa.Column("first_rules", sa.Text(), nullable=True),
         sa.Column("lane", sa.BigInteger(), nullable=True),
+        sa.Column("reviewed", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(["id"], ["reports.id"], name=op.f("fk_boards_id")),
         sa.ForeignKeyConstraint(["place_id"], ["places.id"], name=op.f("fk_boards_place_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_boards")),
     )
+    op.create_index("ix_boards_by_grade", "boards", ["grade", "captured_ms", "place_id"], unique=False)
     op.create_index(op.f("ix_boards_captured_ms"), "boards", ["captured_ms"], unique=False)
-    op.create_index(op.f("ix_boards_grade_captured_ms"), "boards", ["grade", "captured_ms"], unique=False)
+    op.create_index(
+        "ix_boards_for_review",
+        "boards",
+        ["review", "captured_ms", "grade", "place_id"],
+        unique=False,
+        sqlite_where=sa.text("review = 1"),
+        postgresql_where=sa.text("review"),
+    )
     op.create_index(op.f("ix_boards_place_id_captured_ms"), "boards", ["place_id", "captured_ms"], unique=False)
     op.create_index(
         op.f("ix_boards_place_id_encoder"),
@@ -472,12 +502,20 @@ def upgrade() -> None:
         postgresql_where=sa.text("mark IS NOT NULL"),
     )
     op.create_index(
-        op.f("ix_boards_review_captured_ms"),
+        "ix_boards_reviewed",
         "boards",
-        ["review", "captured_ms"],
+        ["captured_ms", "grade", "place_id", "review"],
         unique=False,
-        sqlite_where=sa.text("review = 1"),
-        postgresql_where=sa.text("review"),
+        sqlite_where=sa.text("reviewed IS NOT NULL"),
+        postgresql_where=sa.text("reviewed IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_boards_sampled",
+        "boards",
+        ["place_id", "captured_ms"],
+        unique=False,
+        sqlite_where=sa.text("id / 61 * 61 = id"),
+        postgresql_where=sa.text("id / 61 * 61 = id"),
     )
     op.create_table(
         "lot_states",

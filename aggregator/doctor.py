@@ -121,6 +121,6 @@ def _page(local_url: str, url: str) -> Check:
             if (status := web.getresponse().status) == 200:
                 return Check("page", State.OK, f"it answers here; browsers are to use {url}")
         found = f"{local_url} answers {status}"
-    except (OSError, HTTPException):
+    except OSError, HTTPException:
         found = f"nothing answers at {local_url}"
     return Check("page", State.FAILED, found, START_IT)

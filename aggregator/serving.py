@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from aggregator.addresses import Addresses, PortTaken
 from aggregator.broker.embedded import EmbeddedBroker
@@ -17,8 +17,6 @@ from aggregator.store.network import LOOPBACK, network_of, note_network
 from protocol.errors import SetupError
 from protocol.mqtt import Broker, trusting
 from protocol.signing import MQTT_PORT, MQTT_TLS_PORT
-
-Listener = TypeVar("Listener")
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +31,7 @@ class Serving:
     broker: Broker | None = None  # one that runs already
     certificate: Path | None = None  # the site's own, for the page
 
-    def listen(self, start: Callable[[int], Listener], wanted: int) -> Listener:
+    def listen[Listener](self, start: Callable[[int], Listener], wanted: int) -> Listener:
         try:
             return start(wanted)
         except PortTaken:

@@ -19,7 +19,7 @@ class Staged(NamedTuple):
     labels: Pixels  # a kind's number at each pixel
     boards: Pixels  # 0 on the floor, 1 on the first board, and so on
 
-    def moved(self, move: Callable[[Pixels, int], Pixels]) -> "Staged":
+    def moved(self, move: Callable[[Pixels, int], Pixels]) -> Staged:
         """`move` takes an array, and the interpolation that suits it."""
         ways = cv2.INTER_CUBIC, cv2.INTER_NEAREST_EXACT, cv2.INTER_NEAREST_EXACT
         return Staged(*(np.ascontiguousarray(move(layer, way)) for layer, way in zip(self, ways, strict=True)))

@@ -1,10 +1,10 @@
 # An aggregator, its broker or a node. From the repository's root: docker build -f deploy/Dockerfile -t timberwatch .
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim-trixie AS build
 COPY . /source
 RUN python -m venv /opt/timberwatch \
     && /opt/timberwatch/bin/pip install --no-cache-dir -c /source/constraints.txt /source
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends mosquitto \
     && rm -rf /var/lib/apt/lists/* \

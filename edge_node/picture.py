@@ -59,7 +59,7 @@ def decode(content: bytes) -> Pixels:
             pixels = _on_black(_in_8_bits(pixels), header)
     except UnidentifiedImageError as error:
         raise InputError("not a picture (JPEG, PNG, TIFF, BMP or WebP)") from error
-    except (OSError, ValueError, SyntaxError, cv2.error):
+    except OSError, ValueError, SyntaxError, cv2.error:
         pixels = None
     if pixels is None or (header.format == "JPEG" and _ends_in_grey(pixels)):
         raise InputError("the picture is truncated or damaged")

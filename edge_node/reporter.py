@@ -68,7 +68,7 @@ class Reporter:
                 report.board.trigger = frame.number
         return reports
 
-    def _of_pile(self, pile: "_PileReports", frame: Frame, look: Look) -> tuple[list[wire.Report], bool]:
+    def _of_pile(self, pile: _PileReports, frame: Frame, look: Look) -> tuple[list[wire.Report], bool]:
         report, news = pile.report(frame, look)
         report.captured.CopyFrom(frame.captured)
         if not report.pile.unchanged_since:

@@ -51,5 +51,5 @@ def _readable(db: sqlite3.Connection, table: str) -> Iterator[Any]:
                 at, leap = max(at, rowid), 1
                 yield row
             return
-        except (sqlite3.DatabaseError, UnicodeDecodeError):
+        except sqlite3.DatabaseError, UnicodeDecodeError:
             at, leap = at + leap, 2 * leap

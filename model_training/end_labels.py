@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import groupby
 from math import isfinite
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
 
 from aggregator.importing.table import read_table
 from edge_node import picture
@@ -18,8 +17,6 @@ COLUMNS = ("image", "x", "y", "w", "h", "crack", "surface")
 UNSURE = ("", "unsure")
 UNSTAINED = "unstained"  # fresh or weathered: shade or a preservative often hides which
 YES_OR_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
-
-State = TypeVar("State")
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,7 @@ def _pixels(row: dict[str, str], name: str) -> int:
     raise ValueError(f"{name} must be a number of pixels, not {row[name]!r}")
 
 
-def _state(row: dict[str, str], name: str, states: dict[str, State]) -> State | None:
+def _state[State](row: dict[str, str], name: str, states: dict[str, State]) -> State | None:
     word = row[name].lower()
     if word not in states and word not in UNSURE:
         raise ValueError(f"{name} must be {', '.join(states)} or unsure, not {row[name]!r}")

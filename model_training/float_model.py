@@ -64,7 +64,7 @@ class FloatModel:
         plain = {name: values.cpu().contiguous() for name, values in tensors.items()}
         return save(plain, {"description": self.description.model_dump_json()})
 
-    def for_kinds(self, kinds: tuple[Kind, ...]) -> "FloatModel":
+    def for_kinds(self, kinds: tuple[Kind, ...]) -> FloatModel:
         """A known kind keeps its channels. A new one starts as the mean of the known ones, or as its look-alike."""
         known = self.description.kinds
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf.message import DecodeError
 
@@ -24,10 +24,9 @@ _SUBJECTS = {subject.value: subject for subject in Subject}
 _UNUSABLE = {int(wire.Unusable.Value(reason.name)): reason for reason in Unusable}
 
 
-Envelope = TypeVar("Envelope", wire.Uplink, wire.Downlink)
-
-
-def open_signed(envelope: type[Envelope], key: bytes, topic: str, payload: bytes) -> Envelope | None:
+def open_signed[Envelope: (wire.Uplink, wire.Downlink)](
+    envelope: type[Envelope], key: bytes, topic: str, payload: bytes
+) -> Envelope | None:
     """None if it is forged or malformed. Nothing is parsed before its signature has been checked."""
     body = signing.verify(key, topic, payload)
     try:

@@ -90,7 +90,7 @@ class _Client(Client):
         while True:
             try:
                 return super().loop_forever(timeout, retry_first_connection)
-            except (struct.error, ValueError, KeyError, IndexError, MQTTException):
+            except struct.error, ValueError, KeyError, IndexError, MQTTException:
                 time.sleep(FIRST_RECONNECT_DELAY_S)
                 self.connect_async(self.host, self.port, self.keepalive)
 

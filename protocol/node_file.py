@@ -64,7 +64,7 @@ class NodeFile(Tuning):
     def _is_a_certificate(cls, authority: str) -> str:
         try:
             trusting(authority)
-        except (OSError, TypeError, ValueError):
+        except OSError, TypeError, ValueError:
             raise ValueError("must be a whole certificate, from -----BEGIN CERTIFICATE----- to its end") from None
         return authority
 

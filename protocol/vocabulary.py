@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple, Self, TypeVar, dataclass_transform
-
-T = TypeVar("T")
+from typing import NamedTuple, Self, dataclass_transform
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
-def record(cls: type[T]) -> type[T]:
+def record[T](cls: type[T]) -> type[T]:
     """A dataclass that only the type checker holds frozen: one that is frozen at run time is slow to make."""
     return dataclass(slots=True, unsafe_hash=True)(cls)
 
@@ -95,12 +93,12 @@ class Box(NamedTuple):
     height: int
 
     @classmethod
-    def around(cls, boxes: Sequence["Box"]) -> Self:
+    def around(cls, boxes: Sequence[Box]) -> Self:
         left, top = min(box.left for box in boxes), min(box.top for box in boxes)
         return cls(left, top, max(box.right for box in boxes) - left, max(box.bottom for box in boxes) - top)
 
     @property
-    def transposed(self) -> "Box":
+    def transposed(self) -> Box:
         return Box(self.top, self.left, self.height, self.width)
 
     @property
@@ -121,12 +119,12 @@ class Box(NamedTuple):
         left, top, across, down = self
         return 0 <= left < left + across <= width and 0 <= top < top + down <= height
 
-    def meets(self, other: "Box") -> bool:
+    def meets(self, other: Box) -> bool:
         return (
             self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
         )
 
-    def widened(self, across: int, down: int, width: int, height: int) -> "Box":
+    def widened(self, across: int, down: int, width: int, height: int) -> Box:
         """On both sides, as far as a picture of this size goes."""
         left, top = max(0, self.left - across), max(0, self.top - down)
         right, bottom = min(width, self.right + across), min(height, self.bottom + down)
@@ -257,7 +255,7 @@ class Look:
     def frame(self) -> Box:
         return Box(0, 0, self.width, self.height)
 
-    def refused(self, reason: Unusable) -> "Look":
+    def refused(self, reason: Unusable) -> Look:
         return Look(self.subject, self.width, self.height, reason, model_version=self.model_version)
 
     @property

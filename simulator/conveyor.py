@@ -49,7 +49,7 @@ class Conveyor:
         run_out: int = 60,
         width: int = FRAME_WIDTH_PX,
         colour: tuple[int, int, int] = BELT,
-    ) -> "Conveyor":
+    ) -> Conveyor:
         """`run_out` rows of empty belt follow the last board."""
         rng = np.random.default_rng(0)
         shape = max((board.top + len(board.pixels) for board in boards), default=0) + run_out, width
@@ -63,7 +63,7 @@ class Conveyor:
         return cls(belt)
 
     @classmethod
-    def in_file(cls, boards: Iterable[Pixels], gap: int = 60, lead_in: int = 60) -> "Conveyor":
+    def in_file(cls, boards: Iterable[Pixels], gap: int = 60, lead_in: int = 60) -> Conveyor:
         """One behind the other."""
         laid, top = [], lead_in
         for pixels in boards:

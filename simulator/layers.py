@@ -28,7 +28,7 @@ class Layer:
             darken(behind, self.through[mine])
             cv2.add(behind, self.own[mine], behind)
 
-    def under(self, layers: list["Layer"]) -> "Layer":
+    def under(self, layers: list[Layer]) -> Layer:
         """This layer with others on it, as one of the same extent."""
         own, through = self.own.copy(), self.through.copy()
         for layer in layers:

@@ -56,7 +56,7 @@ class _Node:
 
     trouble, congested = "", False
 
-    def __init__(self, world: "World", config: NodeConfig) -> None:
+    def __init__(self, world: World, config: NodeConfig) -> None:
         self._world, self.config, self._stack = world, config, ExitStack()
         self.exchange: Exchange | None = None
         self._looked_ms: int | None = None

@@ -24,12 +24,12 @@ class Pose:
     def matrix(self) -> Field:
         return np.array(self.homography, np.float64).reshape(3, 3)
 
-    def moved(self, right: float, down: float, degrees: float = 0) -> "Pose":
+    def moved(self, right: float, down: float, degrees: float = 0) -> Pose:
         """The picture's content turns clockwise about its middle, and then shifts."""
         c, s = cos(radians(degrees)), sin(radians(degrees))
         return self._then([[c, -s, right], [s, c, down], [0, 0, 1]])
 
-    def oblique(self, taper: float) -> "Pose":
+    def oblique(self, taper: float) -> Pose:
         """Seen from the left: things are about `taper` smaller at the picture's right edge than at its left."""
         return self._then([[1, 0, 0], [0, 1, 0], [taper / WIDTH, 0, 1]])
 
@@ -56,7 +56,7 @@ class Pose:
         picture = cv2.warpPerspective(scene, by_centres, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE)
         return np.asarray(picture, np.uint8)
 
-    def _then(self, about_middle: list[list[float]]) -> "Pose":
+    def _then(self, about_middle: list[list[float]]) -> Pose:
         change = _shift(WIDTH / 2, HEIGHT / 2) @ np.array(about_middle, np.float64) @ _shift(-WIDTH / 2, -HEIGHT / 2)
         return Pose(tuple((change @ self.matrix).ravel().tolist()))
 

@@ -6,10 +6,8 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from threading import Event, Thread
-from typing import TypeVar
 
 DEBUG = "TIMBERWATCH_DEBUG"
-Step = TypeVar("Step")
 
 
 def printable(text: str) -> str:
@@ -36,7 +34,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]], words: int = 1
         print("  ".join(cells).rstrip())
 
 
-def with_progress(steps: Iterator[Step], total: int, description: str) -> Iterator[Step]:
+def with_progress[Step](steps: Iterator[Step], total: int, description: str) -> Iterator[Step]:
     """With a bar, if there is a terminal to show it."""
     if not sys.stderr.isatty():
         yield from steps

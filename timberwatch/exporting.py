@@ -48,5 +48,5 @@ def train_extra(command: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        advice = "in Timberwatch's folder, run pip install '.[train]'"
+        advice = "in Timberwatch's folder, run pip install '.[train]' && pip install --no-deps --group converter"
         raise SetupError(f"{command} needs {error.name}: {advice}") from error

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,7 +13,6 @@ from protocol.vocabulary import COARSEST_MM, FINEST_MM, Scale
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-Checked = TypeVar("Checked", bound="BaseModel")
 
 HTTP_PORT = 8000
 RULES = "softwood"
@@ -88,7 +87,7 @@ def by_grade(pairs: list[str], option: str, example: str) -> dict[str, float]:
     return values
 
 
-def given(model: type[Checked], options: Mapping[str, object]) -> Checked:
+def given[Checked: "BaseModel"](model: type[Checked], options: Mapping[str, object]) -> Checked:
     """For options that are named as its fields are."""
     from pydantic import ValidationError  # slow to import
 

@@ -102,7 +102,7 @@ def sweep(db: Connection, line_id: int, since_ms: int) -> None:
 
 def _add(totals: dict[Any, _Sums], key: tuple[Any, ...], sums: _Sums) -> None:
     before = totals.get(key)
-    totals[key] = tuple(map(add, before, sums)) if before else sums
+    totals[key] = tuple(map(add, before, sums, strict=True)) if before else sums
 
 
 def _rows(totals: Mapping[Any, _Sums], *more: int) -> list[tuple[Any, ...]]:

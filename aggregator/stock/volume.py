@@ -13,7 +13,7 @@ class Diameter(NamedTuple):
     mean_mm: float
     shortest_mm: float
 
-    def under_bark(self, bark_mm: float) -> "Diameter":
+    def under_bark(self, bark_mm: float) -> Diameter:
         return Diameter(*(max(0, value - 2 * bark_mm) for value in self))
 
 

@@ -57,14 +57,14 @@ def url_in(folder: Path) -> str | None:
     return file.read_text().strip() if (file := folder / URL_FILE_NAME).exists() else None
 
 
-def server_at(url: str) -> "Postgres":
+def server_at(url: str) -> Postgres:
     from aggregator.store.postgres import Postgres  # slow to import
 
     return Postgres(url)
 
 
 class Database:
-    def __init__(self, folder: Path, backend: "Sqlite | Postgres | None" = None) -> None:
+    def __init__(self, folder: Path, backend: Sqlite | Postgres | None = None) -> None:
         """The folder's own, unless another is given. It has to be prepared, here or by another process."""
         if backend is None:
             backend = server_at(url) if (url := url_in(folder)) else Sqlite(folder / FILE_NAME)

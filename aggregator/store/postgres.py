@@ -26,7 +26,7 @@ class Postgres:
     def __init__(self, address: str) -> None:
         try:
             url = make_url(address)
-        except (ArgumentError, ValueError):
+        except ArgumentError, ValueError:
             url = None
         if (
             url is None

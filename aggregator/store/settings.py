@@ -31,7 +31,7 @@ def time_zones() -> dict[str, str]:
 def _own_zone() -> str:
     try:
         return time_zones().get((get_localzone_name() or "").casefold(), "UTC")
-    except (LookupError, ValueError):  # the machine's settings contradict each other
+    except LookupError, ValueError:  # the machine's settings contradict each other
         return "UTC"
 
 

@@ -122,7 +122,7 @@ def _set_aside_if_damaged(folder: Path) -> Path | None:
             _check(db, FILE_NAME)
     except sqlite3.OperationalError:
         raise
-    except (sqlite3.DatabaseError, UserError):
+    except sqlite3.DatabaseError, UserError:
         with served_alone(folder):
             return _put_away(folder, "damaged")
     return None

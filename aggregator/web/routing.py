@@ -1,6 +1,6 @@
 """What the routes under /api/v1 have in common."""
 
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
 from fastapi.dependencies.utils import get_flat_params
@@ -21,7 +21,6 @@ BoardCursor = Annotated[
     str | None, Query(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$", description="The `next` of the page before.")
 ]
 Time = Annotated[AwareDatetime | None, Query(description="RFC 3339, as 2027-01-31T06:00:00Z.")]
-Found = TypeVar("Found")
 
 
 class Paged(BaseModel, extra="forbid"):  # a mistyped filter must not pass for no filter
@@ -62,7 +61,7 @@ def routers_by_role() -> list[APIRouter]:
     return [APIRouter(prefix=PREFIX, dependencies=each) for each in checks]
 
 
-def found(value: Found | None, what: str) -> Found:
+def found[Found](value: Found | None, what: str) -> Found:
     if not value:
         raise HTTPException(404, f"There is no such {what}.")
     return value

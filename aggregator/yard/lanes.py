@@ -20,7 +20,7 @@ class Stretches:
     until: Numbers
 
     @staticmethod
-    def joined(since: Numbers, until: Numbers) -> "Stretches":
+    def joined(since: Numbers, until: Numbers) -> Stretches:
         """Of any that are not empty. It does not matter which end belongs to which start."""
         since, until = _sorted(since), _sorted(until)
         apart = np.ones(len(since) + 1, bool)
@@ -31,21 +31,21 @@ class Stretches:
     def lengths(self) -> Numbers:
         return self.until - self.since
 
-    def __getitem__(self, chosen: NDArray[np.bool] | slice) -> "Stretches":
+    def __getitem__(self, chosen: NDArray[np.bool] | slice) -> Stretches:
         return Stretches(self.since[chosen], self.until[chosen])
 
-    def __or__(self, other: "Stretches") -> "Stretches":
+    def __or__(self, other: Stretches) -> Stretches:
         return self.joined(np.concatenate([self.since, other.since]), np.concatenate([self.until, other.until]))
 
-    def __and__(self, other: "Stretches") -> "Stretches":
+    def __and__(self, other: Stretches) -> Stretches:
         # Both hold wherever one begins before the one before it has ended.
         both = Stretches(_sorted(self.since, other.since)[1:], _sorted(self.until, other.until)[:-1])
         return both[both.since < both.until]
 
-    def __sub__(self, other: "Stretches") -> "Stretches":
+    def __sub__(self, other: Stretches) -> Stretches:
         return self & Stretches(np.append(-FAR, other.until), np.append(other.since, FAR))
 
-    def touching(self, other: "Stretches") -> "Stretches":
+    def touching(self, other: Stretches) -> Stretches:
         """Those that overlap any of the others, whole."""
         return self[other.until.searchsorted(self.since, "right") < other.since.searchsorted(self.until)]
 

@@ -22,7 +22,7 @@ class Piece:
     spans: list[Run] = field(default_factory=list)  # one for each line
     rooms: list[Run] = field(default_factory=list)  # the same, up to the neighbours
     hull: Run = (2**31, 0)
-    beside: dict["Piece", int] = field(default_factory=dict)  # for how many lines
+    beside: dict[Piece, int] = field(default_factory=dict)  # for how many lines
     lengthwise: bool = False  # longer than it is wide, so it is inspected as it passes
 
     @property
@@ -43,7 +43,7 @@ class Piece:
         if span[0] < self.hull[0] or span[1] > self.hull[1]:
             self.hull = _hull(self.hull, span)
 
-    def absorb(self, other: "Piece") -> None:
+    def absorb(self, other: Piece) -> None:
         """One that began no earlier, and has turned out to be a part of this."""
         for line, span in enumerate(other.spans, other.start - self.start):
             self.spans[line] = _hull(self.spans[line], span)

@@ -33,7 +33,7 @@ def web(url: str, demand: Demand) -> Iterator[Shot]:
             raise InputError(f"its certificate is not trusted: {cause.verify_message}") from None
         words = "it does not answer" if isinstance(cause, TimeoutError) else getattr(cause, "strerror", None)
         raise InputError(f"cannot be reached: {words or 'the connection broke'}") from None
-    except (HTTPException, ValueError):
+    except HTTPException, ValueError:
         raise InputError("has broken off, or does not speak HTTP with a basic or digest login") from None
 
 

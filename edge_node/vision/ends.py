@@ -28,7 +28,7 @@ class Ends:
         return type(self)(self.corners[chosen], self.confidences[chosen], self.scales[chosen])
 
     @classmethod
-    def of(cls, *parts: "Ends") -> Self:
+    def of(cls, *parts: Ends) -> Self:
         columns = ((part.corners, part.confidences, part.scales) for part in (Ends(), *parts))
         return cls(*map(np.concatenate, zip(*columns, strict=True)))
 

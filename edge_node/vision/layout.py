@@ -45,7 +45,7 @@ class Layout:
     def grain(self) -> Grain:
         return read_grain(self.surveyed, self.piece, self.upright)
 
-    def the_other_way(self) -> "Layout":
+    def the_other_way(self) -> Layout:
         return replace(self, piece=self.piece.transposed(), upright=not self.upright)
 
     def is_strip(self, known: Known) -> bool:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import RLock
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -27,7 +27,6 @@ SIDE_STEP = 32  # the sides of an input are multiples of the network's deepest s
 _SILENCING = RLock()
 
 Cut = Literal["fixed", "otsu"]
-Described = TypeVar("Described", bound=BaseModel)
 
 
 class Description(BaseModel, frozen=True):
@@ -93,7 +92,7 @@ def input_shape(height: int, width: int) -> list[int]:
     return [1, height + 2, width // 2 + 1, 6]
 
 
-def read_described(path: Path, kind: type[Described]) -> tuple[Described, bytes]:
+def read_described[Described: BaseModel](path: Path, kind: type[Described]) -> tuple[Described, bytes]:
     """The description and the content of any model file."""
     try:
         if path.stat().st_size > MAX_MODEL_BYTES:

@@ -55,9 +55,12 @@ class Reviewer:
         centres, sizes = centres_and_sizes(corners)
         step, zero = self._tensors["hints"]["quantization"]
         hints = (hints_for(corners, scores) / step + zero).round().clip(-128, 127).astype(np.int8)
-        answers = zip(*map(self._answer, map(close_up, [seen] * len(hints), centres, sizes), hints), strict=True)
-        kinds, shifts, presence, cells = map(self._real, OUTPUTS, answers)
-        sketches = list(map(Sketch, chance(cells).reshape(-1, *SKETCH[::-1]), centres, extent(sizes)))
+        answers = zip(
+            *map(self._answer, map(close_up, [seen] * len(hints), centres, sizes, strict=True), hints, strict=True),
+            strict=True,
+        )
+        kinds, shifts, presence, cells = map(self._real, OUTPUTS, answers, strict=True)
+        sketches = list(map(Sketch, chance(cells).reshape(-1, *SKETCH[::-1]), centres, extent(sizes), strict=True))
 
         # The two networks err differently, so each has an equal say in the kind.
         shares = scores * np.exp(kinds / 2)

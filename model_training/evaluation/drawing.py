@@ -25,7 +25,7 @@ class Verdict(Enum):
     WRONG_KIND = (70, 200, 255)
 
     @classmethod
-    def of(cls, pair: Pair) -> "Verdict":
+    def of(cls, pair: Pair) -> Verdict:
         if pair.label and pair.finding:
             return cls.RIGHT if pair.right else cls.WRONG_KIND
         return cls.MISSED if pair.label else cls.FALSE

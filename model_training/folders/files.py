@@ -80,7 +80,7 @@ class Frames:
                 picture.check_size(*header.size)
                 # A PNG's own getexif would decode it.
                 orientation = Image.Image.getexif(header).get(ExifTags.Base.Orientation)
-        except (OSError, ValueError, SyntaxError, InputError):
+        except OSError, ValueError, SyntaxError, InputError:
             return None
         if orientation in range(2, 9):
             self._turned.append(path)

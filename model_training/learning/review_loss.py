@@ -29,7 +29,7 @@ def review_loss(reviewer: ReviewNetwork, examples: ReviewExamples, rng: np.rando
     signs = rng.choice([-1, 1], sizes.shape)
     mirrored = [
         pixels if min(sign) > 0 else cv2.flip(pixels, -1 if max(sign) < 0 else int(sign[0] < 0))
-        for pixels, sign in zip(map(close_up, surroundings, centres, sizes), signs.tolist(), strict=True)
+        for pixels, sign in zip(map(close_up, surroundings, centres, sizes, strict=True), signs.tolist(), strict=True)
     ]
     pictures = [cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB) for pixels in mirrored]
     masks = [cv2.resize(pixels, SKETCH, interpolation=cv2.INTER_AREA)[..., 3].ravel() for pixels in mirrored]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -22,8 +22,6 @@ from model_training.review_network import ReviewNetwork
 from protocol.errors import SetupError
 from protocol.vocabulary import Subject
 
-Step = TypeVar("Step")
-
 BATCH = 12
 CROPS = {Subject.BOARD: (288, 224), Subject.PILE: (256, 256)}
 FINE_RATE, FULL_RATE = 1.5e-4, 3e-3
@@ -37,7 +35,7 @@ class Audience(Protocol):
 
     def say(self, text: str) -> None: ...
 
-    def work(self, steps: Iterator[Step], total: int, description: str) -> Iterator[Step]: ...
+    def work[Step](self, steps: Iterator[Step], total: int, description: str) -> Iterator[Step]: ...
 
     def descent(self, losses: Iterator[float], done: int, total: int, description: str) -> None:
         """Runs through `losses`, which are those of the steps after `done`."""

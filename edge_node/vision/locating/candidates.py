@@ -34,7 +34,7 @@ class Candidate:
         """It is a parallelogram with straight sides, of which two opposite ones are in view."""
         return self.piece.straight and max(self.tapers, default=1) < TAPER
 
-    def covers(self, other: "Candidate", share: float) -> bool:
+    def covers(self, other: Candidate, share: float) -> bool:
         """Both have this much of their area in common."""
         small, large = sorted((self.surface, other.surface), key=lambda surface: surface.area)
         return small.area >= share * large.area and large.share(small.mask) >= share

@@ -33,7 +33,7 @@ class Side(NamedTuple):
         """The picture's border stays where it is."""
         return self._replace(offset=self.offset + by) if self.in_view and by else self
 
-    def crossing(self, level: "Side") -> tuple[float, float]:
+    def crossing(self, level: Side) -> tuple[float, float]:
         x = self.at(level.offset) / (1 - self.slope * level.slope)
         return x, level.at(x)
 
@@ -110,10 +110,10 @@ class Piece:
         corners = product((self.left, self.right), (self.top, self.bottom))
         return max((abs(a.slope + b.slope) for a, b in corners if a.in_view and b.in_view), default=0)
 
-    def transposed(self, really: bool = True) -> "Piece":
+    def transposed(self, really: bool = True) -> Piece:
         return Piece(self.top, self.left, self.bottom, self.right) if really else self
 
-    def scaled(self, x_pitch: float, y_pitch: float) -> "Piece":
+    def scaled(self, x_pitch: float, y_pitch: float) -> Piece:
         """In pixels of this size."""
         pitches = ((x_pitch, y_pitch), (y_pitch, x_pitch)) * 2
         pairs = zip(self.sides, pitches, strict=True)

@@ -31,7 +31,7 @@ class Surface:
     def of(cls, piece: Piece, surveyed: Survey) -> Self:
         return cls(surveyed, filled(piece.corners / surveyed.pitch, surveyed.grey.shape))
 
-    def rims(self) -> list["Surface"]:
+    def rims(self) -> list[Surface]:
         """Its parts along the picture's left, right, top and bottom."""
         rows, columns = (max(1, length // RIMS) for length in self.mask.shape)
         rims = []

@@ -58,7 +58,7 @@ class _Face:
         self.radius = np.hypot(u, v)
         self.pixel = 4 / (inside.width + inside.height)
         self.wood = ramp(self.radius, 1, 0.92)
-        self.colour = self.picture[self.radius <= max(0.8, self.radius.min())].mean(0)
+        self.colour = self.picture[self.radius <= max(0.8, float(self.radius.min()))].mean(0)
 
     def noise(self, rng: Generator, size: float) -> Field:
         """Tied to the face and not to its pixels, so that a seed gives the same wear at any size."""
@@ -116,7 +116,7 @@ def _stain(end: _Face, wear: Wear, rng: Generator) -> None:
         order = 1.5 * ragged - end.radius - rng.uniform(0.6, 1.2) * along
     else:  # mould grows in specks that run together
         order = ragged + rng.uniform(0.08, 0.2) * end.noise(rng, 0.06) - 0.6 * along - 0.2 * end.radius
-    front = float(np.quantile(order[end.radius <= max(0.92, end.radius.min())], wear.stained_share))
+    front = float(np.quantile(order[end.radius <= max(0.92, float(end.radius.min()))], wear.stained_share))
     greyed = rng.uniform(-0.1, 0.3) if kind == 0 else rng.uniform(0.35, 0.9)
     stained = end.picture + greyed * ((end.picture @ LUMA)[..., None] - end.picture)
     # A faint stain shows only while it is small: a face that is half pale grey has weathered.
@@ -152,7 +152,7 @@ def _break(end: _Face, _: Wear, rng: Generator) -> None:
     else:
         wedge = np.abs(across) * rng.uniform(0.6, 1.6) - along
         order = (wedge, np.hypot(along - 0.9, across), -along)[kind - 2] + rng.uniform(0, 0.06) * end.noise(rng, 0.12)
-        edge = float(np.quantile(order[end.radius <= max(1, end.radius.min())], rng.uniform(0.125, 0.33)))
+        edge = float(np.quantile(order[end.radius <= max(1, float(end.radius.min()))], rng.uniform(0.125, 0.33)))
         gap = ramp(order, edge + 0.7 * end.pixel, edge - 0.7 * end.pixel)
     depths = tint(
         0.5 * (end.colour + end.colour.mean()),

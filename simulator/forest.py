@@ -42,7 +42,7 @@ def _spruce(shape: int, usual_height: int, haze: float) -> Layer:
     height, green = round(usual_height * (0.8 + 0.55 * shape / (SHAPES - 1))), GREEN * rng.uniform(0.8, 1.2)
     x = round(0.3 * height) + 8
     canvas = np.zeros((height, 2 * x, 4), np.uint8)
-    _strokes(canvas, np.array([[[x, 1], [x, height]]]), 0.6 * green * (1 - haze) + HAZE * haze)
+    _strokes(canvas, np.array([[[x, 1], [x, height]]], float), 0.6 * green * (1 - haze) + HAZE * haze)
     boughs = int(height / 2.2)
     down = rng.random((boughs, 1)) ** 0.8 * height
     reach = (2 + down * rng.uniform(0.2, 0.28)) * np.sin(rng.uniform(-1.6, 1.6, (boughs, 1)))

@@ -36,7 +36,7 @@ def unworn(logs: Sequence[Log]) -> tuple[Log, ...]:
 
 @lru_cache(maxsize=8)
 def _body(site: Site, logs: tuple[Log, ...], snowy: bool) -> Layer:
-    vanishing_point = np.array([site.width + 307, site.ground - 202])  # off to one side, so no flank is seen end-on
+    vanishing_point = np.array([site.width + 307, site.ground - 202], float)  # to one side: no flank is seen end-on
     canvas = np.zeros((site.height, site.width, 4), np.uint8)
     # A log nearer the line of sight hides the flank of one farther out.
     for log in sorted(logs, key=lambda log: -hypot(*(vanishing_point - (log.x, log.y)))):

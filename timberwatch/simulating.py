@@ -53,7 +53,7 @@ def demo(images: Path | None, port: int, mqtt_port: int, stop: Event) -> None:
         running = service.running(folder, RuleSet.named(RULES), examine, stop, Serving(port, mqtt_port, any_port=True))
         with running as aggregator, Fleet(aggregator, stop) as fleet:
             with aggregator.database.writing() as db:
-                token = tokens.add(db, "demo", Role.MANAGER)
+                token = tokens.add(db, "demo", Role.ADMIN)
             what = "your pictures" if images else "a simulated yard"
             print(f"Timberwatch is running on {what}. Open this link; it signs you in:\n")
             print(f"    {aggregator.url}/signin?token={token}\n")

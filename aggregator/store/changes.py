@@ -59,8 +59,10 @@ def record(db: Connection, deed: Deed) -> None:
 def _named(db: Connection, key: str, value: str) -> str:
     if not (key.endswith("_id") and value.isdecimal()):
         return value
-    number, name = _NAMES.get(key, (None, None))
-    return (number is not None and db.scalar(select(name).where(number == int(value)))) or f"#{value}"
+    if key in _NAMES:
+        number, name = _NAMES[key]
+        return db.scalar(select(name).where(number == int(value))) or f"#{value}"
+    return f"#{value}"
 
 
 def _text(value: object) -> str:

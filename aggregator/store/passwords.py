@@ -12,7 +12,7 @@ from pydantic import Field
 SALT_BYTES = 16
 SHORTEST, LONGEST = 10, 200
 
-Password = Annotated[str, Field(min_length=SHORTEST, max_length=LONGEST, repr=False)]
+Password = Annotated[str, Field(min_length=SHORTEST, max_length=LONGEST)]
 
 _hashing = Lock()  # each takes 32 MB and a core
 

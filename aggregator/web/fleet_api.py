@@ -69,7 +69,7 @@ class NewNode(BaseModel, extra="forbid"):
 class Enrolment(BaseModel):
     node: nodes.Node
     file_name: str
-    file: str = Field(description="The node's whole file, with its key. Shown this once.")
+    file: str = Field(repr=False, description="The node's whole file, with its key. Shown this once.")
     notes: list[str]
 
 

@@ -35,25 +35,27 @@ class NewPerson(BaseModel):
 
     name: str
     role: Role
-    password: Password | None = Field(default=None, description="Without one, they sign in with the token.")
+    password: Password | None = Field(default=None, repr=False, description="Without one, they sign in with the token.")
 
 
 class PersonChanges(BaseModel):
     model_config = _like(role="manager")
 
     role: Role | None = None
-    password: Password | None = Field(default=None, description="Signs them out everywhere. Null takes it away.")
+    password: Password | None = Field(
+        default=None, repr=False, description="Signs them out everywhere. Null takes it away."
+    )
 
 
 class OwnPassword(BaseModel):
     model_config = _like(password="spruce pine and larch")
 
-    old_password: str = Field(default="", max_length=passwords.LONGEST, description="If there is one.")
-    password: Password
+    old_password: str = Field(default="", repr=False, max_length=passwords.LONGEST, description="If there is one.")
+    password: Password = Field(repr=False)
 
 
 class NewToken(BaseModel):
-    token: str = Field(description="Shown this once.")
+    token: str = Field(repr=False, description="Shown this once.")
 
 
 class PeopleQuery(Paged):

@@ -12,6 +12,7 @@ from aggregator.certificates import ServerCertificate
 from aggregator.serving import Serving
 from aggregator.store.database import Database
 from aggregator.store.network import LOOPBACK
+from aggregator.web.streaming import Server
 from protocol.errors import SetupError
 from protocol.mqtt import in_a_url
 
@@ -35,7 +36,7 @@ class WebServer:
             )
             raise SetupError(f"--certificate {self._file}: {cause}") from error
         self._loaded_ns = self._file.stat().st_mtime_ns if self._file else 0
-        self._server = uvicorn.Server(config)
+        self._server = Server(config)
         self._socket = serving.listen(lambda port: listening_on(addresses.bound, port, "--port"), serving.port)
         # asyncio sets this only on sockets of its own making; without it, every answer can wait 40 ms.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -89,7 +89,8 @@ def list_tracks(db: Reading, query: Annotated[TrackQuery, Query()]) -> Page[trac
 @admin.get("/checkup")
 def check_up(database: Store) -> Checkup:
     """Tries the disk, database, clock and broker, and names each node's troubles. A dead broker takes some seconds."""
-    checks = [Finding(**check._asdict() | {"fix": check.fix or None}) for check in check_aggregator(database.folder)]
+    made = check_aggregator(database.folder)
+    checks = [Finding.model_validate(check._asdict() | {"fix": check.fix or None}) for check in made]
     return Checkup(healthy=all(check.state is not State.FAILED for check in checks), checks=checks)
 
 

@@ -27,7 +27,9 @@ class Selected:
         elif selection.usable is False:
             self._grades = [""]
 
-    def newest_first(self, query: Select[Any], before: tuple[int, ...] | None = None) -> Select[Any]:
+    def newest_first[*Columns](
+        self, query: Select[*Columns], before: tuple[int, ...] | None = None
+    ) -> Select[*Columns]:
         """With `before`, only those whose time and id come before that."""
         until_ms = min(self._stretch.until_ms, before[0] + 1) if before else self._stretch.until_ms
         query = query.where(*self._conditions(self._asked.reviewed, until_ms))

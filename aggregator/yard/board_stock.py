@@ -70,7 +70,7 @@ def board_stock(db: Connection, usual: RuleSet, line_id: int | None = None) -> B
     return _stock(db, db.execute(_SUMS if line_id is None else _SUMS.where(_LOT.c.place_id == line_id)).all(), usual)
 
 
-def _stock(db: Connection, rows: Sequence[Row[Any]], usual: RuleSet) -> BoardStock:
+def _stock(db: Connection, rows: Sequence[Row[*tuple[Any, ...]]], usual: RuleSet) -> BoardStock:
     here = [row for row in rows if row.state != StockState.DISPATCHED]
     rules = rule_sets.several(db, {row.rules for row in here})
     by_grade, by_state, sums = Counter[str](), {StockState.LOOSE: 0, StockState.PACKED: 0}, defaultdict[str, int](int)

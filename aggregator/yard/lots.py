@@ -154,6 +154,6 @@ def _sawn_logs_m3(db: Connection, rows: Sequence[Row[Any]]) -> list[float | None
     return [row.details.get("log_volume_m3") or _volume_m3(sizes[row.id], row.pile_details) for row in rows]
 
 
-def _volume_m3(sizes: Sequence[Diameter | None], details: dict[str, Any]) -> float | None:
+def _volume_m3(sizes: list[Diameter | None], details: dict[str, Any]) -> float | None:
     found = volumes(sizes, (pile := Details(**details)).log_length_m, pile.bark_mm) if sizes else None
     return found.cylinder_m3 if found else None

@@ -66,8 +66,8 @@ class NodeFilter(BaseModel):
     status: Status | None = None
     line: str | None = None
     pile: str | None = None
-    search: str | None = Field(None, description="A part of its name, or of its line's or pile's.")
-    troubled: bool | None = Field(None, description="Whether it has any `troubles`.")
+    search: str | None = Field(default=None, description="A part of its name, or of its line's or pile's.")
+    troubled: bool | None = Field(default=None, description="Whether it has any `troubles`.")
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:

@@ -55,7 +55,7 @@ def sums_over(
     keys: Sequence[str],
     sums: Sequence[str] = SUMS,
     conditions: Conditions = lambda _: (),
-) -> Iterator[Row[Any]]:
+) -> Iterator[Row[*tuple[Any, ...]]]:
     """As the keys and then the sums. A key comes once for each part of the stretch that has it."""
     for span_ms, since_ms, until_ms in _parts(*_widened(db, stretch), SPANS_MS):
         if span_ms:

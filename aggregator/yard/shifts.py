@@ -92,7 +92,7 @@ def _with_boards(db: Connection, stretch: Stretch, shifts: Sequence[_Worked]) ->
     query = query.where(exists().where(sums.place_id == lines.c.id, *within, *of_the_lot, sums.boards > 0))
     if stretch.line_id is not None:
         query = query.where(lines.c.id == stretch.line_id)
-    return sorted(map(tuple, db.execute(query)), reverse=True)
+    return sorted(((since_ms, line_id) for since_ms, line_id in db.execute(query)), reverse=True)
 
 
 def _turned_out(db: Connection, stretch: Stretch, chosen: Sequence[tuple[_Worked, int]]) -> list[ShiftOutturn]:
@@ -103,10 +103,10 @@ def _turned_out(db: Connection, stretch: Stretch, chosen: Sequence[tuple[_Worked
     query = select(*keys, *(func.sum(sums[name]) for name in SUMS)).join_from(times.table, board_sums, true())
     query = query.where(sums.place_id.in_(names), *within, sums.boards > 0).group_by(*keys)
     counts = defaultdict[tuple[int, int], list[Count]](list)
-    for since_ms, line_id, *count in db.execute(
-        query if stretch.lot_id is None else query.where(sums.lot_id == stretch.lot_id)
-    ):
-        counts[since_ms, line_id].append(Count(*count))
+    if stretch.lot_id is not None:
+        query = query.where(sums.lot_id == stretch.lot_id)
+    for since_ms, line_id, *columns in db.execute(query):
+        counts[since_ms, line_id].append(Count(*columns))
     every = [count for own in counts.values() for count in own]
     rules, lot_ids = rule_sets.several(db, {count.rules for count in every}), {count.lot_id for count in every}
     thickness, ended, found = thicknesses(db, lot_ids), logs_of_ended(db, lot_ids), []
@@ -115,6 +115,6 @@ def _turned_out(db: Connection, stretch: Stretch, chosen: Sequence[tuple[_Worked
         for count in own:
             in_lots[count.lot_id] += count.boards
         logs_m3 = total(ended.get(lot_and_boards) for lot_and_boards in in_lots.items())
-        when = {"shift": shift.name, "since": to_time(shift.since_ms), "until": to_time(shift.until_ms)}
-        found.append(ShiftOutturn(**vars(outturn(own, rules, thickness, logs_m3)), line=names[line_id], **when))
+        made, since, until = outturn(own, rules, thickness, logs_m3), to_time(shift.since_ms), to_time(shift.until_ms)
+        found.append(ShiftOutturn(**vars(made), line=names[line_id], shift=shift.name, since=since, until=until))
     return found

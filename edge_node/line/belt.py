@@ -90,7 +90,7 @@ class Belt:
     @property
     def like_wood(self) -> bool:
         """It is brown, and too pale to be sure of where a board ends."""
-        red, green, blue = np.array(self.colour or (0, 0, 0), np.float32)
+        red, green, blue = (np.array(each, np.float32) for each in self.colour or (0, 0, 0))
         return bool(_warmth(red, blue) > CLEARLY_WOOD and _grey(red, green, blue) >= PALEST_BROWN)
 
     @property

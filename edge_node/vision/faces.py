@@ -119,4 +119,4 @@ def quantiles_of_each(parts: NDArray[Any], *shares: float) -> Values:
 
 @cache
 def _ranks(count: int, shares: tuple[float, ...]) -> Places:
-    return np.rint(np.multiply(shares, count - 1)).astype(np.intp)
+    return np.asarray(np.rint(np.multiply(shares, count - 1)), np.intp)

@@ -81,7 +81,7 @@ def _spectrum(tile: Pixels) -> NDArray[np.float32]:
     for wave in plain - cv2.mean(plain)[0], np.minimum(np.maximum(detail, -usual), usual):
         spectrum = cv2.dct(wave)
         powers.append(_bands(len(tile)) @ (spectrum * spectrum) @ _bands(TILE_WIDTH).T)
-    return np.log(np.array(powers, np.float32).ravel() / np.float32(usual**2) + np.float32(1e-3))
+    return np.asarray(np.log(np.array(powers, np.float32).ravel() / np.float32(usual**2) + np.float32(1e-3)))
 
 
 @cache

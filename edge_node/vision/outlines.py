@@ -28,11 +28,11 @@ def outline(mask: Map, corners: NDArray[np.floating], cut: Cut, sketch: Sketch |
     odds = np.exp(mask.real(cells))
     chance = cv2.resize(1 - odds[..., 0] / odds.sum(2), None, fx=stride, fy=stride)  # of not being clear wood
     if sketch:
-        chance = sketch.mixed_into(chance, column * stride, row * stride)
+        chance = sketch.mixed_into(np.asarray(chance), column * stride, row * stride)
     if cut == "fixed":
         defect = (chance > FIXED_CUT).view(np.uint8)
     else:
-        defect = cv2.threshold(cv2.convertScaleAbs(chance, alpha=255), 0, 1, cv2.THRESH_OTSU)[1]
+        defect = np.asarray(cv2.threshold(cv2.convertScaleAbs(chance, alpha=255), 0, 1, cv2.THRESH_OTSU)[1])
     inside = defect[top - row * stride : bottom - row * stride, left - column * stride : right - column * stride]
     contours, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not contours:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from edge_node.picture import Pixels
-from edge_node.vision.marker import DICTIONARY, MARKER_ID
+from protocol.marker import DICTIONARY, MARKER_ID
 from simulator.landscape import HEIGHT, WIDTH, Site, landscape
 from simulator.layers import Layer, to_bytes
 from simulator.loader import Loader

@@ -55,7 +55,7 @@ def marker(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The SVG file to write.")] = Path("marker.svg"),
 ) -> None:
     """Write the marker to print and hang on a pile for its calibration."""
-    from edge_node.vision.marker import marker_svg
+    from protocol.marker import marker_svg
 
     if out.suffix.lower() != ".svg":
         raise SetupError(f"--out {out}: the name must end in .svg")

@@ -4,9 +4,12 @@ import re
 from functools import lru_cache
 
 # Where lists are parted by semicolons, Excel also starts a cell after one, or after a line break, whatever the quotes.
+# If the text ends there, its closing quote would open that cell, which would swallow the next row.
 _START = r"(?:^|(?<=[;\r\n]))"
 _RISKY = r"(?=['\"]*(?:[\t\r]|[=+\-@\uff1d\uff0b\uff0d\uff20]))"
-_BARE, _GUARDED = re.compile(_START + _RISKY), re.compile(f"{_START}'{_RISKY}")
+_BREAK, _END = r"(?<=[;\r\n])", r"(?=['\"]*\Z)"
+_BARE = re.compile(f"{_START}{_RISKY}|{_BREAK}{_END}")
+_GUARDED = re.compile(f"{_START}'{_RISKY}|{_BREAK}'{_END}")
 
 
 @lru_cache(1024)

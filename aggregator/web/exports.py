@@ -23,6 +23,8 @@ from aggregator.web.routing import PREFIX, Paged
 from aggregator.web.streaming import Stream, at_most
 from aggregator.yard.availability import Availability
 from aggregator.yard.availability_rows import AvailabilityRow, availability_rows
+from aggregator.yard.board_rows import BoardRow, board_rows
+from aggregator.yard.boards import Board
 from aggregator.yard.paging import Page
 
 MAX_EXPORTS = 4
@@ -79,6 +81,8 @@ def _query_of(listing: Callable[..., Any]) -> Any:
 def _source(route: APIRoute) -> Source | None:
     if (answer := route.response_model) is Availability:
         return Source(AvailabilityRow, _availability)
+    if answer is Page[Board]:  # a whole board is worked out from its reports, which takes too long for a million
+        return Source(BoardRow, _boards)
     if isinstance(answer, type) and issubclass(answer, Page) and issubclass(_query_of(route.endpoint), Paged):
         return Source(get_args(answer.model_fields["items"].annotation)[0], _pages)
     return None
@@ -92,6 +96,16 @@ def _pages(database: Database, listing: Callable[..., Any], given: dict[str, Any
         yield page.items
         if (cursor := page.next) is None:
             return
+
+
+def _boards(database: Database, _: Callable[..., Any], given: dict[str, Any]) -> Iterator[list[Any]]:
+    rows: list[BoardRow] = []
+    while True:
+        with database.reading() as db:
+            rows = board_rows(db, given["query"], rows[-1] if rows else None)
+        if not rows:
+            return
+        yield rows
 
 
 def _availability(database: Database, listing: Callable[..., Any], given: dict[str, Any]) -> Iterator[list[Any]]:

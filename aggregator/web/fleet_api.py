@@ -26,9 +26,12 @@ from aggregator.web.routing import (
 )
 from aggregator.yard import gaps, nodes, quarantined
 from aggregator.yard.paging import Page, sliced
+from protocol.marker import marker_svg
 from protocol.signing import NODE_NAME_RULE
 from protocol.tuning import Join, Tuning
 from protocol.vocabulary import COARSEST_MM, FINEST_MM, Face, Scale, Subject
+
+SVG = "image/svg+xml"
 
 viewer, manager, admin = routers = routers_by_role()
 
@@ -179,6 +182,12 @@ def get_snapshot(
     return Response(
         found(steering.snapshot_of(db, enrolment.named(db, name)), "snapshot").jpeg, media_type="image/jpeg"
     )
+
+
+@viewer.get("/marker", response_class=Response, responses={200: {"content": {SVG: {}}}})
+def get_marker() -> Response:
+    """To print on A4 or Letter and fix to a pile, for its camera's calibration."""
+    return Response(marker_svg(), media_type=SVG, headers={"Content-Disposition": 'inline; filename="marker.svg"'})
 
 
 @admin.post("/nodes/{name}/revoke")

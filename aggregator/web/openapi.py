@@ -22,11 +22,11 @@ SCHEMAS, RESPONSES = "#/components/schemas/", "#/components/responses/"
 
 # With the first parts of their paths.
 SUBJECTS = {
-    "Yard": ("Totals, the plan, settings and pictures", "yard plan settings retention previews healthz"),
+    "Yard": ("Totals, the plan, settings and pictures", "yard plan settings retention backup checkup previews healthz"),
     "Piles": ("Their logs and stock, and which to saw first", "piles saw-first assumptions"),
     "Boards": ("Their defects, grades and reviews", "boards"),
-    "Lines": ("Lots, yield, grading rules and sorters", "lines lots rules sorters"),
-    "Nodes": ("Health, setup, models and keys", "nodes models rotate gaps quarantine"),
+    "Lines": ("Lots, yield, grading rules and sorters", "lines lots shifts downgrades rules sorters"),
+    "Nodes": ("Health, setup, models and keys", "nodes models rotate gaps quarantine marker"),
     "Availability": ("Of data, nodes and stock", "availability"),
     "Alerts": ("And where they are sent", "alerts recipients"),
     "People": ("Tokens, passwords and the record of changes", "me tokens changes"),

@@ -1,4 +1,4 @@
-"""The printed marker that gives a picture its scale: finding it, and drawing it for the printer."""
+"""Finds the printed marker that gives a picture its scale."""
 
 from math import sqrt
 
@@ -6,11 +6,9 @@ import cv2
 import numpy as np
 
 from edge_node.picture import Pixels, resize
+from protocol.marker import CELLS, DICTIONARY, MARKER_ID
 from protocol.vocabulary import Point
 
-DICTIONARY = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_5X5_100)
-MARKER_ID = 0
-CELLS = 7  # a side, with the black border
 SEARCHED_PIXELS = 3_000_000
 
 
@@ -37,16 +35,3 @@ def _corners(pixels: Pixels) -> tuple[Point, ...]:
     )
     ours = [corners for corners, number in zip(found, np.ravel(ids), strict=False) if number == MARKER_ID]
     return tuple((x + 0.5, y + 0.5) for x, y in ours[0].reshape(4, 2).tolist()) if len(ours) == 1 else ()
-
-
-def marker_svg() -> str:
-    """For a sheet of A4 or Letter."""
-    cells = cv2.aruco.generateImageMarker(DICTIONARY, MARKER_ID, CELLS)
-    squares = "".join(f"M{x} {y}h1v1h-1z" for y, x in np.argwhere(cells == 0).tolist())
-    return (
-        '<svg xmlns="http://www.w3.org/2000/svg" width="200mm" height="250mm" viewBox="-1 -1.8 9 11.25">'
-        f'<rect x="-1" y="-1.8" width="9" height="11.25" fill="#fff"/><path d="{squares}"/>'
-        '<g font-family="sans-serif" font-size="0.26" text-anchor="middle"><text x="3.5" y="-1.2">This side up</text>'
-        '<text x="3.5" y="8.5">Timberwatch: fix this sheet flat against the log ends.</text>'
-        '<text x="3.5" y="8.9">Measure the side of the black square in millimetres.</text></g></svg>\n'
-    )

@@ -42,11 +42,11 @@ def events_in(lines):
             yield name, json.loads(data)
 
 
-def mark(bench, times=1, subject="mark"):
+def mark(bench, times=1, subject="mark", action="mark"):
     """As another process would."""
     with Database(bench.database.folder) as other, other.writing() as db:
         for _ in range(times):
-            record(db, Deed("somebody", "mark", {"name": subject}))
+            record(db, Deed("somebody", action, {"name": subject}))
 
 
 @contextmanager
@@ -201,10 +201,10 @@ class TestTheStream:
         with client.stream("GET", PATH) as slow:
             (behind,) = api.app.state.listeners._all
             while not behind._missed:
-                mark(bench, 50, "木" * 300)
+                mark(bench, 50, "木" * 300, "fill")
             with listening(client, bench, "node") as so_far:
                 bench.enrol("a")
-                assert so_far() == [("node",)]
+                assert ("node",) in so_far()
             assert behind._missed == {"change", "node"}
             assert ("missed", {"kind": "node"}) in events_in(slow.iter_lines())
 

@@ -1,9 +1,12 @@
 """Enrolling, listing and tending nodes over the API."""
 
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from aggregator.fleet.settings import Settings
@@ -12,6 +15,7 @@ from aggregator.store.network import note_network
 from aggregator.upkeep import downloads
 from aggregator.upkeep.backups import restore
 from edge_node.config import NodeConfig
+from edge_node.vision.marker import find_marker
 from edge_node.vision.model import SHIPPED
 from protocol import wire_pb2 as wire
 from protocol.tuning import Tuning
@@ -211,3 +215,12 @@ def test_a_backup_is_refused_beside_another_or_from_another_site_or_if_it_would_
     assert api.get("/api/v1/backup", headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
     monkeypatch.setattr(downloads, "SPARE_BYTES", 10**18)
     assert "MB on the aggregator's disk" in api.get("/api/v1/backup").json()["detail"]
+
+
+def test_the_marker_to_print_is_the_one_that_a_node_finds(api):
+    answer = api.get("/api/v1/marker")
+    assert answer.headers["content-type"] == "image/svg+xml"
+    sheet = np.full((450, 450, 3), 255, np.uint8)
+    for x, y in re.findall(r"M(\d) (\d)h1v1h-1z", ElementTree.fromstring(answer.content).find("{*}path").get("d")):
+        sheet[50 + 50 * int(y) :][:50, 50 + 50 * int(x) :][:, :50] = 0
+    assert np.array(find_marker(sheet)) == pytest.approx(np.array([[50, 50], [400, 50], [400, 400], [50, 400]]), abs=1)

@@ -43,6 +43,7 @@ def as_workbook(sheet):
 @example("=1+1")
 @example("a;=1+1;")
 @example("'=1+1")
+@example("a,;")
 def test_no_text_in_a_csv_is_a_formula_with_either_separator_and_each_can_be_had_back(text):
     content = as_csv(Sheet(["id", "name"], iter([[[1, text]]])))
     for delimiter in ",;":

@@ -69,7 +69,7 @@ def test_a_restore_undoes_no_revocation_locks_out_no_newcomer_and_keeps_what_it_
     line.sees("top", "1", 9, trigger=9)
     bench.enrol("new", place="South")
     with bench.database.writing() as db:
-        tokens.revoke(db, "leaked")
+        tokens.revoke(db, tokens.named(db, "leaked"))
         fresh = tokens.add(db, "fresh", Role.ADMIN)
         enrolment.revoke(db, enrolment.named(db, "bottom"), T0)
     before = everything(bench.database)

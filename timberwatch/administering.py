@@ -1,6 +1,6 @@
 """Opens a data folder for a command, and `tokens`. They work on the database, whether or not `serve` is running."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,16 +8,18 @@ from sqlalchemy import Connection
 
 from aggregator.roles import Role
 from aggregator.store import tokens
+from aggregator.store.changes import COMMAND_LINE, Deed, record
 from aggregator.store.database import UNAVAILABLE, Database, cause_of, is_data_folder
 from protocol.errors import SetupError, UserError
 from timberwatch.console import say
 
-BY = "command line"
+BY = COMMAND_LINE
 
 
 def add_token(data: Path, name: str, role: Role) -> None:
     with changing(data, create=True) as db:
         token = tokens.add(db, name, role)
+        put_on_record(db, "add_person", {"role": role}, name=name)
     print(token)
 
 
@@ -31,6 +33,12 @@ def list_tokens(data: Path) -> None:
 def revoke_token(data: Path, name: str) -> None:
     with changing(data) as db:
         tokens.revoke(db, tokens.named(db, name))
+        put_on_record(db, "remove_person", name=name)
+
+
+def put_on_record(db: Connection, action: str, given: Mapping[str, object] = {}, **about: object) -> None:
+    """In the transaction that makes the change. `action` and `about` are named as in the API's route for it."""
+    record(db, Deed(BY, action, about, given))
 
 
 def opened(data: Path) -> Database:

@@ -11,7 +11,8 @@ from protocol.errors import SetupError
 from protocol.mqtt import Broker
 from protocol.node_file import NodeFile
 from protocol.private_file import replace_privately
-from timberwatch.administering import changing
+from protocol.vocabulary import Subject
+from timberwatch.administering import changing, put_on_record
 from timberwatch.console import say
 
 ENROLLED = {"name", "watches", "face", "broker", "key", "authority", "login", "password"}
@@ -27,6 +28,15 @@ def add_node(
     with changing(data, create=True) as db:
         own = (old or {}) | ({} if source is None else {"source": source}) | ({"join": join} if join else {})
         issued = enrol_with_file(db, node, own, mqtt_port)
+        place = {"line" if node.subject is Subject.BOARD else "pile": node.place}
+        options = {
+            "source": source,
+            "join": join,
+            "face": node.face,
+            "mm_per_pixel": node.scale,
+            "replace": node.replace,
+        }
+        put_on_record(db, "enrol_node", place | {key: it for key, it in options.items() if it}, name=node.name)
         here = Broker.at(issued.file.broker).host == LOOPBACK
         if source is not None and not issued.file.is_camera:
             issued.keys["source"] = _path(source, here)

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from aggregator.grading.rule_set import SHIPPED, RuleSet
-from aggregator.line.orders import NewGrades, NewLot, start_lot
+from aggregator.line.orders import NewGrades, NewLot, Terms, start_lot
 from aggregator.line.regrade import Regraded, regrade
 from aggregator.line.settings import MOVES, LotDetails
 from aggregator.store import lines, lots, rule_sets
+from aggregator.store.changes import Deed, Recording
 from aggregator.store.database import Database, now_ms
 from aggregator.yard.lots import Lot, LotSelection, get_lot, list_lots
 from aggregator.yard.outturn import Amount
-from timberwatch.administering import BY, changing, looking, opened
+from timberwatch.administering import BY, changing, looking, opened, put_on_record
 from timberwatch.console import printable, say, table, with_progress
 from timberwatch.options import by_grade, given
 from timberwatch.sorting import note_lanes
@@ -23,7 +24,7 @@ def start(data: Path, options: Mapping[str, object], rules: str | None, prices: 
     terms, from_file = _terms(rules, prices)
     new = given(NewLot, {key: value for key, value in options.items() if value is not None} | terms)
     with opened(data) as database:
-        lot = start_lot(database, new, from_file)
+        lot = start_lot(Recording(database, Deed(BY, "change_over", given=_asked(new))), new, from_file)
         say(f"{_title(lot)} is running on {lot.line}" + f", with {lot.boards} boards so far" * bool(lot.boards) + ".")
         _afterwards(database, from_file, [lot])
 
@@ -34,18 +35,21 @@ def edit(data: Path, lot: str, options: Mapping[str, object]) -> None:
     )
     with changing(data) as db:
         lots.describe(db, lot_id := lots.meant_by(db, lot), changes)
+        put_on_record(db, "describe_lot", changes.model_dump(exclude_unset=True), lot_id=lot_id)
         _print(get_lot(db, lot_id))
 
 
 def close(data: Path, lot: str) -> None:
     with changing(data) as db:
         lots.close(db, lot_id := lots.meant_by(db, lot), now_ms())
+        put_on_record(db, "close_lot", lot_id=lot_id)
         _print(get_lot(db, lot_id))
 
 
 def move(data: Path, lot: str, how: str, grades: list[str]) -> None:
     with changing(data) as db:
         lots.move(db, lot_id := lots.meant_by(db, lot), MOVES[how], grades, BY, now_ms())
+        put_on_record(db, "move_lot", {"grades": grades} if grades else {}, lot_id=lot_id, move=how)
         _print(get_lot(db, lot_id))
 
 
@@ -84,7 +88,8 @@ def regrade_lots(
         if not jobs:
             say("There is no lot to regrade.")
         for lot, regrading in with_progress(iter(jobs), len(jobs), "Regrading"):
-            done = regrade(database, lot.id, regrading)
+            deed = Deed(BY, "regrade_lot", {"lot_id": lot.id}, _asked(asked))
+            done = regrade(Recording(database, deed), lot.id, regrading)
             print(done.model_dump_json()) if as_json else _print_change(lot, done)
         if not asked.dry_run:
             _afterwards(database, from_file, chosen)
@@ -94,6 +99,10 @@ def _terms(rules: str | None, prices: list[str]) -> tuple[dict[str, object], Rul
     is_file = rules and rules.lower() not in SHIPPED and (Path(rules).exists() or Path(rules).suffix)
     terms: dict[str, object] = {"rules": rules, "prices_per_m3": by_grade(prices, "--price", "1=320.50")}
     return terms, RuleSet.named(rules) if rules and is_file else None
+
+
+def _asked(terms: Terms) -> dict[str, object]:
+    return terms.model_dump(mode="json", exclude_defaults=True)
 
 
 def _afterwards(database: Database, from_file: RuleSet | None, changed: list[Lot]) -> None:

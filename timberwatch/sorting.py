@@ -10,7 +10,7 @@ from aggregator.store import lines, sorters
 from aggregator.store.enrolment import enrolled
 from aggregator.store.tables import nodes
 from protocol.errors import SetupError
-from timberwatch.administering import changing, looking
+from timberwatch.administering import changing, looking, put_on_record
 from timberwatch.console import printable, say
 from timberwatch.options import by_grade, given
 
@@ -40,6 +40,7 @@ def configure(
         if lanes:
             values["lanes"] = {} if lanes == ["none"] else _with(line.settings.lanes, by_grade(lanes, "--lane", "1=2"))
         line = lines.configure(db, line, given(LineSettings, values))
+        put_on_record(db, "configure_line", values, line_id=line.id)
         note_lanes(db, line)
     say(f"Changed {line.name}.")
 
@@ -56,6 +57,7 @@ def note_lanes(db: Connection, line: lines.Line) -> None:
 def add_sorter(data: Path, name: str, line: str | None) -> None:
     with changing(data) as db:
         login = sorters.add(db, name, lines.named(db, line).id)
+        put_on_record(db, "add_sorter", {"line": line} if line else {}, name=name)
     print(login.model_dump_json(indent=2))
 
 
@@ -63,3 +65,4 @@ def remove_sorter(data: Path, name: str) -> None:
     with changing(data) as db:
         if not sorters.remove(db, name):
             raise SetupError(f"there is no sorter named {name}; `timberwatch lines list` shows them")
+        put_on_record(db, "remove_sorter", name=name)

@@ -13,7 +13,7 @@ from aggregator.store.spans import is_listening
 from aggregator.yard.nodes import Node, list_nodes
 from protocol.errors import SetupError, UserError
 from protocol.signing import MAX_MODEL_BYTES
-from timberwatch.administering import BY, changing, looking, opened
+from timberwatch.administering import BY, changing, looking, opened, put_on_record
 from timberwatch.console import printable, say, table
 from timberwatch.examining import examine
 
@@ -67,6 +67,7 @@ def tune(data: Path, name: str, pairs: list[str]) -> None:
     changes = {key.strip().lower().replace("-", "_"): value.strip() or None for key, value in given}
     with changing(data) as db:
         steering.tune(db, enrolment.named(db, name), changes)
+        put_on_record(db, "change_node_settings", changes, name=name)
     say(f"{name} takes that as soon as it is heard; `timberwatch nodes list` shows whether it has.")
 
 
@@ -77,6 +78,7 @@ def snapshot(data: Path, name: str, out: Path, wait_s: float) -> None:
         )
     with changing(data) as db:
         steering.ask_for_snapshot(db, node := enrolment.named(db, name))
+        put_on_record(db, "ask_for_snapshot", name=name)
     deadline = time.monotonic() + wait_s
     with opened(data) as database:
         while True:
@@ -100,6 +102,7 @@ def snapshot(data: Path, name: str, out: Path, wait_s: float) -> None:
 def revoke(data: Path, name: str) -> None:
     with changing(data) as db:
         enrolment.revoke(db, enrolment.named(db, name), now_ms())
+        put_on_record(db, "revoke_node", name=name)
         theirs = " Remove its login from your broker too." * network_of(db).sites_own
     say(f"Revoked {name}. Its reports stay, and `nodes add --replace` enrols it again.{theirs}")
 
@@ -112,13 +115,19 @@ def roll_out(data: Path, file: Path, only: list[str]) -> None:
         raise SetupError(f"{file}: {error.strerror}") from error
     with changing(data) as db:
         names = models.roll_out(db, model, printable(file.name)[-100:], only, Signature(BY, now_ms()))
+        put_on_record(db, "roll_out_model", _only(only), name=file.name)
     say(f"Version {model.version} of the {model.task} model goes to {_some(names)}. {FOLLOW_IT}")
 
 
 def withdraw(data: Path, task: str, only: list[str]) -> None:
     with changing(data) as db:
         names = models.withdraw(db, models.Task(task), only)
+        put_on_record(db, "withdraw_model", _only(only), task=task)
     say(f"The {task} model is withdrawn from {_some(names)}. {FOLLOW_IT}")
+
+
+def _only(names: list[str]) -> dict[str, str]:
+    return {"node": ", ".join(names)} if names else {}
 
 
 def _some(names: list[str]) -> str:

@@ -8,7 +8,7 @@ from aggregator.fleet import rotation
 from aggregator.store.network import network_of
 from aggregator.upkeep import backups, retention
 from protocol.errors import SetupError
-from timberwatch.administering import changing, opened
+from timberwatch.administering import changing, opened, put_on_record
 from timberwatch.console import say
 from timberwatch.options import given
 
@@ -19,6 +19,8 @@ def back_up(data: Path, file: Path) -> None:
     with opened(data) as database:
         backups.back_up(database, file)
     say(f"Wrote {file}, of {file.stat().st_size / 1e6:,.1f} MB. It holds every key: keep it safe, on another machine.")
+    with changing(data) as db:
+        put_on_record(db, "download_backup", name=file.name)
 
 
 def restore(data: Path, file: Path, url: str | None) -> None:
@@ -32,6 +34,8 @@ def move(data: Path, url: str) -> None:
     with opened(data):
         pass
     say(f"Moved. Start `serve` again as before. The old database is kept in {backups.move(data, url)}.")
+    with changing(data) as db:
+        put_on_record(db, "move_database")
 
 
 def retain(data: Path, options: Mapping[str, str | None]) -> None:
@@ -40,6 +44,8 @@ def retain(data: Path, options: Mapping[str, str | None]) -> None:
         raise SetupError(f"{wrong[0]}: give a number of days, or `forever`")
     with changing(data) as db:
         kept = retention.retain(db, given(retention.Retention, changes))
+        if changes:
+            put_on_record(db, "change_retention", changes)
     for what, days in (("Reports", kept.reports_days), ("Previews and snapshots", kept.evidence_days)):
         print(f"{what} are kept {f'for {days} days' if days else 'for good'}.")
 
@@ -47,6 +53,7 @@ def retain(data: Path, options: Mapping[str, str | None]) -> None:
 def rotate_keys(data: Path) -> None:
     with changing(data) as db:
         count, theirs = rotation.rotate_keys(db), network_of(db).sites_own
+        put_on_record(db, "rotate_keys")
     say(f"Each node ({count} in all) takes its new key when it is next heard. {BACK_UP_AGAIN}")
     if theirs:
         say("note: the passwords at your own broker stay as they are.")
@@ -55,5 +62,6 @@ def rotate_keys(data: Path) -> None:
 def rotate_certificates(data: Path) -> None:
     with changing(data) as db:
         count = rotation.rotate_certificates(db)
+        put_on_record(db, "rotate_certificates")
     say(f"Each node ({count} in all) takes the new authority when it is next heard. {BACK_UP_AGAIN}")
     say(f"Browsers and sorters go on working; to distrust the old one, they need {data / AUTHORITY_FILE} anew.")

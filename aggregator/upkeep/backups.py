@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import exists, select
 from sqlalchemy.exc import DBAPIError
 
+from aggregator.store.changes import COMMAND_LINE, Deed, record
 from aggregator.store.database import (
     FILE_NAME,
     URL_FILE_NAME,
@@ -71,6 +72,7 @@ def restore(folder: Path, file: Path, url: str | None = None) -> Path | None:
             if access:
                 access.reinstate(target)
             target.execute(site.update().values(epoch=new_id(), credentials=new_id()))
+            record(target, Deed(COMMAND_LINE, "restore_backup", {"name": file.name}))
         if new_url:
             replace_privately(folder / URL_FILE_NAME, new_url.encode())
     return before

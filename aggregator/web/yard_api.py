@@ -110,6 +110,10 @@ def download_backup(file: Annotated[Path, Depends(_backup)]) -> Response:
 
 
 @viewer.get("/previews/{report_id}", response_class=Response, responses=A_JPEG)
-def get_preview(db: Reading, report_id: Id) -> Response:
+def get_preview(
+    db: Reading,
+    report_id: Id,
+    at: Annotated[int | None, Query(description="Only tells one's URL from another's.")] = None,
+) -> Response:
     jpeg = found(previews.get_preview(db, report_id), "preview")
     return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})

@@ -54,7 +54,8 @@ def distinct(corners: Floats, confidences: Floats, threshold: float) -> list[int
 
 def shared_areas(boxes: Floats, others: Floats) -> Floats:
     """A row for each of `boxes`."""
-    sides = np.maximum(np.minimum(boxes[:, None, 1], others[:, 1]) - np.maximum(boxes[:, None, 0], others[:, 0]), 0)
+    starts, ends = np.maximum(boxes[:, None, 0], others[:, 0]), np.minimum(boxes[:, None, 1], others[:, 1])
+    sides = np.maximum(ends - starts, 0)
     return np.asarray(sides[..., 0] * sides[..., 1])
 
 

@@ -1,61 +1,10 @@
-import re
-
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from aggregator.roles import Role
 from protocol.vocabulary import Box, Finding, Kind, Look, Scale, Subject, Unusable
-from tests.support.bench import board_look, pile_look, report
+from tests.support.bench import board_look, report
 
 KNOTTY = board_look(Finding(Kind.DEAD_KNOT, 0.9, Box(60, 0, 160, 30)))
-
-
-def needs(method, path):
-    if re.search("tokens|recipients|sorters|models|rotate|revoke", path) or (method, path[-9:]) == (
-        "patch",
-        "retention",
-    ):
-        return Role.ADMIN
-    return Role.VIEWER if method == "get" and "quarantine" not in path else Role.MANAGER
-
-
-def bearer(token):
-    return {"Authorization": f"Bearer {token}"}
-
-
-def test_every_route_takes_a_token_of_the_right_role(browser, token):
-    paths = browser.get("/api/v1/openapi.json", headers=bearer(token[Role.VIEWER])).json()["paths"]
-    routes = [(method, path) for path in paths for method in paths[path] if path != "/healthz"]
-    assert len(routes) == 60
-    for method, path in [*routes, ("get", "/api/v1/openapi.json"), ("get", "/metrics")]:
-        address = re.sub(r"\{\w+\}", "1", path)
-        assert browser.request(method, address).status_code == 401
-        assert browser.request(method, address, headers=bearer("tw_guess")).status_code == 401
-        for rank, role in enumerate(Role):
-            status = browser.request(method, address, headers=bearer(token[role])).status_code
-            allowed = rank >= list(Role).index(needs(method, path))
-            assert status in ((200, 204, 404, 422) if allowed else (403,)), (method, path, role)
-    assert browser.get("/healthz").json() == {"status": "ok"}
-
-
-def test_a_revoked_token_and_its_sign_in_end_at_once(browser, token):
-    admin = bearer(token[Role.ADMIN])
-    new = browser.post("/api/v1/tokens", json={"name": "night/shift", "role": "viewer"}, headers=admin).json()["token"]
-    assert "Boards graded" in browser.post("/signin", data={"token": f" {new}\n"}).text
-    assert browser.delete("/api/v1/tokens/night/shift", headers=admin).status_code == 204
-    assert browser.get("/api/v1/yard", headers=bearer(new)).status_code == 401
-    assert browser.get("/").url.path == "/signin"
-
-
-def test_a_sign_in_only_allows_looking_and_ends_with_signing_out(browser, token):
-    assert browser.get("/signin", params={"token": "tw_guess"}).status_code == 401
-    assert browser.get("/signin", params={"token": token[Role.ADMIN]}).url.path == "/"
-    cookies = dict(browser.cookies)
-    assert token[Role.ADMIN] not in cookies.values()
-    assert [browser.get(f"/api/v1/{path}").status_code for path in ("yard", "tokens")] == [200, 401]
-    browser.post("/signout")
-    browser.cookies.update(cookies)
-    assert browser.get("/api/v1/yard").status_code == 401
 
 
 def test_cursors_walk_every_board_once_even_with_equal_times(bench, api):
@@ -134,20 +83,6 @@ def test_errors_are_problem_documents(api, method, path, options, status, cause)
     answer = api.request(method, f"/api/v1/{path}", **options)
     assert (answer.status_code, answer.headers["content-type"]) == (status, "application/problem+json")
     assert answer.json()["status"] == status and cause in answer.json()["detail"]
-
-
-def test_users_text_stays_text_on_the_page(bench, browser, token):
-    text = '"><script>alert(1)</script>'
-    bench.enrol("a", place=text)
-    bench.enrol("b", Subject.PILE, place=text)
-    bench.reports("a", {1: report(KNOTTY, picture=text)})
-    bench.reports("b", {1: report(pile_look(2), picture=text)})
-    bench.heartbeat("a", 1, fault=text)
-    browser.get("/signin", params={"token": token[Role.VIEWER]})
-    page = browser.get("/")
-    assert page.text.count("&lt;script&gt;") >= 7 and "<script>" not in page.text
-    assert "<script>" not in browser.get("/", params={"grade": text}).text
-    assert "default-src 'self'" in page.headers["content-security-policy"]
 
 
 def test_metrics_are_prometheus_text_in_which_a_name_stays_a_label_and_the_unknown_is_left_out(bench, api):

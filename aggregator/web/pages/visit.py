@@ -46,7 +46,7 @@ templates.globals.update(url=url, api=api, colours=COLOURS, state_colours=STATE_
 
 class Visitor:
     def __init__(self, request: Request) -> None:
-        self._request, self.now_ms = request, now_ms()
+        self._request, self.asked, self.now_ms = request, request.query_params, now_ms()
         self.holder = getattr(request.state, "holder", None)
         self.settings: Settings = getattr(request.state, "settings", None) or Settings()  # the database may be away
 

@@ -55,5 +55,5 @@ export function contentOf(form, method, pressed) {
     if (Array.isArray(value)) body[name] = value.filter(() => true); // without the gaps of empty rows
     if (method !== "PATCH" && isEmpty(value)) delete body[name];
   }
-  return { query, body: method === "DELETE" ? undefined : body };
+  return { query, body: ["GET", "DELETE"].includes(method) ? undefined : body };
 }

@@ -1,0 +1,121 @@
+"""Somebody at the dashboard, in Chromium. With TIMBERWATCH_SCREENSHOTS=DIR, all that they look at is saved there."""
+
+import os
+import shutil
+from contextlib import contextmanager
+from urllib.parse import urljoin
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 60_000  # the machine is busy with other tests
+DESK = {"viewport": {"width": 1360, "height": 900}}
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@contextmanager
+def chromium():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("needs the program chromium")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
+class User:
+    def __init__(self, browser, link, device="desk"):
+        """The browser's own zone is never the yard's."""
+        self.device, self.link, self.errors = device, link, []
+        context = browser.new_context(**{"desk": DESK, "phone": PHONE}[device], timezone_id="America/St_Johns")
+        self.page = page = context.new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", self.errors.append)
+        page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+        own = urljoin(link, "/"), "data:", "blob:"
+        page.on("request", lambda request: request.url.startswith(own) or self.errors.append(request.url))
+        page.goto(link)
+
+    def __call__(self, selector, **options):
+        return self.page.locator(selector, **options)
+
+    def go(self, section, tab=None):
+        """By the menus."""
+        for menu, name in ((".side nav", section), (".tabs", tab)):
+            if name:
+                self.follow(self(menu).get_by_role("link", name=name, exact=True))
+
+    def open(self, address):
+        self.page.goto(urljoin(self.link, address))
+
+    def follow(self, control):
+        """A link or button that leads to another page."""
+        with self.page.expect_navigation():
+            (self.control(control) if isinstance(control, str) else control).click()
+
+    def control(self, name, within="main"):
+        part = self(within)
+        return (
+            part.get_by_role("button", name=name, exact=True).or_(part.get_by_role("link", name=name, exact=True)).first
+        )
+
+    def press(self, name, within="main"):
+        self.control(name, within).click()
+
+    def fill(self, fields, within="dialog[open]"):
+        """By their labels. A tuple is a choice from a list."""
+        for label, value in fields.items():
+            field = self(f'{within} label:visible:has(> span:text-is("{label}"))').locator("input, select")
+            if isinstance(value, tuple):
+                field.select_option(label=value[0])
+            elif isinstance(value, dict):
+                field.set_input_files(value)
+            else:
+                field.fill(str(value))
+
+    def submit(self, title, fields=None, within="main", look=None):
+        """Opens a dialog, and sends it."""
+        self.press(title, within)
+        self.fill(fields or {})
+        if look:
+            self.look(look)
+        dialog = self("dialog[open]").get_attribute("id")
+        self("dialog[open] button.primary").click()
+        expect(self(f'dialog[id="{dialog}"][open], form[aria-busy]')).to_have_count(0)
+
+    def sees(self, text, within="main"):
+        expect(self(within).first).to_contain_text(text, use_inner_text=True, ignore_case=True)
+
+    def download(self, name, within="main"):
+        with self.page.expect_download() as started:
+            self.press(name, within)
+        return started.value.path().read_bytes()
+
+    def api(self, path):
+        return self.page.request.get(urljoin(self.link, f"/api/v1/{path}"), fail_on_status_code=True).json()
+
+    def has_loaded(self, selector):
+        address = self(selector).first.get_attribute("href") or self(selector).first.get_attribute("src")
+        script = "async (address) => (await createImageBitmap(await (await fetch(address)).blob())).width > 100"
+        return self.page.evaluate(script, address)
+
+    @contextmanager
+    def refused(self, status):
+        """A browser logs every refusal as an error."""
+        yield
+        assert [f"status of {status}" in str(error) for error in self.errors] == [True]
+        self.errors.clear()
+
+    def look(self, name):
+        """What is shown fits the screen, has caused no error, and has no serious fault of accessibility."""
+        if folder := os.environ.get("TIMBERWATCH_SCREENSHOTS"):
+            self.page.screenshot(path=f"{folder}/{self.device}-{name}.png", full_page=not self("dialog[open]").count())
+        assert self.page.evaluate("document.documentElement.scrollWidth") <= self.page.viewport_size["width"], name
+        found = Axe().run(self.page).response["violations"]
+        serious = [each for each in found if each["impact"] in ("serious", "critical")]
+        assert [(each["id"], each["nodes"][0]["html"], each["nodes"][0]["failureSummary"]) for each in serious] == [], (
+            name
+        )
+        assert self.errors == [], name

@@ -35,6 +35,7 @@ class Digest(BaseModel):
     diameter_classes_cm: dict[int, int] | None = None
     layers: int | None = None
     hidden: int = 0
+    unseen: int = 0  # they are among the unknown
     hidden_ms: int | None = None  # since when a tenth of the logs has been
     oldest_ms: int | None = None
     emptied_ms: int = 0

@@ -14,13 +14,14 @@ from sqlalchemy import Connection, and_, func, select
 
 from aggregator.fusion import fold
 from aggregator.fusion.digest import digest
+from aggregator.fusion.layout import layout_of, packed
 from aggregator.fusion.ledger import Ledger
 from aggregator.fusion.state import DAY_MS, PileState, from_bytes, to_bytes
 from aggregator.stock.details import Details
 from aggregator.stock.volume import total_of
 from aggregator.store.database import UNAVAILABLE, Database
 from aggregator.store.setups import setups_of
-from aggregator.store.statements import upsert
+from aggregator.store.statements import store, upsert
 from aggregator.store.tables import (
     checkpoints,
     corrections,
@@ -28,6 +29,7 @@ from aggregator.store.tables import (
     movements,
     pile_days,
     pile_looks,
+    pile_scenes,
     piles,
     places,
     reports,
@@ -111,6 +113,9 @@ def step(db: Connection, pile_id: int, seconds: float) -> None:
         _undo(db, pile_id, folded_ms)
     ledger, details = Ledger(pile, folded_ms), Details(**row.details)
     if (first_ms := _next_ms(db, pile_id, folded_ms)) is not None:
+        if 0 <= (last_day := folded_ms // DAY_MS) < first_ms // DAY_MS:
+            content = packed(layout_of(pile, folded_ms))
+            store(db, pile_scenes, [{"pile_id": pile_id, "day": last_day, "at_ms": folded_ms, "content": content}])
         _fold(db, pile_id, ledger, (first_ms, (first_ms // DAY_MS + 1) * DAY_MS - 1), seconds)
         _record(db, pile_id, ledger, row.cut_ms)
     summary, due_ms = digest(pile, details), _next_ms(db, pile_id, ledger.at_ms)
@@ -157,7 +162,7 @@ def _next_ms(db: Connection, pile_id: int, after_ms: int) -> int | None:
 
 
 def _undo(db: Connection, pile_id: int, after_ms: int) -> None:
-    for table in (movements, log_events, pile_days):
+    for table in (movements, log_events, pile_days, pile_scenes):
         db.execute(table.delete().where(table.c.pile_id == pile_id, table.c.at_ms > after_ms))
     later = and_(movements.c.pile_id == pile_id, movements.c.withdrawn_ms > after_ms)
     db.execute(movements.update().where(later).values(withdrawn_ms=None))

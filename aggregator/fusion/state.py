@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from aggregator.stock.plane import Ends, as_discs
 from protocol.discs import Discs
-from protocol.log_states import LogState
+from protocol.log_states import LogState, state_of
 from protocol.vocabulary import Condition, Point, Unusable
 
 DAY_MS = 86_400_000
@@ -46,6 +46,15 @@ class Sight:
 
 
 @dataclass(slots=True)
+class Word:
+    """What a person says that a log's state is."""
+
+    state: LogState
+    at_ms: int
+    overruled: Condition | None  # what the camera last made of it
+
+
+@dataclass(slots=True)
 class Log:
     number: int
     arrived_ms: int
@@ -56,6 +65,11 @@ class Log:
     judged_ms: int = 0
     was: list[tuple[int, LogState]] = field(default_factory=list)  # its recent states, each with when it ended
     doubts: dict[str, tuple[int, int]] = field(default_factory=dict)  # how many looks disagree, and since when
+    word: Word | None = None
+
+    @property
+    def state(self) -> LogState:
+        return self.word.state if self.word else state_of(self.condition)
 
     @property
     def hidden_ms(self) -> int:
@@ -98,6 +112,15 @@ class Departure:
 
 
 @dataclass(slots=True)
+class Struck:
+    """An end that is no log. It is followed, so that it is not entered again."""
+
+    log: Log
+    at_ms: int
+    guessed: bool = False  # a count was lower, and this was among the faintest
+
+
+@dataclass(slots=True)
 class PileState:
     logs: list[Log] = field(default_factory=list)
     cameras: dict[int, Camera] = field(default_factory=dict)
@@ -105,6 +128,9 @@ class PileState:
     last_log: int = 0
     last_movement: int = 0
     emptied_ms: int = 0
+    struck: list[Struck] = field(default_factory=list)
+    unseen: int = 0  # logs that a person counted and no camera sees
+    hand_count_ms: int = 0
 
     def seen_by(self, node: int) -> list[Log]:
         return [log for log in self.logs if node in log.sights]

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
+from aggregator.line.settings import strict
 from aggregator.stock.details import Text
 from protocol.log_states import LogState
 
@@ -12,7 +13,7 @@ Days = Annotated[int, Field(ge=1, le=3650)]
 
 
 class Assumptions(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = strict({"currency": "EUR", "horizon_days": 21, "keeps_days_by_species": {"birch": 40}})
 
     currency: Text | None = Field(default=None, description="Only a label for prices and values.")
     priced_by: Literal["cylinder_m3", "gb4814_m3", "jas_m3"] = Field(
@@ -30,6 +31,9 @@ class Assumptions(BaseModel):
     overdue_loss_per_day: Share = Field(default=0.002, description="Of the value, for each day longer than that.")
     spread: Share = Field(
         default=0.25, description="The damage in a pile grows by at least this share of itself in the horizon."
+    )
+    damaged_share: Share = Field(
+        default=0.1, gt=0, description="A pile counts as damaged when this share of its logs is."
     )
 
     rising_loss: Share = Field(

@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, Field
 
+from aggregator.line.settings import strict
 from aggregator.stock.plane import Mapping, diameters, ends_of, shift
 from aggregator.stock.volume import Diameter
 from protocol.errors import InputError
@@ -34,8 +35,6 @@ Polygon = Annotated[list[tuple[Pixel, Pixel]], Field(min_length=3, max_length=20
 
 
 class _Measurement(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
     left_mm: float = Field(
         default=0,
         ge=-1e7,
@@ -46,17 +45,30 @@ class _Measurement(BaseModel):
 
 
 class ByScale(_Measurement):
+    model_config = strict({"method": "scale", "mm_per_pixel": [6, 6]})
+
     method: Literal["scale"] = "scale"
     mm_per_pixel: tuple[Annotated[float, Field(ge=0.001, le=1000)], Annotated[float, Field(ge=0.001, le=1000)]]
 
 
 class ByDistance(_Measurement):
+    model_config = strict({"method": "distance", "points": [[100, 400], [500, 400]], "distance_mm": 2400})
+
     method: Literal["distance"] = "distance"
     points: Annotated[Polygon, Field(min_length=2, max_length=2)]
     distance_mm: Length
 
 
 class ByCorners(_Measurement):
+    model_config = strict(
+        {
+            "method": "corners",
+            "corners": [[90, 110], [510, 100], [500, 400], [100, 400]],
+            "width_mm": 2400,
+            "height_mm": 1800,
+        }
+    )
+
     method: Literal["corners"] = "corners"
     corners: Annotated[Polygon, Field(min_length=4, max_length=4, description="Of a level rectangle, in any order.")]
     width_mm: Length
@@ -64,6 +76,8 @@ class ByCorners(_Measurement):
 
 
 class ByMarker(_Measurement):
+    model_config = strict({"method": "marker", "marker_mm": 150})
+
     method: Literal["marker"] = "marker"
     marker_mm: Length = Field(description="The side of the printed black square.")
 

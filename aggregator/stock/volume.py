@@ -14,7 +14,11 @@ class Diameter(NamedTuple):
     shortest_mm: float
 
     def under_bark(self, bark_mm: float) -> Diameter:
-        return Diameter(*(max(0, value - 2 * bark_mm) for value in self))
+        return Diameter(under_bark_mm(self.mean_mm, bark_mm), under_bark_mm(self.shortest_mm, bark_mm))
+
+
+def under_bark_mm(diameter_mm: float, bark_mm: float) -> float:
+    return max(0, diameter_mm - 2 * bark_mm)
 
 
 class Volumes(BaseModel, frozen=True):

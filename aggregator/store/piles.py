@@ -6,7 +6,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from aggregator.stock.details import Details
 from aggregator.store.names import Conflict, checked_name
-from aggregator.store.tables import checkpoints, corrections, lots, nodes, piles, places
+from aggregator.store.tables import alerts, checkpoints, corrections, lots, nodes, piles, places
 from aggregator.yard.paging import to_time
 from protocol.errors import InputError
 from protocol.vocabulary import Subject
@@ -47,7 +47,10 @@ def free_name(db: Connection, name: str, pile_id: int | None = None) -> str:
 
 
 def rename(db: Connection, pile_id: int, name: str) -> None:
-    db.execute(places.update().where(places.c.id == pile_id).values(name=free_name(db, name, pile_id)))
+    name, its = free_name(db, name, pile_id), places.c.id == pile_id
+    its_alerts = alerts.c.pile == select(places.c.name).where(its).scalar_subquery()
+    db.execute(alerts.update().where(its_alerts).values(pile=name))
+    db.execute(places.update().where(its).values(name=name))
 
 
 def describe(db: Connection, pile_id: int, changes: Details, at_ms: int) -> None:

@@ -426,7 +426,7 @@ corrections = Table(
     _of_a_pile(primary_key=False),
     Column("at_ms", BigInteger, nullable=False),
     Column("created_by", Text, nullable=False),
-    Column("change", JSON, nullable=False, default={}),  # empty for a recount
+    Column("change", JSON, nullable=False, default={}),  # see fusion/corrections.py
     Index(None, "pile_id", "at_ms"),
 )
 
@@ -473,6 +473,8 @@ log_events = Table(
     Column("what", Text, nullable=False),
     Column("movement", BigInteger),
     Column("condition", JSON, nullable=False),
+    Column("state", Text),  # a person's word, where one stood
+    Column("made_by", Text),
     Index(None, "pile_id", "log"),
     Index(None, "pile_id", "at_ms"),
 )
@@ -489,7 +491,7 @@ pile_days = Table(
     Column("available_volume", JSON(none_as_null=True)),
 )
 
-# Where each log lay and in what state, for looking back.
+# Of each day but the latest; see fusion/layout.py.
 pile_scenes = Table(
     "pile_scenes",
     metadata,

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, exists, func, select, true
 
 from aggregator.fusion.state import DAY_MS
+from aggregator.line.settings import strict
 from aggregator.store.database import Database
 from aggregator.store.tables import (
     board_counts,
@@ -34,8 +35,10 @@ AT_ONCE = 500  # rows in a transaction, which holds up the sorter
 BASE_LOOKS = 100  # a node names no older report than this in an "unchanged" one
 
 
-class Retention(BaseModel, extra="forbid"):
+class Retention(BaseModel):
     """Null keeps them for good."""
+
+    model_config = strict({"reports_days": 730, "evidence_days": 90})
 
     reports_days: int | None = Field(default=None, ge=1, le=36_500, description="Single boards, and looks at piles.")
     evidence_days: int | None = Field(default=None, ge=1, le=36_500, description="Previews and snapshots.")

@@ -6,31 +6,30 @@ from fastapi import HTTPException, Query
 from pydantic import BaseModel, Field
 
 from aggregator.alerts import notify
-from aggregator.alerts.concern import AlertKind
+from aggregator.line.settings import strict
 from aggregator.store.database import now_ms
 from aggregator.web.access import Caller, Reading, Store
-from aggregator.web.routing import DEFAULT_LIMIT, Cursor, Id, Limit, found, routers_by_role
+from aggregator.web.routing import Id, Paged, found, routers_by_role
 from aggregator.yard import alerts
-from aggregator.yard.paging import Page, whole
+from aggregator.yard.paging import Page, sliced
 
 viewer, manager, admin = routers = routers_by_role()
 
 
-class AlertQuery(BaseModel, extra="forbid"):
-    open: bool | None = None
-    kind: AlertKind | None = None
-    limit: Limit = DEFAULT_LIMIT
-    cursor: Cursor = None
+class AlertQuery(Paged, alerts.AlertSelection):
+    pass
 
 
-class NewRecipient(BaseModel, extra="forbid"):
+class NewRecipient(BaseModel):
+    model_config = strict({"url": "mailtos://USER:PASSWORD@example.org"})
+
     url: str = Field(description="An Apprise address.")
 
 
 @viewer.get("/alerts")
 def list_alerts(db: Reading, query: Annotated[AlertQuery, Query()]) -> Page[alerts.Alert]:
     """Newest first."""
-    return alerts.list_alerts(db, query.limit, query.cursor, query.open, query.kind)
+    return alerts.list_alerts(db, query.limit, query.cursor, query)
 
 
 @viewer.get("/alerts/{alert_id}")
@@ -46,8 +45,8 @@ def acknowledge(database: Store, alert_id: Id, caller: Caller) -> alerts.Alert:
 
 
 @admin.get("/recipients")
-def list_recipients(db: Reading) -> Page[notify.Recipient]:
-    return whole(notify.list_recipients(db))
+def list_recipients(db: Reading, query: Annotated[Paged, Query()]) -> Page[notify.Recipient]:
+    return sliced(notify.list_recipients(db), query.limit, query.cursor)
 
 
 @admin.post("/recipients", status_code=201)

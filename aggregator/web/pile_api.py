@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import Body, Depends
+from fastapi import Body, Depends, Query
 from pydantic import BaseModel, Field
 
 from aggregator.fusion.replay import Fuser
 from aggregator.importing.pile_list import read_pile_list
+from aggregator.line.settings import strict
 from aggregator.stock.assumptions import Assumptions
 from aggregator.stock.calibration import Calibration, Polygon
 from aggregator.stock.details import Details
@@ -17,9 +18,9 @@ from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import Enrolled, enrolled
 from aggregator.store.tables import nodes
 from aggregator.web.access import Caller, Reading, Store
-from aggregator.web.routing import A_FILE, DEFAULT_LIMIT, Content, Cursor, Id, Limit, found, routers_by_role
-from aggregator.yard import logs, movements, piles
-from aggregator.yard.paging import Page, page_of, whole
+from aggregator.web.routing import A_FILE, Content, Id, Paged, Time, found, routers_by_role
+from aggregator.yard import logs, movements, piles, scenes
+from aggregator.yard.paging import Page, sliced, to_ms
 from aggregator.yard.saw_first import Ranked, saw_first
 
 REPLAY_S = 2  # that an answer waits for a change to take effect
@@ -45,12 +46,28 @@ ThePile = Annotated[piles.Pile, Depends(_pile)]
 TheNode = Annotated[Enrolled, Depends(_node)]
 
 
+class PileQuery(Paged, piles.PileSelection):
+    pass
+
+
+class LogQuery(Paged, logs.LogSelection):
+    pass
+
+
+class MovementQuery(Paged, movements.MovementSelection):
+    pass
+
+
 class NewPile(Details):
+    model_config = strict({"name": "North", "species": "spruce", "log_length_m": 4.8, "felled_on": "2026-11-04"})
+
     name: str
 
 
 class PileChanges(Details):
     """A field that is left out stays as it is; null clears it."""
+
+    model_config = strict({"price_per_m3": 105, "being_sawn": True})
 
     name: str | None = None
 
@@ -61,13 +78,15 @@ class Imported(BaseModel):
     ignored_columns: list[str]
 
 
-class Outline(BaseModel, extra="forbid"):
+class Outline(BaseModel):
+    model_config = strict({"points": [[20, 80], [620, 80], [620, 460], [20, 460]]})
+
     points: Polygon = Field(description="In pixels of the camera's picture.")
 
 
 @viewer.get("/piles")
-def list_piles(db: Reading, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[piles.Pile]:
-    return piles.list_piles(db, now_ms(), limit, cursor)
+def list_piles(db: Reading, query: Annotated[PileQuery, Query()]) -> Page[piles.Pile]:
+    return piles.list_piles(db, now_ms(), query.limit, query.cursor, query)
 
 
 @viewer.get("/piles/{pile_id}")
@@ -76,29 +95,38 @@ def get_pile(db: Reading, pile: ThePile) -> logs.PileDetail:
     return logs.with_logs(db, pile)
 
 
+@viewer.get("/piles/{pile_id}/scene")
+def get_scene(db: Reading, pile: ThePile, at: Time = None) -> scenes.Scene:
+    """For drawing: now, or at the end of the day, in UTC, that `at` lies in."""
+    return scenes.scene_at(db, pile, to_ms(at) if at else None)
+
+
+@viewer.get("/piles/{pile_id}/logs")
+def list_logs(db: Reading, pile: ThePile, query: Annotated[LogQuery, Query()]) -> Page[logs.Log]:
+    """Those that are in it now. The ones that only a person has counted are not listed."""
+    return logs.list_logs(db, pile, query, query.limit, query.cursor)
+
+
 @viewer.get("/piles/{pile_id}/logs/{log_id}")
 def get_log(db: Reading, pile: ThePile, log_id: Id) -> logs.LogHistory:
     return found(logs.get_log(db, pile, log_id), "log")
 
 
 @viewer.get("/piles/{pile_id}/movements")
-def list_movements(
-    db: Reading, pile: ThePile, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
-) -> Page[movements.Movement]:
+def list_movements(db: Reading, pile: ThePile, query: Annotated[MovementQuery, Query()]) -> Page[movements.Movement]:
     """Newest first."""
-    return movements.list_movements(db, pile, limit, cursor)
+    return movements.list_movements(db, pile, query.limit, query.cursor, query)
 
 
 @viewer.get("/piles/{pile_id}/history")
-def list_days(db: Reading, pile: ThePile, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[movements.Day]:
+def list_days(db: Reading, pile: ThePile, query: Annotated[Paged, Query()]) -> Page[movements.Day]:
     """A day an item, newest first."""
-    return movements.list_days(db, pile.id, limit, cursor)
+    return movements.list_days(db, pile.id, query.limit, query.cursor)
 
 
 @viewer.get("/saw-first")
-def list_saw_first(db: Reading, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[Ranked]:
-    ranked = saw_first(piles.watched_piles(db, now_ms()))
-    return page_of(ranked[int(cursor or 0) :], limit, len(ranked), lambda each: each.rank)
+def list_saw_first(db: Reading, query: Annotated[Paged, Query()]) -> Page[Ranked]:
+    return sliced(saw_first(piles.watched_piles(db, now_ms())), query.limit, query.cursor)
 
 
 @viewer.get("/assumptions")
@@ -156,9 +184,9 @@ def recount(database: Store, pile: ThePile, caller: Caller) -> piles.Pile:
 
 
 @viewer.get("/nodes/{name}/setups")
-def list_setups(db: Reading, node: TheNode) -> Page[setups.SetupRecord]:
+def list_setups(db: Reading, node: TheNode, query: Annotated[Paged, Query()]) -> Page[setups.SetupRecord]:
     """Every calibration and polygon that it was given, newest first."""
-    return whole(setups.records_of(db, node.id))
+    return sliced(setups.records_of(db, node.id), query.limit, query.cursor)
 
 
 @manager.put("/nodes/{name}/calibration")

@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, func, select
 
 from aggregator.alerts.concern import AlertKind
+from aggregator.stock.details import Text
 from aggregator.store.tables import alerts
 from aggregator.yard.paging import Page, page_of, to_time
 
@@ -25,12 +26,22 @@ class Alert(BaseModel):
     acknowledged_by: str | None
 
 
+class AlertSelection(BaseModel):
+    open: bool | None = None
+    kind: AlertKind | None = None
+    pile: Text | None = Field(default=None, description="Its name. Those of its cameras are included.")
+    line: Text | None = Field(default=None, description="Likewise.")
+    node: Text | None = None
+
+
 def list_alerts(
-    db: Connection, limit: int, cursor: str | None = None, is_open: bool | None = None, kind: AlertKind | None = None
+    db: Connection, limit: int, cursor: str | None = None, which: AlertSelection | None = None
 ) -> Page[Alert]:
-    chosen = [alerts.c.kind == kind] if kind else []
-    if is_open is not None:
-        chosen.append(alerts.c.open_key.is_not(None) if is_open else alerts.c.open_key.is_(None))
+    """Newest first."""
+    which = which or AlertSelection()
+    chosen = [alerts.c[name] == value for name in ("kind", "pile", "line", "node") if (value := getattr(which, name))]
+    if which.open is not None:
+        chosen.append(alerts.c.open_key.is_not(None) if which.open else alerts.c.open_key.is_(None))
     query = select(alerts).where(*chosen, alerts.c.id < int(cursor or 2**31)).order_by(alerts.c.id.desc())
     found = [_alert(row) for row in db.execute(query.limit(limit + 1))]
     return page_of(

@@ -2,13 +2,13 @@
 
 from datetime import date, datetime
 
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field
 from sqlalchemy import Connection, func, select
 
 from aggregator.fusion.state import DAY_MS, Cause
 from aggregator.stock.volume import Diameter, Volumes, volumes
 from aggregator.store.tables import movements, pile_days
-from aggregator.yard.paging import Page, page_of, to_time
+from aggregator.yard.paging import Page, page_of, to_ms, to_time
 from aggregator.yard.piles import Pile
 from protocol.log_states import DAMAGED, LogState
 
@@ -29,6 +29,7 @@ class Movement(BaseModel):
 
 class Day(BaseModel):
     day: date = Field(description="In UTC.")
+    at: datetime = Field(description="Of its last look or correction: the time to ask `scene` for.")
     counted_at: datetime
     log_count: int
     by_state: dict[LogState, int]
@@ -36,9 +37,23 @@ class Day(BaseModel):
     darkening: float | None
 
 
-def list_movements(db: Connection, pile: Pile, limit: int, cursor: str | None = None) -> Page[Movement]:
+class MovementSelection(BaseModel):
+    kind: Cause | None = None
+    since: AwareDatetime | None = Field(default=None, description="First seen at this time or later.")
+    until: AwareDatetime | None = Field(default=None, description="First seen before this time.")
+
+
+def list_movements(
+    db: Connection, pile: Pile, limit: int, cursor: str | None = None, which: MovementSelection | None = None
+) -> Page[Movement]:
     """Newest first."""
-    own = movements.c.pile_id == pile.id, STANDING
+    own, which = [movements.c.pile_id == pile.id, STANDING], which or MovementSelection()
+    if which.kind:
+        own.append(movements.c.cause == which.kind)
+    if which.since:
+        own.append(movements.c.since_ms >= to_ms(which.since))
+    if which.until:
+        own.append(movements.c.since_ms < to_ms(which.until))
     query = select(movements).where(*own, movements.c.number < int(cursor or 2**31))
     found = [
         Movement(
@@ -64,6 +79,7 @@ def list_days(db: Connection, pile_id: int, limit: int, cursor: str | None = Non
         judged = sum(logs.values()) - logs[LogState.UNKNOWN]
         day = Day(
             day=to_time(row.day * DAY_MS).date(),
+            at=to_time(row.at_ms),
             counted_at=to_time(row.counted_ms),
             log_count=sum(logs.values()),
             by_state=logs,

@@ -1,23 +1,36 @@
 """Piles: what each holds, in what state, and what is at risk."""
 
+import json
 from collections import defaultdict
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import ColumnElement, Connection, Row, Text, func, select
 
 from aggregator.fusion.digest import CameraDigest, Digest
+from aggregator.fusion.state import DAY_MS
 from aggregator.stock.assumptions import Assumptions
+from aggregator.stock.condition import PileCondition, condition_of
 from aggregator.stock.details import Details
 from aggregator.stock.risk import Age, Risk, Trend, advise
 from aggregator.stock.volume import Volumes, total_of
 from aggregator.store.assumptions import assumed
-from aggregator.store.enrolment import Enrolled, enrolled
+from aggregator.store.enrolment import enrolled
 from aggregator.store.tables import nodes, piles, places
 from aggregator.yard.paging import Page, page_of, to_time
 from protocol.log_states import SOUND, LogState
 from protocol.vocabulary import Unusable
+
+HAND_COUNT_FRESH_MS = 7 * DAY_MS
+
+# The JSON stays text, so that a pile that has not changed is known by its row alone.
+_ROWS = (
+    select(piles.c.id, places.c.name, piles.c.digest, piles.c.due_ms.is_not(None).label("catching_up"))
+    .add_columns(piles.c.details.cast(Text).label("details"), piles.c.dated_ms.cast(Text).label("dated_ms"))
+    .join_from(piles, places)
+    .order_by(piles.c.id)
+)
 
 
 class Camera(BaseModel):
@@ -37,14 +50,23 @@ class Share(BaseModel):
     volume: Volumes | None
 
 
-class Pile(Details):
+class _Named(BaseModel):
     id: int
     name: str
-    log_count: int | None = Field(description="Null until a camera has had a usable look.")
+
+
+class Pile(Details, _Named):
+    model_config = ConfigDict(json_schema_extra=None)
+
+    condition: PileCondition = Field(description="Unknown unless its count is fresh and half of its ends are judged.")
+    log_count: int | None = Field(description="Null until a camera or a person has counted it.")
     logs_hidden: int = Field(description="Of those: out of sight at the latest look, and not known to have gone.")
+    logs_unseen: int = Field(
+        description="Of those: counted by a person, and seen by no camera. Their state is unknown."
+    )
     layers: int | None
     counted_at: datetime | None
-    fresh: bool = Field(description="The count is at most three look intervals old.")
+    fresh: bool = Field(description="The count is at most three look intervals old, or a week if no camera made it.")
     catching_up: bool = Field(description="Looks are being replayed; these figures are from before.")
     volume: Volumes | None
     why_no_volume: str | None
@@ -59,33 +81,95 @@ class Pile(Details):
     digest: Digest = Field(exclude=True)
 
 
-def list_piles(db: Connection, now_ms: int, limit: int | None = None, cursor: str | None = None) -> Page[Pile]:
-    found = _piles(db, now_ms, places.c.id > int(cursor or 0), limit and limit + 1)
-    return page_of(found, limit, db.scalar(select(func.count()).select_from(piles)) or 0, lambda pile: pile.id)
+class PileSelection(BaseModel):
+    search: str = Field(default="", max_length=200, description="Words in its name, place or species, in any case.")
+    condition: PileCondition | None = None
+    species: str | None = Field(default=None, max_length=200, description="The whole name, in any case.")
+
+    def takes(self, pile: Pile) -> bool:
+        species = (pile.species or "").casefold()
+        known_as = f"{pile.name} {pile.place or ''} {species}".casefold()
+        return (
+            self.condition in (None, pile.condition)
+            and (self.species is None or self.species.casefold() == species)
+            and all(word in known_as for word in self.search.casefold().split())
+        )
+
+
+class _Watcher(NamedTuple):
+    id: int
+    name: str
+    freshness_ms: int
+
+
+class _Made(NamedTuple):
+    sources: tuple[object, ...]
+    since_ms: int
+    until_ms: int  # when time alone makes it another
+    pile: Pile
+
+
+# By id. Advice for 500 piles takes longer than a page may, and few of them change between two pages.
+_made: dict[int, _Made] = {}
+
+
+def list_piles(
+    db: Connection, now_ms: int, limit: int | None = None, cursor: str | None = None, which: PileSelection | None = None
+) -> Page[Pile]:
+    after = int(cursor or 0)
+    if which and (which.search or which.condition or which.species is not None):
+        chosen = list(filter(which.takes, _piles(db, now_ms)))
+        found, total = [pile for pile in chosen if pile.id > after], len(chosen)
+    else:
+        found = _piles(db, now_ms, piles.c.id > after, limit=limit and limit + 1)
+        total = db.scalar(select(func.count()).select_from(piles)) or 0
+    return page_of(found, limit, total, lambda pile: pile.id)
 
 
 def get_pile(db: Connection, now_ms: int, pile_id: int) -> Pile | None:
-    return next(iter(_piles(db, now_ms, places.c.id == pile_id, 1)), None)
+    return next(iter(_piles(db, now_ms, piles.c.id == pile_id)), None)
 
 
 def watched_piles(db: Connection, now_ms: int) -> list[Pile]:
-    """Those with a camera."""
-    return _piles(db, now_ms, places.c.id.in_(select(nodes.c.place_id)), None)
+    """Those with a camera, or counted by hand."""
+    return _piles(db, now_ms, (piles.c.digest != "{}") | piles.c.id.in_(select(nodes.c.place_id)))
 
 
-def _piles(db: Connection, now_ms: int, which: ColumnElement[bool], limit: int | None) -> list[Pile]:
-    rows = db.execute(select(piles, places.c.name).join(places).where(which).order_by(places.c.id).limit(limit)).all()
-    watching, assumptions = defaultdict(list), assumed(db)
+def _piles(db: Connection, now_ms: int, *which: ColumnElement[bool], limit: int | None = None) -> list[Pile]:
+    rows = db.execute(_ROWS.where(*which).limit(limit)).all()
+    watching, assumptions, found = defaultdict(list), assumed(db), []
     for node in enrolled(db, nodes.c.place_id.between(rows[0].id, rows[-1].id)) if rows else ():
-        watching[node.place_id].append(node)
-    return [_pile(row, watching[row.id], assumptions, now_ms) for row in rows]
+        watching[node.place_id].append(_Watcher(node.id, node.name, node.freshness_ms))
+    terms = assumptions.model_dump_json()
+    for row in rows:
+        pile_id = row[0]
+        made, sources = _made.get(pile_id), (*row, watching[pile_id], terms)
+        if not (made and made.sources == sources and made.since_ms <= now_ms < made.until_ms):
+            pile = _pile(row, watching[pile_id], assumptions, now_ms)
+            made = _made[pile_id] = _Made(sources, now_ms, _next_change_ms(pile, watching[pile_id], now_ms), pile)
+        found.append(made.pile)
+    return found
 
 
-def _pile(row: Row[Any], watching: list[Enrolled], assumptions: Assumptions, now_ms: int) -> Pile:
-    details, digest = Details(**row.details), Digest.model_validate_json(row.digest)
-    counted_ms, volumes = digest.counted_ms, digest.volumes
-    fresh_until_ms = counted_ms + max(node.freshness_ms for node in watching) if counted_ms is not None else 0
+def _next_change_ms(pile: Pile, watching: list[_Watcher], now_ms: int) -> int:
+    """It gets a day older, by the calendar or since it was first seen; or its count goes out of date."""
+    birthdays = [now_ms + DAY_MS - (now_ms - since_ms) % DAY_MS for since_ms in (0, pile.digest.oldest_ms or 0)]
+    return min(*birthdays, _fresh_until_ms(pile.digest, watching) + 1) if pile.fresh else min(birthdays)
+
+
+def _fresh_until_ms(digest: Digest, watching: list[_Watcher]) -> int:
+    if digest.counted_ms is None or digest.time_uncertain:
+        return -1
+    if any(camera.counting for camera in digest.cameras.values()):
+        return digest.counted_ms + max(node.freshness_ms for node in watching)
+    return digest.counted_ms + HAND_COUNT_FRESH_MS
+
+
+def _pile(row: Row[Any], watching: list[_Watcher], assumptions: Assumptions, now_ms: int) -> Pile:
+    details, digest = Details.model_validate_json(row.details), Digest.model_validate_json(row.digest)
+    counted_ms, volumes, fresh = digest.counted_ms, digest.volumes, now_ms <= _fresh_until_ms(digest, watching)
     cameras = [_camera(node.name, digest.cameras.get(node.id)) for node in watching]
+    advice = advise(digest, details, json.loads(row.dated_ms), assumptions, now_ms)
 
     def share(*states: LogState) -> Share:
         volume = total_of([volumes[state] for state in states]) if volumes else None
@@ -93,16 +177,18 @@ def _pile(row: Row[Any], watching: list[Enrolled], assumptions: Assumptions, now
 
     whole = share(*LogState)
     return Pile(
-        **dict(details),
-        **advise(digest, details, row.dated_ms, assumptions, now_ms)._asdict(),
+        **vars(details),
+        **advice._asdict(),
         id=row.id,
         name=row.name,
+        condition=condition_of(digest, fresh, advice, assumptions),
         log_count=None if counted_ms is None else whole.logs,
         logs_hidden=digest.hidden,
+        logs_unseen=digest.unseen,
         layers=digest.layers,
         counted_at=None if counted_ms is None else to_time(counted_ms),
-        fresh=now_ms <= fresh_until_ms and not digest.time_uncertain,
-        catching_up=row.due_ms is not None,
+        fresh=fresh,
+        catching_up=row.catching_up,
         volume=whole.volume,
         why_no_volume=None if volumes else _why_no_volume(digest, cameras),
         available=None if counted_ms is None else share(*SOUND),
@@ -130,6 +216,8 @@ def _camera(name: str, seen: CameraDigest | None) -> Camera:
 def _why_no_volume(digest: Digest, cameras: list[Camera]) -> str:
     if digest.counted_ms is None:
         return "it has not been counted"
+    if digest.unseen and digest.unseen == sum(digest.logs.values()):
+        return "no camera sees its logs"
     if digest.diameter_classes_cm is not None:
         return "its log length is not given"
     for camera in cameras:

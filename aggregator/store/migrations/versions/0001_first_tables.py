@@ -275,6 +275,8 @@ def upgrade() -> None:
         sa.Column("what", sa.Text(), nullable=False),
         sa.Column("movement", sa.BigInteger(), nullable=True),
         sa.Column("condition", sa.JSON(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=True),
+        sa.Column("made_by", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["pile_id"], ["piles.id"], name=op.f("fk_log_events_pile_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_log_events")),
     )

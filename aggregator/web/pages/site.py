@@ -7,6 +7,7 @@ from aggregator.store.settings import time_zones
 from aggregator.web import alert_api, people_api, site_api, yard_api
 from aggregator.web.access import Store
 from aggregator.web.pages.desk import ROWS, AtDesk, filters_of, pages_by_role
+from aggregator.web.routing import Paged
 from protocol.checkup import State
 
 TONES = {State.OK: "good", State.WARNING: "warn", State.FAILED: "bad", State.UNKNOWN: "none"}
@@ -44,7 +45,7 @@ def assumptions(desk: AtDesk) -> Response:
 
 @admin.get("/upkeep")
 def upkeep(desk: AtDesk) -> Response:
-    recipients = alert_api.list_recipients(desk.db)
+    recipients = alert_api.list_recipients(desk.db, Paged())
     return desk.render("settings/upkeep.html", recipients=recipients, retention=site_api.get_retention(desk.db))
 
 

@@ -1,26 +1,16 @@
 """Labels, numbers and times as a reader sees them: in their language, and on the yard's clock."""
 
-import tomllib
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from functools import cache
 from math import floor
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from aggregator.language.labels import labels_in
 from aggregator.language.sentences import translated
 from aggregator.store.settings import Language
 
 UNKNOWN = "\N{EN DASH}"
 MINUTE, HOUR, DAY = 60, 3600, 86_400
-
-
-@cache
-def labels_in(language: Language) -> dict[str, str]:
-    """By their English."""
-    if language is Language.ENGLISH:
-        return {}
-    return tomllib.loads((Path(__file__).parent / language / "labels.toml").read_text("utf-8"))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,26 @@
+"""The labels of the pages in each language, and the names in the shipped rules, which are among them."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from aggregator.grading.rule_set import SHIPPED, RuleSet
+from aggregator.store.settings import Language
+
+
+def file_in(language: Language, name: str) -> dict[str, Any]:
+    return tomllib.loads((Path(__file__).parent / language / f"{name}.toml").read_text("utf-8"))
+
+
+@cache
+def labels_in(language: Language) -> dict[str, str]:
+    """By their English."""
+    return {} if language is Language.ENGLISH else file_in(language, "labels")
+
+
+@cache
+def rule_names() -> frozenset[str]:
+    """Of grades and limits. Any other is a user's own, and is not translated."""
+    every = map(RuleSet.read, SHIPPED.values())
+    return frozenset(name for it in every for name in (*it.ranking, *it.not_seen, *(each.name for each in it.limit)))

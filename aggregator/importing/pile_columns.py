@@ -12,7 +12,7 @@ from aggregator.importing.table import Table
 _DATED = "(date(of)?)?({})(date|on|at)?(y{{4}}mmdd)?|({})(日期|时间|日)?"
 HEADINGS = {
     "name": "(log|wood)?(piles?|stack)(name|no|nr|number|id|code)?|name(ofpile)?|名称|编号"
-    "|(原?木|材|木材)?(堆|垛|楞|堆垛|楞堆|垛堆)(名称?|编?号)?",
+    "|(原?木|材|木材)?(堆|垛|楞|堆垛|楞堆|楞垛|垛堆)(名称?|编?号)?",
     "place": "(yard|pile|storage)?(place|location|position)|where|(存放|堆放)?(位置|地点)|[库货垛]位",
     "species": "(tree|wood|timber)?species|(wood|timber)(type)?|typeofwood|(木材)?(树种|材种|品种)|木种",
     "log_length_m": "((logs?)?length(oflogs?)?|(原木)?长度|[材木]长|检尺长)(in(?=.)|/)?(?P<unit>.*)",
@@ -22,7 +22,7 @@ HEADINGS = {
     ),
     "price_per_m3": "((unit|log|purchase)?price|(采购)?(单价|价格))(?P<unit>.*)",
     "bark_mm": "(bark(thickness)?(in)?|树皮厚度?)(mm|毫米)",
-    "being_sawn": "(is)?(being(sawn|sawed)|sawing)(now)?|(是否)?(正在(锯切?|加工)|(锯切|加工)中|在锯)",
+    "being_sawn": "(is)?(being(sawn|sawed)|sawing)(now)?|(是否)?(正在(锯[切解]?|加工)|(锯切|加工)中|在锯)",
 }
 _UNIT_HEADING = re.compile("(price|length)?(units?|uom|basis|per)|(计价|计量|价格|长度)?单位")
 

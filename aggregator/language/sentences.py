@@ -106,7 +106,9 @@ class _Matching:
             if self._steps > MOST_STEPS or self._depth > DEEPEST:
                 raise _TooHard
             value = text[:end] if gap.startswith("{") else self.phrase(table_of(gap), text[:end])
-            if value is not None and (rest := self._filled(later, text[end + len(words) :]) if later else {}) is not None:
-                return rest | {gap: value}
+            if value is not None:
+                rest = self._filled(later, text[end + len(words) :]) if later else {}
+                if rest is not None:
+                    return rest | {gap: value}
             end = text.find(words, end + 1)
         return None

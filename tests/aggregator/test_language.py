@@ -1,5 +1,7 @@
 """The dashboard is wholly in Chinese. Labels and sentences are taken from the code, so a reworded one fails here."""
 
+# ruff: noqa: RUF001
+
 import random
 import re
 from dataclasses import replace
@@ -19,8 +21,10 @@ from aggregator.language.labels import file_in, labels_in
 from aggregator.language.sentences import GAP, LONGEST, table_of, translated
 from aggregator.line.sides import BY_A_GRADER, CUT_OFF, MISSING
 from aggregator.stock.calibration import ByScale
+from aggregator.store.enrolment import enrolled
 from aggregator.store.settings import Language
 from aggregator.web.plain_words import WORDS, in_plain_words
+from aggregator.yard.troubles import troubles_of
 from protocol import wire_pb2 as wire
 from protocol.checkup import broker_fault
 from protocol.errors import UserError
@@ -48,7 +52,8 @@ def left_in_english(sentences, *names):
 
 def test_every_label_is_translated_and_every_translation_is_used():
     needed = wording.labels()
-    assert {"missing": needed - LABELS.keys(), "unused": LABELS.keys() - needed} == {"missing": set(), "unused": set()}
+    missing, unused = sorted(needed - LABELS.keys()), sorted(LABELS.keys() - needed)
+    assert not (missing or unused), f"zh-Hans/labels.toml lacks {missing}, and has no use for {unused}"
 
 
 def test_a_label_keeps_its_placeholders():
@@ -83,13 +88,13 @@ def test_no_sentence_is_hidden_by_an_earlier_pattern():
     assert [(english, chinese(english)) for english, own in examples if chinese(english) != own] == []
 
 
-# The files whose errors can reach a page, and those of their errors that only a terminal shows.
+# The files whose errors can reach a page; and, within them, what only a terminal shows or is no sentence.
 ANSWERING = [f"{folder}/**/*.py" for folder in ("alerts", "exporting", "fleet", "grading", "importing", "ingest")]
 ANSWERING += [f"{folder}/**/*.py" for folder in ("line", "stock", "store", "web", "yard")]
 ANSWERING += ["doctor.py", "upkeep/downloads.py", "../protocol/*codec.py", "../protocol/checkup.py"]
 ANSWERING += ["../protocol/typed_file.py", "../protocol/tuning.py"]
 AT_THE_START = "store/database.py", "store/postgres.py", "web/server.py"
-OF_COMMANDS = {": neither a rule file nor a shipped rule set ("}
+NO_SENTENCE = {": neither a rule file nor a shipped rule set (", "%Y-%m-%d %X", "limit no. "}
 
 
 def test_the_words_of_every_error_are_in_the_catalog():
@@ -98,10 +103,10 @@ def test_the_words_of_every_error_are_in_the_catalog():
     unknown = [
         (file, words)
         for file, words in wording.messages(*ANSWERING)
-        if file not in AT_THE_START and words not in OF_COMMANDS
+        if file not in AT_THE_START and words not in NO_SENTENCE
         if chinese(words) == words and any(part.strip(" :;,.") not in known for part in words.split(": "))
     ]
-    assert unknown == []
+    assert not unknown, "\n".join(map(str, unknown))
 
 
 @pytest.mark.parametrize(
@@ -130,7 +135,9 @@ def test_a_users_name_stays_as_it_is(name):
     assert chinese(f"{name}: present; grade {name} allows none") == f"{name}：存在；“{name}”不许有"
 
 
-@pytest.mark.parametrize("part", ["; ", ": ", "is missing; x", "1 stained, ", " at ", "name.", "rot and ", "a: b (c); "])
+@pytest.mark.parametrize(
+    "part", ["; ", ": ", "is missing; x", "1 stained, ", " at ", "name.", "rot and ", "a: b (c); "]
+)
 def test_matching_gives_up_on_text_that_splits_in_too_many_ways(part):
     """Without a limit, these would outlast the test's time, or Python's stack."""
     for length in (LONGEST - 100, 100 * LONGEST):
@@ -183,7 +190,7 @@ def test_the_reasons_and_alerts_of_a_piles_life_are_translated(bench, api):
     pile.look(NIGHT, 3, every_s=DAY_S)
     note()
     for change in (
-        lambda: pile.look(seen(logs), 3, every_s=DAY_S / 3),
+        lambda: pile.look(seen(logs), 3, every_s=DAY_S // 3),
         lambda: pile.describe(log_length_m=4, arrived_on=date(2023, 11, 1)),
         lambda: pile.calibrate(ByScale(mm_per_pixel=(5, 5))),
         lambda: pile.look(seen(logs, worn), 5, every_s=DAY_S),
@@ -216,14 +223,21 @@ def test_a_nodes_troubles_its_alerts_and_the_checkup_are_translated(bench, pile,
         wire.ModelState(stage="FETCHING", fault="it cannot be stored: No space left on device"),
     ]
     ill = {"disk_free_bytes": 10**6, "temperature_c": 90, "seen_frames": 5, "missed_frames": 5, "dropped_through": 7}
-    bench.heartbeat("c", 1, wall_ms=1, fault="camera 0: gives no picture; is it plugged in, and not in use?", **ill,
-        models=models, orders_fault="c: sleep: only a camera that looks at intervals can sleep between them")  # fmt: skip
+    ill |= {"fault": "camera 0: has ended its stream", "orders_fault": "c.orders cannot be written: Permission denied"}
+    bench.heartbeat("c", 1, models=models, clock_offset_ms=9000, **ill)
     pile.review(later_s=2)
     alerts = [alert["message"] for alert in api.get("/api/v1/alerts").json()["items"]]
-    checks = list(check_aggregator(bench.database.folder))
-    assert len(alerts) >= 1 and sum(check.what == "c" for check in checks) >= 10
-    sentences = [text for check in checks for text in (check.what, check.found, check.fix)]
-    assert left_in_english(alerts + sentences, bench.database.name, str(bench.database.folder)) == []
+    with bench.database.reading() as db:
+        troubles = [each for own in troubles_of(db, enrolled(db), pile.now_ms).values() for each in own]
+    assert (len(alerts), len(troubles)) == (2, 12)
+    checks = [(each.what, each.found, each.fix) for each in check_aggregator(bench.database.folder)]
+    sentences = [text for each in (alerts, *troubles, *checks) for text in each]
+    assert left_in_english(sentences, "c.orders", bench.database.name, str(bench.database.folder)) == []
+
+
+def test_the_notes_of_an_enrolment_are_translated(line, api):
+    notes = api.post("/api/v1/nodes", json={"name": "c", "line": "North", "source": "0"}).json()["notes"]
+    assert (len(notes), left_in_english(notes, "top")) == (2, [])
 
 
 def test_a_brokers_fault_is_translated():
@@ -292,7 +306,8 @@ def test_the_apis_refusals_are_translated(bench, line, api):
         answer = api.request(method, f"/api/v1/{path}", **{"content" if isinstance(body, bytes) else "json": body})
         assert answer.is_client_error, path
         details.append(answer.json()["detail"])
-    assert left_in_english(details, "North pile", "North", "admin", "softwood", "rtsp", "https", "http", "Asia/Shanghai", "Europe/Stockholm", "xlsx") == []
+    names = "North pile", "North", "admin", "softwood", "rtsp", "https", "http", "Asia/Shanghai", "Europe/Stockholm"
+    assert left_in_english(details, *names, "xlsx") == []
 
 
 @pytest.mark.parametrize(

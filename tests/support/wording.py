@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import get_args
 
@@ -23,23 +24,24 @@ from aggregator.stock.risk import Age
 from aggregator.store.settings import Settings
 from aggregator.web.rest import MODULES
 from aggregator.web.yard_api import download_backup
-from aggregator.yard import logs, lots, timelines
+from aggregator.yard import lots, timelines
+from aggregator.yard.logs import LogEvent
 from aggregator.yard.nodes import Status
 from protocol import checkup
 from protocol.log_states import LogState
 from protocol.vocabulary import Face, Kind, Subject
 
 PACKAGE = Path(aggregator.__file__).parent
-ENUMS = AlertKind, state.Cause, timelines.Cause, Measure, Loss, StockState, Role, checkup.State, LogState, Face, Kind
-LITERALS = Stage, Status, lots.State, Age.model_fields["since"].annotation, logs.LogEvent.model_fields["what"].annotation
+ENUMS = [AlertKind, state.Cause, timelines.Cause, Measure, Loss, StockState, Role]
+ENUMS += [checkup.State, LogState, Face, Kind, Subject]
+LITERALS = [Stage, Status, lots.State, Age.model_fields["since"].annotation, LogEvent.model_fields["what"].annotation]
 OTHER_NAMES = "good", "sound", "ageing", "damaged", "empty", "corrected"
 ENGLISH_AT = {"_": 0, "label": 0, "counted": 2, "word": 0, "named": 0}  # which argument of each function
 MESSAGE = re.compile(r"\w+Error|Conflict|NotFound|HTTPException|problem|UnreadableReport|Check|Trouble|fault_at")
 
 
 def labels() -> set[str]:
-    names = [*(name for enum in (*ENUMS, Subject) for name in enum), *(it for each in LITERALS for it in get_args(each))]
-    names += [*OTHER_NAMES, *_of_the_changes()]
+    names = [*chain(*ENUMS, *map(get_args, LITERALS)), *OTHER_NAMES, *_of_the_changes()]
     shipped = {*rule_names(), *(shift.name for shift in Settings().shifts)}
     return {*_of_the_templates(), *_of_the_pages(), *shipped, *(name.replace("_", " ") for name in names)}
 
@@ -69,9 +71,9 @@ def _constants(node: nodes.Node | None) -> list[str]:
 def _of_the_pages() -> Iterator[str]:
     for path in [*(PACKAGE / "web" / "pages").glob("*.py"), *(PACKAGE / "language").glob("*.py")]:
         for call in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(call, ast.Call) and (name := ast.unparse(call.func).rpartition(".")[2]) in ("label", "counted"):
-                if isinstance(english := call.args[ENGLISH_AT[name]], ast.Constant):
-                    yield english.value
+            name = isinstance(call, ast.Call) and ast.unparse(call.func).rpartition(".")[2]
+            if name in ("label", "counted") and isinstance(english := call.args[ENGLISH_AT[name]], ast.Constant):
+                yield english.value
 
 
 def _of_the_changes() -> Iterator[str]:

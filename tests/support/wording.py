@@ -20,6 +20,7 @@ from aggregator.ingest.streams import Loss
 from aggregator.language.labels import rule_names
 from aggregator.line.settings import StockState
 from aggregator.roles import Role
+from aggregator.stock.condition import PileCondition
 from aggregator.stock.risk import Age
 from aggregator.store.settings import Settings
 from aggregator.web.rest import MODULES
@@ -33,9 +34,9 @@ from protocol.vocabulary import Face, Kind, Subject
 
 PACKAGE = Path(aggregator.__file__).parent
 ENUMS = [AlertKind, state.Cause, timelines.Cause, Measure, Loss, StockState, Role]
-ENUMS += [checkup.State, LogState, Face, Kind, Subject]
+ENUMS += [checkup.State, LogState, PileCondition, Face, Kind, Subject]
 LITERALS = [Stage, Status, lots.State, Age.model_fields["since"].annotation, LogEvent.model_fields["what"].annotation]
-OTHER_NAMES = "good", "sound", "ageing", "damaged", "empty", "corrected"
+OTHER_NAMES = ["good"]  # of a timeline
 ENGLISH_AT = {"_": 0, "label": 0, "counted": 2, "word": 0, "named": 0}  # which argument of each function
 MESSAGE = re.compile(r"\w+Error|Conflict|NotFound|HTTPException|problem|UnreadableReport|Check|Trouble|fault_at")
 

@@ -44,7 +44,8 @@ class Bay:
         for log in logs:
             reach = radius + log.radius
             over = slice(*x.searchsorted((log.x - reach, log.x + reach)))
-            y[over] = np.minimum(y[over], log.y - np.sqrt(abs(reach**2 - (x[over] - log.x) ** 2)))
+            rise = np.sqrt(abs(reach**2 - (x[over] - log.x) ** 2))
+            y[over] = y[over].clip(max=log.y - rise)
         grounded = y == self.ground - radius
         hollow = np.pad((y[1:-1] >= y[:-2]) & (y[1:-1] >= y[2:]), 1)
         untidiness = SLOPE * np.hypot(x - (self.left + self.right) / 2, 120) - y

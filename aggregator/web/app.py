@@ -17,9 +17,11 @@ from aggregator.web.access import at_least
 from aggregator.web.attempts import Attempts
 from aggregator.web.gate import Gate
 from aggregator.web.guards import Guards
-from aggregator.web.pages import signing_in
+from aggregator.web.pages import line, nodes, pile, reports, signing_in, site, yard
 from aggregator.web.pages.explaining import Explaining
 from aggregator.web.rest import add_api
+
+PAGES = yard, pile, line, nodes, reports, site
 
 
 def create_app(database: Database, rules: RuleSet, examine: Examine, counters: Counters) -> FastAPI:
@@ -32,8 +34,10 @@ def create_app(database: Database, rules: RuleSet, examine: Examine, counters: C
     app.add_middleware(Explaining)
     problems.answer_with_problems(app)
     add_api(app)
-    for pages in (signing_in,):
-        app.include_router(pages.router, include_in_schema=False)
+    app.include_router(signing_in.router, include_in_schema=False)
+    for pages in PAGES:
+        for router in pages.routers:
+            app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
 
     @app.get("/healthz")

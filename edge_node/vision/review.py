@@ -117,6 +117,7 @@ def hints_for(corners: Floats, scores: Floats) -> Floats:
     covered, areas = np.zeros(len(corners)), sizes[:, 0] * sizes[:, 1]
     for first in range(1, len(corners), AT_ONCE):
         some = slice(first, first + AT_ONCE)
-        shares = shared_areas(corners[some], corners) / np.minimum(areas[some, None], areas)
+        smaller = np.minimum(areas[some, None], areas)
+        shares = shared_areas(corners[some], corners) / smaller
         covered[some] = np.tril(shares, first - 1).max(1)
     return np.column_stack([np.log(sizes / 24), 4 * best - 2, 4 * scores.sum(1).clip(0, 1.5) - 2, 2 * covered])

@@ -1,5 +1,6 @@
 """What a page behind the sign-in works with: its filters as the API takes them, and the names that it offers."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 from functools import cache
@@ -18,6 +19,7 @@ from aggregator.store.settings import Settings
 from aggregator.store.tables import places
 from aggregator.web.access import Reading, at_least
 from aggregator.web.pages.visit import Visit, Visitor
+from aggregator.yard.outturn import OfAGrade
 
 ROWS = 50  # of a table
 FIRST_DAY, LAST_DAY = date(1971, 1, 1), date(2200, 1, 1)
@@ -91,10 +93,19 @@ class Desk:
             known = rule_sets.several(self.db, [version]).get(version)
             return (known or rule_sets.named(self.db, version)).ranking if version else ()
 
+        def mixed(by_grade: Iterable[OfAGrade]) -> list[tuple[tuple[str, ...], str | None, float]]:
+            """Versions of rules that differ only in limits or prices share their grades. Best first."""
+            shares = defaultdict[tuple[tuple[str, ...], str | None], float](float)
+            for each in by_grade:
+                shares[ranking_of(each.rules), each.grade] += each.share
+            order = [(ranking, name) for ranking, _ in shares for name in (*ranking, None)]
+            return [(*key, shares[key]) for key in dict.fromkeys([*order, *shares]) if key in shares]
+
         return self.visitor.render(
             template,
             assumed=assumed(self.db),
             named=named,
+            mixed=mixed,
             ranking_of=ranking_of,
             # Names that came with the product are translated. Users' own stay as they are.
             rule_word=lambda name: words.label(name) if name in _shipped_names() else name,

@@ -18,7 +18,7 @@ def watch_boards_pass(user):
     user.sees("allows", "#boards")
     user.look("boards")
     user.follow(user("#boards .board", has=user(".deciding")).first.get_by_role("link", name="Board"))
-    user.sees("Confidence", "#defects")
+    user.sees(" mm", "#defects")
     user.look("board")
 
 
@@ -45,11 +45,12 @@ def review_from_the_keyboard(user):
 
 def read_yield_and_causes(user):
     user.go("Line", "Yield")
-    user.sees("EUR", "#shifts")
+    user.sees("Saw line 1", "#shifts")
     user.sees("knot", "#downgrades")
     user.look("yield")
     the_first_lot(user)
     user.sees("EUR", "#grades")
+    user.sees("EUR", "#shifts")
     user.look("lot")
 
 

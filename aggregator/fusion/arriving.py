@@ -5,13 +5,22 @@ import numpy as np
 from aggregator.fusion.joining import same_logs
 from aggregator.fusion.ledger import Ledger
 from aggregator.fusion.matching import EXACT_PLACE, EXACT_SIZE
-from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, LONE_MS, SEVERAL, Cause, PileState, Sight, discs_in
+from aggregator.fusion.state import (
+    CONFIRMING_LOOKS,
+    DAY_MS,
+    LONE_MS,
+    PLAIN_CONFIDENCE,
+    SEVERAL,
+    Cause,
+    PileState,
+    Sight,
+    discs_in,
+)
 from aggregator.fusion.support import gaps_in
 from aggregator.stock.plane import mapped
 from protocol.discs import Discs, pair
 
 RETURNED_SHARE = 0.6
-PLAIN_CONFIDENCE = 0.65
 
 
 def let_in(ledger: Ledger, node: int, strangers: list[Sight], at_once: Cause | None) -> None:

@@ -7,12 +7,15 @@ import numpy as np
 from aggregator.fusion import align
 from aggregator.fusion.joining import check, join, leave_out
 from aggregator.fusion.ledger import Ledger
-from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, Camera, Cause, discs_in, ends_in
+from aggregator.fusion.state import CONFIRMING_LOOKS, Camera, Cause, discs_in, ends_in
+from aggregator.fusion.striking import without_struck
 from aggregator.fusion.tracking import track
 from aggregator.stock.plane import Mapping, as_discs, ends_of, in_polygon, inverse, mapped, shift
 from aggregator.store.setups import Setup, Setups
 from protocol.discs import Discs
 from protocol.vocabulary import Look
+
+EARLIER_VIEWS = 4
 
 
 def observe(ledger: Ledger, node: int, look: Look, time_uncertain: bool, setups: Setups) -> None:
@@ -40,27 +43,21 @@ def observe(ledger: Ledger, node: int, look: Look, time_uncertain: bool, setups:
             _carry_over(ledger, node, onto)
         else:
             ends[:, :2] = mapped(onto, ends)[:, :2]
-    if moved:
-        _set_up(camera, node, look, setups)
+    polygon = camera.polygon
+    _set_up(camera, node, look, setups, moved)
+    if reframed := moved or camera.polygon != polygon:
         _keep_to_polygon(ledger, node)
     own = as_discs(ends)[in_polygon(ends, camera.polygon)]
     camera.sway, camera.ends_seen = look.framing.sway, len(own)
     if camera.to_plane and camera.unchecked:
         check(ledger, node, own)
-    at_once = (Cause.RECOUNT if camera.counted_ms else Cause.FIRST_COUNT) if moved or not camera.to_plane else None
+    at_once = None
+    if reframed or not camera.to_plane:
+        at_once = Cause.RECOUNT if camera.counted_ms else Cause.FIRST_COUNT
     if camera.to_plane or join(ledger, node, own):
         camera.joined_ms = at_ms if at_once else camera.joined_ms
-        track(ledger, node, look, ends, at_once)
+        track(ledger, node, *without_struck(ledger, node, look, ends), at_once)
         camera.counted_ms, camera.time_uncertain, camera.odd_looks = at_ms, time_uncertain, 0
-
-
-def recount(ledger: Ledger) -> None:
-    """A manager's word that the logs which no camera sees are not there."""
-    pile = ledger.pile
-    latest_ms = max((camera.looked_ms for camera in pile.cameras.values()), default=0)
-    blind = [node for node, camera in pile.counting.items() if latest_ms - camera.counted_ms > DAY_MS]
-    leave_out(ledger, blind, Cause.CORRECTION)
-    ledger.leave([log for log in pile.logs if log.hidden_ms], Cause.CORRECTION)
 
 
 def _steadied(discs: Discs, known: Discs) -> Mapping | None:
@@ -72,7 +69,10 @@ def _steadied(discs: Discs, known: Discs) -> Mapping | None:
 
 def _carry_over(ledger: Ledger, node: int, new_to_old: Mapping) -> None:
     camera, old_to_new = ledger.pile.cameras[node], inverse(new_to_old)
-    sights = [log.sights[node] for log in ledger.pile.seen_by(node)]
+    logs = ledger.pile.logs + [each.log for each in ledger.pile.struck]
+    sights = [log.sights[node] for log in logs if node in log.sights]
+    earlier = [*camera.from_earlier, (camera.view_id, np.eye(3).tolist())][-EARLIER_VIEWS:]
+    camera.from_earlier = [(view_id, (old_to_new @ onto).tolist()) for view_id, onto in earlier]
     for sight, end in zip(sights, mapped(old_to_new, ends_in(sights)).tolist(), strict=True):
         sight.end = end[0], end[1], max(1, end[2]), max(1, end[3])
     if camera.polygon:
@@ -81,8 +81,10 @@ def _carry_over(ledger: Ledger, node: int, new_to_old: Mapping) -> None:
     ledger.pile.departures.clear()
 
 
-def _set_up(camera: Camera, node: int, look: Look, setups: Setups) -> None:
-    enrolled = setups.get((node, None), {}) if camera.view_id is None else {}
+def _set_up(camera: Camera, node: int, look: Look, setups: Setups, moved: bool) -> None:
+    """At every look, since retention may have cut off the view's first, from which a new setup is replayed."""
+    camera.first_view &= not moved or camera.view_id is None
+    enrolled = setups.get((node, None), {}) if camera.first_view else {}
     camera.view_id, camera.size = look.framing.view_id, (look.width, look.height)
     setup = enrolled | setups.get((node, camera.view_id), {})
     camera.to_face = setup.get(Setup.CALIBRATION)

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, TREND_DAYS, Log, Sight
+from aggregator.fusion.state import CONFIRMING_LOOKS, DAY_MS, TREND_DAYS, Log, Sight, Word
+from protocol.log_states import SOUND, LogState, state_of
 from protocol.vocabulary import Condition, Crack, Surface
 
 # What is judged, with the measurements that go with it.
@@ -15,6 +16,8 @@ ASPECTS = {
 LASTING_MS = DAY_MS // 2  # longer than any one light lasts
 HEALING_MS = 7 * DAY_MS
 RANKS = {answer: rank for answers in (list(Crack), list(Surface), [False, True]) for rank, answer in enumerate(answers)}
+SEVERITY = {state: rank for rank, state in enumerate(LogState)}
+UNHARMED = Condition(Crack.NONE, Surface.FRESH, False)
 MOST_DOUBTS = 12
 FIRST_TONES = 9
 RECENT_TONES = 12
@@ -50,10 +53,21 @@ def weigh(log: Log, seen: Condition, at_ms: int) -> bool:
 
 def lapse(log: Log, at_ms: int) -> bool:
     """For an end that is seen but cannot be judged: in time, what was known of it no longer holds."""
-    if log.condition is None or at_ms - log.judged_ms < TREND_DAYS * DAY_MS:
+    if log.condition is None:
+        return log.word is not None and not outlasts(log.word, None, at_ms)
+    if at_ms - log.judged_ms < TREND_DAYS * DAY_MS:
         return False
     log.condition, log.doubts = None, {}
     return True
+
+
+def outlasts(word: Word, now: Condition | None, at_ms: int) -> bool:
+    """A person's word stands until the camera finds new and worse harm. If it cannot look for any, "sound" lapses."""
+    if now is None:
+        return word.state not in SOUND or at_ms - word.at_ms < TREND_DAYS * DAY_MS
+    then = word.overruled or UNHARMED
+    new = {name: it for name in ASPECTS if RANKS[it := getattr(now, name)] > RANKS[getattr(then, name)]}
+    return SEVERITY[state_of(replace(UNHARMED, **new))] <= SEVERITY[word.state]
 
 
 def note_tone(sight: Sight, tone: int, at_ms: int) -> None:

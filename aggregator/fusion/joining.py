@@ -67,8 +67,10 @@ def leave_out(ledger: Ledger, nodes: list[int], cause: Cause) -> None:
     for node in nodes:
         pile.departures.clear()
         pile.cameras[node].to_plane, pile.cameras[node].newcomers, pile.cameras[node].odd_looks = None, [], 0
-        for log in pile.logs:
+        pile.cameras[node].from_earlier = []
+        for log in pile.logs + [each.log for each in pile.struck]:
             log.sights.pop(node, None)
+    pile.struck = [each for each in pile.struck if each.log.sights]
 
 
 def same_logs(pile: PileState, on_the_plane: Discs, logs: list[Log]) -> tuple[Indices, Indices]:

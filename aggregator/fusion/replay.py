@@ -13,6 +13,7 @@ from operator import itemgetter
 from sqlalchemy import Connection, and_, func, select
 
 from aggregator.fusion import fold
+from aggregator.fusion.corrections import Correction, apply
 from aggregator.fusion.digest import digest
 from aggregator.fusion.layout import layout_of, packed
 from aggregator.fusion.ledger import Ledger
@@ -144,13 +145,16 @@ def _fold(db: Connection, pile_id: int, ledger: Ledger, period: tuple[int, int],
         if full := base if base_sequence else body:  # without its base, an unchanged report says nothing
             fold.observe(ledger, node, parsed(full)[1], time_uncertain, setups)
 
-    asked = select(corrections.c.at_ms).where(corrections.c.pile_id == pile_id, corrections.c.at_ms.between(*period))
-    edits: list[Step] = [(at, partial(fold.recount, ledger)) for at in sorted(db.scalars(asked))]
+    asked = select(corrections).where(corrections.c.pile_id == pile_id, corrections.c.at_ms.between(*period))
+    edits: list[Step] = [
+        (row.at_ms, partial(apply, ledger, Correction(**row.change), row.created_by))
+        for row in db.execute(asked.order_by(corrections.c.at_ms, corrections.c.id))
+    ]
     with db.execute(_LOOKS.where(pile_looks.c.place_id == pile_id, pile_looks.c.captured_ms.between(*period))) as rows:
         looks: Iterable[Step] = ((at_ms, partial(observe, *rest)) for at_ms, *rest in rows)
         for ledger.at_ms, together in groupby(merge(looks, edits, key=itemgetter(0)), itemgetter(0)):
-            for _, apply in together:
-                apply()
+            for _, take in together:
+                take()
             if time.monotonic() > deadline:
                 break
 

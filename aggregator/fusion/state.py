@@ -16,6 +16,7 @@ DAY_MS = 86_400_000
 CONFIRMING_LOOKS = 3
 LONE_MS = 20 * 3_600_000  # a shadow can hide or feign one end for hours, but not round the clock
 TREND_DAYS = 14
+PLAIN_CONFIDENCE = 0.65
 SEVERAL = 3  # logs: a change of fewer may be the network's whim
 
 
@@ -88,12 +89,14 @@ class Camera:
     joined_ms: int = 0
     time_uncertain: bool = False
     view_id: int | None = None
+    first_view: bool = True
     size: tuple[int, int] = (0, 0)
     sway: tuple[int, int] = (0, 0)
     polygon: list[Point] | None = None
     to_face: list[list[float]] | None = None  # in millimetres; None unless this very view is calibrated
     was_calibrated: bool = False
     to_plane: list[list[float]] | None = None  # which all counting cameras share; None while this one is left out
+    from_earlier: list[tuple[int | None, list[list[float]]]] = field(default_factory=list)  # its last views, onto this
     unchecked: bool = False  # too few ends that others see too have borne that out
     alone_ms: int = 0  # since when it has looked, left out, while no other camera has
     entered_ms: int = 0  # when it last entered a log
@@ -109,6 +112,7 @@ class Departure:
     movement: int
     at_ms: int
     logs: list[Log]
+    unseen: int = 0  # those that were written off with them
 
 
 @dataclass(slots=True)

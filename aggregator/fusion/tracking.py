@@ -7,7 +7,7 @@ from aggregator.fusion.absence import explain
 from aggregator.fusion.leaving import let_go
 from aggregator.fusion.ledger import Ledger
 from aggregator.fusion.matching import match
-from aggregator.fusion.state import Cause, Log, Sight, discs_in
+from aggregator.fusion.state import PLAIN_CONFIDENCE, Cause, Log, Sight, discs_in
 from aggregator.stock.plane import Ends, as_discs, in_polygon
 from protocol.discs import covered
 from protocol.vocabulary import Finding, Look
@@ -35,7 +35,7 @@ def track(ledger: Ledger, node: int, look: Look, ends: Ends, at_once: Cause | No
         absence = explain(sights, cut, look, at_ms)
         clear = ~absence.by_a_machine(discs)
         if absence.behind_machines:  # its lamps and mirrors give faint ends further off
-            clear &= np.array([end.confidence for end in look.findings]) >= arriving.PLAIN_CONFIDENCE
+            clear &= np.array([end.confidence for end in look.findings]) >= PLAIN_CONFIDENCE
         let_go(ledger, node, logs, absence)
     whole = [
         (logs[theirs], look.findings[own]) for own, (theirs, pull) in matches.items() if pull is None and clear[own]

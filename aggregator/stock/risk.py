@@ -112,8 +112,10 @@ def _reasons(pile: Digest, age: Age, trend: Trend | None, risk: Risk) -> list[st
     reasons["age"] = age_in_words(age)
     if trend and (trend.darkening or 0) >= NOTABLE_DARKENING:
         reasons["tone"] = f"the ends are {trend.darkening:.0%} darker than when they arrived"
-    if unknown := pile.logs.get(LogState.UNKNOWN):
+    if unknown := pile.logs.get(LogState.UNKNOWN, 0) - pile.unseen:
         reasons["unknown"] = f"{unknown} of {logs} ends could not be judged"
+    if pile.unseen:
+        reasons["unseen"] = f"{pile.unseen} of its logs were counted by hand, and no camera sees them"
     if pile.hidden:
         reasons["hidden"] = f"{pile.hidden} of its logs are out of sight, and are taken to be there"
     if any(camera.ends_seen and not camera.counting for camera in pile.cameras.values()):

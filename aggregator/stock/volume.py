@@ -29,6 +29,9 @@ class Volumes(BaseModel, frozen=True):
     jas_m3: float
     doyle_board_feet: float
 
+    def times(self, factor: float) -> Volumes:
+        return Volumes(**{name: round(value * factor, 4) for name, value in self})
+
 
 def diameter_class_cm(diameter_mm: float) -> int:
     """GB 4814's classes of 2 cm: 13.0 to 14.9 cm is class 14."""

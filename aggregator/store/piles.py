@@ -1,6 +1,7 @@
 """Piles as people record them."""
 
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -81,14 +82,20 @@ def describe_all(db: Connection, listed: dict[str, Details], at_ms: int) -> int:
 
 def is_described(db: Connection, place_id: int) -> bool:
     sawn = db.scalar(select(lots.c.id).where(lots.c.pile_id == place_id).limit(1))
-    return bool(sawn or db.scalar(select(piles.c.details).where(piles.c.id == place_id)))
+    counted = db.scalar(select(corrections.c.id).where(corrections.c.pile_id == place_id).limit(1))
+    return bool(sawn or counted or db.scalar(select(piles.c.details).where(piles.c.id == place_id)))
 
 
 def ask_recount(db: Connection, pile_id: int, at_ms: int, by: str) -> None:
+    add_correction(db, pile_id, {}, by, at_ms)
+
+
+def add_correction(db: Connection, pile_id: int, change: dict[str, Any], by: str, at_ms: int) -> None:
+    """After every look that has been folded, also one whose clock ran ahead."""
     at_ms = max(
         at_ms, db.scalar(select(func.max(checkpoints.c.at_ms) + 1).where(checkpoints.c.pile_id == pile_id)) or 0
     )
-    db.execute(corrections.insert().values(pile_id=pile_id, at_ms=at_ms, created_by=by))
+    db.execute(corrections.insert().values(pile_id=pile_id, at_ms=at_ms, created_by=by, change=change))
     mark_due(db, pile_id, at_ms)
 
 

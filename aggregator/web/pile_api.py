@@ -1,10 +1,11 @@
 """The routes for piles, their logs, their cameras' setup and the advice."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Body, Depends, Query
 from pydantic import BaseModel, Field
 
+from aggregator.fusion.corrections import Correction
 from aggregator.fusion.replay import Fuser
 from aggregator.importing.pile_list import read_pile_list
 from aggregator.line.settings import strict
@@ -19,11 +20,13 @@ from aggregator.store.enrolment import Enrolled, enrolled
 from aggregator.store.tables import nodes
 from aggregator.web.access import Caller, Reading, Store
 from aggregator.web.routing import A_FILE, Content, Id, Paged, Time, found, routers_by_role
-from aggregator.yard import logs, movements, piles, scenes
+from aggregator.yard import correcting, logs, movements, piles, scenes
 from aggregator.yard.paging import Page, sliced, to_ms
 from aggregator.yard.saw_first import Ranked, saw_first
+from protocol.log_states import LogState
 
 REPLAY_S = 2  # that an answer waits for a change to take effect
+MOST_LOGS = 100_000
 
 viewer, manager, _ = routers = routers_by_role()
 
@@ -40,6 +43,14 @@ def _afterwards(database: Database, pile_id: int) -> piles.Pile:
     Fuser(database).catch_up(REPLAY_S, pile_id)
     with database.reading() as db:
         return _pile(db, pile_id)
+
+
+def _correct(database: Database, pile_id: int, log_id: int, correction: Correction, by: str) -> logs.LogHistory:
+    with database.writing() as db:
+        correcting.correct_log(db, pile_id, log_id, correction, setups.Signature(by, now_ms()))
+    pile = _afterwards(database, pile_id)
+    with database.reading() as db:
+        return found(logs.get_log(db, pile, log_id), "log")
 
 
 ThePile = Annotated[piles.Pile, Depends(_pile)]
@@ -70,6 +81,18 @@ class PileChanges(Details):
     model_config = strict({"price_per_m3": 105, "being_sawn": True})
 
     name: str | None = None
+
+
+class TrueState(BaseModel):
+    model_config = strict({"state": "cracked"})
+
+    state: Literal["fresh", "weathered", "cracked", "stained", "broken"]
+
+
+class TrueCount(BaseModel):
+    model_config = strict({"log_count": 64})
+
+    log_count: int = Field(ge=0, le=MOST_LOGS, description="All that lie in the pile now, seen or not.")
 
 
 class Imported(BaseModel):
@@ -181,6 +204,38 @@ def recount(database: Store, pile: ThePile, caller: Caller) -> piles.Pile:
     with database.writing() as db:
         records.ask_recount(db, pile.id, now_ms(), caller)
     return _afterwards(database, pile.id)
+
+
+@manager.put("/piles/{pile_id}/count")
+def correct_count(database: Store, pile: ThePile, caller: Caller, given: TrueCount) -> piles.Pile:
+    """Logs beyond those that the cameras know become `logs_unseen`. A lower count takes out the least certain."""
+    with database.writing() as db:
+        correcting.correct_count(db, pile.id, given.log_count, setups.Signature(caller, now_ms()))
+    return _afterwards(database, pile.id)
+
+
+@manager.put("/piles/{pile_id}/logs/{log_id}/state")
+def correct_state(database: Store, pile_id: Id, log_id: Id, caller: Caller, given: TrueState) -> logs.LogHistory:
+    """It stands until a camera finds new damage that is worse."""
+    return _correct(database, pile_id, log_id, Correction(kind="state", state=LogState(given.state)), caller)
+
+
+@manager.delete("/piles/{pile_id}/logs/{log_id}/state")
+def withdraw_state(database: Store, pile_id: Id, log_id: Id, caller: Caller) -> logs.LogHistory:
+    """The camera's judgement counts again."""
+    return _correct(database, pile_id, log_id, Correction(kind="state"), caller)
+
+
+@manager.delete("/piles/{pile_id}/logs/{log_id}")
+def strike_log(database: Store, pile_id: Id, log_id: Id, caller: Caller) -> logs.LogHistory:
+    """It is no log, or it has gone. It leaves the stock, and its end is not counted again while it stays as it is."""
+    return _correct(database, pile_id, log_id, Correction(kind="strike"), caller)
+
+
+@manager.post("/piles/{pile_id}/logs/{log_id}/restore")
+def restore_log(database: Store, pile_id: Id, log_id: Id, caller: Caller) -> logs.LogHistory:
+    """Puts back one that was struck out, while it is `restorable`."""
+    return _correct(database, pile_id, log_id, Correction(kind="restore"), caller)
 
 
 @viewer.get("/nodes/{name}/setups")

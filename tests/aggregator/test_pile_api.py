@@ -76,6 +76,61 @@ def test_from_calibration_to_advice(api, pile):
     assert given == [None, DISTANCE | {"left_mm": 0, "bottom_mm": 0}]
 
 
+def test_a_state_is_corrected_a_log_struck_out_and_a_count_given_and_each_is_taken_back(api, pile):
+    pile.look(seen(LOGS[:20], STAINED))
+    log = call(api, "put", "piles/1/logs/3/state", json={"state": "fresh"})
+    assert [log["now"][key] for key in ("state", "corrected", "surface")] == ["fresh", True, None]
+    assert [log["history"][-1][key] for key in ("what", "by", "state")] == ["corrected", "admin", "fresh"]
+    assert [each["id"] for each in call(api, "get", "piles/1/logs?state=fresh")["items"]] == [3]
+    assert call(api, "delete", "piles/1/logs/3/state")["now"]["state"] == "stained"
+
+    log = call(api, "delete", "piles/1/logs/3")
+    assert (log["now"], log["restorable"], log["history"][-1]["by"]) == (None, True, "admin")
+    assert "has left" in call(api, "put", "piles/1/logs/3/state", 409, json={"state": "fresh"})["detail"]
+    assert call(api, "post", "piles/1/logs/3/restore")["now"]["id"] == 3
+    counts = [call(api, "put", "piles/1/count", json={"log_count": count}) for count in (25, 20)]
+    assert [(each["log_count"], each["logs_unseen"]) for each in counts] == [(25, 5), (20, 0)]
+    assert [each["change"] for each in call(api, "get", "piles/1/movements?kind=correction")["items"]] == [-5, 5, 1, -1]
+
+
+def test_a_pile_without_a_camera_is_counted_by_hand_and_none_of_it_is_available(api):
+    call(api, "post", "piles", 201, json={"name": "Oak"})
+    pile = call(api, "put", "piles/1/count", json={"log_count": 40})
+    assert [pile[key] for key in ("log_count", "fresh", "condition", "volume")] == [40, True, "unknown", None]
+    totals = call(api, "get", "yard")["logs"]
+    assert (totals["total"], totals["available"], totals["piles_unknown"]) == (40, 0, 0)
+    assert call(api, "put", "piles/1/count", json={"log_count": 0})["condition"] == "empty"
+    call(api, "delete", "piles/1", 204)
+
+
+def test_lists_are_filtered_paged_and_exported(api, pile):
+    pile.look(seen(LOGS[:30]), 3)
+    pile.look(seen(LOGS[:20]), 3)
+    call(api, "post", "piles/import", content="Pile,Place,Species\nÖst 1,Gate,Pine\nÖst 2,Gate,Black pine\nW,Pond,Oak")
+    call(api, "put", "piles/4/count", json={"log_count": 0})
+    call(api, "patch", "piles/1", json={"name": "Nord"})
+    totals = {
+        "piles?search=gate öST": 2,
+        "piles?search=%25": 0,
+        "piles?species=pine": 1,
+        "piles?condition=empty": 1,
+        "piles?condition=unknown&search=pine": 2,
+        "alerts?pile=Nord": 1,
+        "alerts?node=a": 0,
+        "alerts?line=Nord": 0,
+        "piles/1/logs?hidden=false": 20,
+        "piles/1/movements?since=2023-11-15T02:13:20Z": 1,
+        "piles/1/movements?until=2023-11-15T02:13:20Z&kind=removal": 0,
+    }
+    assert {path: call(api, "get", path)["total"] for path in totals} == totals
+    for path, limit in [("piles?search=pine", 1), ("piles/1/logs?state=fresh", 18)]:
+        first = call(api, "get", f"{path}&limit={limit}")
+        second = call(api, "get", f"{path}&limit={limit}&cursor={first['next']}")
+        assert (first["items"] + second["items"], second["next"]) == (call(api, "get", path)["items"], None)
+    for path, rows in [("saw-first.csv", 1), ("piles/1/logs.csv", 20), ("piles.csv?search=pine", 2)]:
+        assert len(api.get(f"/api/v1/{path}").raise_for_status().text.splitlines()) == 1 + rows
+
+
 def test_an_alert_is_acknowledged_once_and_stays_open(api, pile):
     pile.look(seen(LOGS), 3)
     pile.look(seen(LOGS[:50]), 3)
@@ -103,6 +158,9 @@ def test_a_recipient_is_tried_and_its_password_is_never_shown(api, webhook):
         ("put", "nodes/a/calibration", {"method": "scale", "mm_per_pixel": [500, 500]}, 422, "mm thick"),
         ("delete", "piles/1", None, 409, "the node a is enrolled"),
         ("get", "piles/1/logs/99", None, 404, "no such log"),
+        ("delete", "piles/1/logs/99", None, 404, "no such log"),
+        ("post", "piles/1/logs/1/restore", None, 409, "not struck out"),
+        ("put", "piles/1/logs/1/state", {"state": "unknown"}, 422, "state"),
         ("patch", "assumptions", {"loss_stained": 30}, 422, "loss_stained"),
         ("put", "nodes/a/calibration", {"method": "marker", "marker_mm": 150}, 422, "has not seen the marker"),
         ("put", "nodes/a/calibration", {"method": "distance", "points": [[1, 1]], "distance_mm": 900}, 422, "points"),

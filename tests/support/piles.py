@@ -6,15 +6,18 @@ from functools import cache
 import numpy as np
 
 from aggregator.alerts.review import review
+from aggregator.fusion.corrections import Correction
 from aggregator.fusion.replay import Fuser
 from aggregator.stock.details import Details
 from aggregator.store import piles, setups
 from aggregator.store.enrolment import enrolled
 from aggregator.store.tables import spans
+from aggregator.yard import correcting
 from aggregator.yard.alerts import list_alerts
 from aggregator.yard.logs import get_log, with_logs
 from aggregator.yard.movements import list_movements
 from aggregator.yard.piles import get_pile
+from aggregator.yard.scenes import scene_at
 from protocol import wire_pb2 as wire
 from protocol.vocabulary import Condition, Crack, Finding, Framing, Kind, Look, Subject, Surface, Unusable
 from simulator.landscape import HEIGHT, WIDTH
@@ -53,7 +56,7 @@ class WatchedPile:
     def __init__(self, bench, name="North"):
         self.bench, self.name, self.at_s, self._sequence = bench, name, 0, 0
 
-    def look(self, look, times=1, node="a", every_s=HOUR_S):
+    def look(self, look, times=1, node="a", every_s=HOUR_S, preview=None):
         if node not in self.bench.keys:
             self.bench.enrol(node, Subject.PILE, self.name)
         for _ in range(times):
@@ -62,7 +65,8 @@ class WatchedPile:
             intervals = {"interval_ms": 1000 * every_s, "look_interval_ms": 1000 * every_s}
             beat = wire.Heartbeat(now=body.captured, run_id=1, running_ms=1000 * self.at_s, **intervals)
             entry = wire.Entry(sequence=self._sequence, body=body.SerializeToString())
-            self.bench.send(node, self.at_s, heartbeat=beat, reports=[entry])
+            previews = [wire.Entry(sequence=self._sequence, body=preview)] if preview else []
+            self.bench.send(node, self.at_s, heartbeat=beat, reports=[entry], previews=previews)
             self.review()
 
     def review(self, later_s=0, listening_s=0):
@@ -92,6 +96,26 @@ class WatchedPile:
 
         self.change(change)
 
+    def correct(self, log_id, kind, state=None):
+        correction, signature = Correction(kind=kind, state=state), setups.Signature("Ann", self.now_ms)
+        self.change(lambda db, pile_id: correcting.correct_log(db, pile_id, log_id, correction, signature))
+
+    def count(self, log_count):
+        signature = setups.Signature("Ann", self.now_ms)
+        self.change(lambda db, pile_id: correcting.correct_count(db, pile_id, log_count, signature))
+
+    def scene(self, at_ms=None):
+        with self.bench.database.reading() as db:
+            return scene_at(db, self.now(), at_ms)
+
+    def number_of(self, log):
+        """Of the one that lies where this simulated log does, if any."""
+        return next((each.id for each in self.now().logs if each.boxes["a"] == tuple(STILL.box_of(log))), None)
+
+    def log(self, log_id):
+        with self.bench.database.reading() as db:
+            return get_log(db, self.now(), log_id)
+
     def now(self):
         with self.bench.database.reading() as db:
             return with_logs(db, get_pile(db, self.now_ms, piles.ids_by_name(db)[self.name.casefold()]))
@@ -101,8 +125,7 @@ class WatchedPile:
             return [(each.kind, each.change) for each in reversed(list_movements(db, self.now(), 999).items)]
 
     def history(self, log_id):
-        with self.bench.database.reading() as db:
-            return [(event.what, event.state) for event in get_log(db, self.now(), log_id).history]
+        return [(event.what, event.state) for event in self.log(log_id).history]
 
     def alerts(self):
         with self.bench.database.reading() as db:

@@ -15,6 +15,7 @@ from aggregator.store import enrolment
 from aggregator.store.database import now_ms
 from aggregator.store.setups import Signature
 from aggregator.web.access import Caller, Reading, Store
+from aggregator.web.pages.visit import Said
 from aggregator.web.routing import (
     A_FILE,
     A_JPEG,
@@ -111,7 +112,7 @@ def list_nodes(db: Reading, query: Annotated[NodeQuery, Query()]) -> Page[nodes.
 
 
 @admin.post("/nodes", status_code=201)
-def enrol_node(database: Store, new: NewNode) -> Enrolment:
+def enrol_node(database: Store, new: NewNode, said: Said) -> Enrolment:
     """Copy the file to the node, and run it there."""
     subject, scale = Subject.PILE if new.line is None else Subject.BOARD, new.mm_per_pixel and Scale(*new.mm_per_pixel)
     wanted = enrolment.Enrolment(new.name, subject, new.line or new.pile or "", scale, new.replace, new.face)
@@ -119,7 +120,10 @@ def enrol_node(database: Store, new: NewNode) -> Enrolment:
     with database.writing() as db:
         issued = enrol_with_file(db, wanted, own)
         return Enrolment(
-            node=get_node(db, new.name), file_name=f"{new.name}.toml", file=issued.text, notes=issued.notes
+            node=get_node(db, new.name),
+            file_name=f"{new.name}.toml",
+            file=issued.text,
+            notes=[*map(said, issued.notes)],
         )
 
 

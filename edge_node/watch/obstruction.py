@@ -95,7 +95,9 @@ def _reaches_ground(changed: Pixels, area: Box, foot: int, diameter: float) -> b
     """Whether one unbroken change runs from the vanished ends down over the ground."""
     beside = round(2 * diameter)  # a boom hides ends that no wheel stands under
     left = max(0, area.left - beside)
-    parts = np.asarray(cv2.connectedComponents(changed[area.top : foot + beside, left : area.right + beside])[1])
+    parts = np.asarray(
+        cv2.connectedComponents(changed[area.top : foot + beside, left : area.right + beside])[1], np.int32
+    )
     theirs = np.bincount(parts[: area.height, area.left - left : area.right - left].ravel(), minlength=2)[1:].argmax()
     ground = parts[foot - area.top :] == theirs + 1
     return bool(ground.sum() >= 0.6 * diameter * min(diameter, len(ground)))

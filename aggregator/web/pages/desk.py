@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import Connection, Table, select
 
-from aggregator.grading.rule_set import SHIPPED, RuleSet
+from aggregator.language.labels import rule_names
 from aggregator.roles import Role
 from aggregator.store import rule_sets
 from aggregator.store.assumptions import assumed
@@ -40,12 +40,6 @@ class Dates(BaseModel):
 def filters_of(query: BaseModel) -> dict[str, Any]:
     """For the address of an export."""
     return query.model_dump(mode="json", exclude={"limit", "cursor"}, exclude_defaults=True)
-
-
-@cache
-def _shipped_names() -> set[str]:
-    shipped = [RuleSet.named(name) for name in SHIPPED]
-    return {name for rules in shipped for name in (*rules.ranking, *(limit.name for limit in rules.limit))}
 
 
 class Desk:
@@ -108,7 +102,7 @@ class Desk:
             mixed=mixed,
             ranking_of=ranking_of,
             # Names that came with the product are translated. Users' own stay as they are.
-            rule_word=lambda name: words.label(name) if name in _shipped_names() else name,
+            rule_word=lambda name: words.label(name) if name in rule_names() else name,
             shift_name=lambda name: words.label(name) if name in USUAL_SHIFTS else name,
             **values,
         )

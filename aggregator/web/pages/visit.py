@@ -1,5 +1,6 @@
 """Who is looking at a page, in which language, and the rendering of it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from aggregator.language.words import Words
 from aggregator.roles import Role
 from aggregator.store.database import now_ms
 from aggregator.store.settings import Language, Settings
+from aggregator.web.gate import OWN_SCRIPT
 from aggregator.web.routing import PREFIX
 from aggregator.yard.paging import to_time
 from protocol.log_states import STATE_COLOURS
@@ -78,8 +80,14 @@ class Visitor:
         return response
 
 
+async def _said(request: Request) -> Callable[[str], str]:
+    """The API answers in English, except to the pages' own script."""
+    return Visitor(request).words.said if OWN_SCRIPT[0] in request.headers else str
+
+
 async def _visitor(request: Request) -> Visitor:
     return Visitor(request)
 
 
+Said = Annotated[Callable[[str], str], Depends(_said)]
 Visit = Annotated[Visitor, Depends(_visitor)]

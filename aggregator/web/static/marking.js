@@ -16,7 +16,7 @@ function draw() {
   picture().querySelector(".points").replaceChildren(
     ...points().map(([x, y]) => {
       const dot = aim.cloneNode();
-      dot.removeAttribute("class");
+      for (const name of ["class", "data-in-hand"]) dot.removeAttribute(name);
       [dot.cx.baseVal.value, dot.cy.baseVal.value] = [x, y];
       return dot;
     }),

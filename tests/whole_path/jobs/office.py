@@ -65,11 +65,11 @@ def let_somebody_in_and_see_the_record(user):
 
     other = User(user.page.context.browser, user.page.url.replace("/changes", "/lots"), user.device)
     with other.refused(401):
-        other.fill({"Name": name, "Password": "a wrong guess"}, "main")
+        other.fill({"Your name": name, "Password": "a wrong guess"}, "main")
         other.follow("Sign in")
         other.sees("Wrong name or password")
     other.look("signin")
-    other.fill({"Name": name, "Password": PASSWORD}, "main")
+    other.fill({"Your name": name, "Password": PASSWORD}, "main")
     other.follow("Sign in")
     other.sees("Lots", "h1")
     expect(other("[data-opens]")).to_have_count(0)

@@ -95,7 +95,7 @@ def correct_a_pile(user):
     user.fill({"Felled on": "2200-01-01"})
     with user.refused(422):
         user.press("Save", "dialog[open]")
-        user.sees("Felled on:", "dialog[open] .refusal")
+        user.sees("is in the future", "dialog[open] .refusal")
     user.look("pile-refused")
     user.press("Cancel", "dialog[open]")
     user.submit("Edit details", {"Place": f"Gate {user.device}"})

@@ -19,11 +19,12 @@ HEARTBEAT_MS, HAIL_MS, TICK_S = 10_000, 1000, 0.05
 class Member:
     """Also its own outbox, in memory."""
 
-    unchanging = nullcontext()
+    unchanging, look_interval_ms = nullcontext(), 20_000
 
-    def __init__(self, name: str, key: bytes, bodies: list[bytes], number: int) -> None:
+    def __init__(self, name: str, key: bytes, bodies: list[bytes], number: int, stream: int = 0) -> None:
+        """`bodies` are reports without their clock."""
         self._name, self._key, self._bodies, self._number = name, key, bodies, number
-        self._stream, self._boot_id = signing.new_id(), signing.new_id()
+        self._stream, self._boot_id = stream or signing.new_id(), signing.new_id()
         self.last_sequence = self.messages = 0
         self.waiting: dict[Key, bytes] = {}
         self._window, self._started_ms, self.answered = Window(self), clock.monotonic_ms(), False
@@ -80,7 +81,9 @@ class Member:
     def _beat(self) -> None:
         self._beat_ms = (now := self._now()).monotonic_ms
         times = {"running_ms": now.monotonic_ms - self._started_ms, "interval_ms": HEARTBEAT_MS}
-        beat = wire.Heartbeat(now=now, run_id=1, look_interval_ms=20_000, backlog=len(self.waiting), **times)
+        beat = wire.Heartbeat(
+            now=now, run_id=1, look_interval_ms=self.look_interval_ms, backlog=len(self.waiting), **times
+        )
         self._publish(wire.Uplink(heartbeat=beat))
 
     def _publish(self, message: wire.Uplink) -> None:
@@ -89,9 +92,8 @@ class Member:
 
 
 class Crowd:
-    def __init__(self, keys: dict[str, bytes], bodies: list[bytes]) -> None:
-        """`bodies` are reports without their clock."""
-        self.members = [Member(name, key, bodies, number) for number, (name, key) in enumerate(keys.items())]
+    def __init__(self, members: list[Member]) -> None:
+        self.members = members
 
     async def connect(self, broker: Broker) -> None:
         context = trusting(broker.authority)

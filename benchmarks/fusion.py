@@ -1,25 +1,20 @@
-"""The CPU time of fusing piles, and the answer times of a yard full of them, on looks made up from rendered stacks."""
+"""The CPU time of fusing piles, and of reviewing a yard's alerts, on looks made up from rendered stacks."""
 
 import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from fastapi.testclient import TestClient
-
 from aggregator.alerts.review import review
 from aggregator.fusion.replay import Fuser
-from aggregator.roles import Role
-from aggregator.store import piles, tokens
+from aggregator.store import piles
 from aggregator.store.database import now_ms
-from aggregator.web.app import create_app
 from protocol.vocabulary import Subject
-from tests.support.bench import RULES, Bench, report
+from tests.support.bench import Bench, report
 from tests.support.piles import seen, stacked
 
 LOOK = seen(stacked(200))
 INTERVAL_S = 600
-ROUTES = ("", "api/v1/yard", "api/v1/piles", "api/v1/piles/1", "api/v1/saw-first", "api/v1/alerts")
 
 
 def cpu_ms(work, *arguments) -> float:
@@ -50,20 +45,8 @@ def yard_of(count: int) -> str:
         for name in map(str, range(count)):
             bench.enrol(name, Subject.PILE, name)
             bench.reports(name, {1: report(LOOK, 1)}, 2)
-        with bench.database.writing() as db:
-            token = tokens.add(db, "benchmark", Role.VIEWER)
-        with TestClient(create_app(bench.database, RULES)) as client:
-            client.get("/signin", params={"token": token})
-            times = {
-                route: median(cpu_ms(lambda to: client.get(to).raise_for_status(), f"/{route}") for _ in range(7))
-                for route in ROUTES
-            }
         reviewing = median(cpu_ms(review, bench.database, now_ms(), 0) for _ in range(5))
-    return (
-        f"{count} piles of 200 logs: "
-        + "".join(f"/{to} {ms:.0f} ms, " for to, ms in times.items())
-        + f"alerts reviewed {reviewing:.0f} ms"
-    )
+    return f"{count} piles of 200 logs: alerts reviewed in {reviewing:.0f} ms"
 
 
 if __name__ == "__main__":

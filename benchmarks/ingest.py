@@ -22,7 +22,7 @@ from aggregator.store.enrolment import Enrolment, enrol
 from aggregator.store.network import network_of
 from aggregator.store.tables import boards
 from benchmarks import usual
-from benchmarks.crowd import Crowd
+from benchmarks.crowd import Crowd, Member
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
 from protocol import codec
@@ -97,7 +97,8 @@ async def measure(looks: list[Look], nodes: int, scale: float, on_a_server: bool
         print(
             f"{'PostgreSQL' if cluster else 'SQLite'}, {nodes} nodes\n  the usual design: {shown(usual_s)}", flush=True
         )
-        crowd, sent = Crowd(keys, [codec.to_report(look).SerializeToString() for look in looks]), 0
+        bodies = [codec.to_report(look).SerializeToString() for look in looks]
+        crowd, sent = Crowd([Member(*node, bodies, number) for number, node in enumerate(keys.items())]), 0
         await crowd.connect(broker)
         stack.callback(crowd.close)
         for case, (each, over_s) in CASES.items():

@@ -21,7 +21,7 @@ from aggregator.metrics import Counters
 from aggregator.store.database import UNAVAILABLE, Database, Job, cause_of, now_ms
 from aggregator.store.sorters import sorters_where
 from aggregator.store.spans import note_listening
-from aggregator.upkeep import retention
+from aggregator.upkeep import packing, retention
 from protocol.mqtt import Connection
 
 POLL_S = 0.2
@@ -125,7 +125,11 @@ def send_alerts(database: Database, ending: Event) -> None:
 
 
 def prune(database: Database, ending: Event) -> None:
-    _repeat(database, Job.PRUNING, lambda: retention.prune(database, now_ms(), seconds=2), PRUNING_S, ending)
+    def work() -> None:
+        retention.prune(database, now_ms(), seconds=2)
+        packing.pack(database, now_ms(), seconds=1)
+
+    _repeat(database, Job.PRUNING, work, PRUNING_S, ending)
 
 
 def _repeat(database: Database, job: Job, work: Callable[[], object], pause_s: float, ending: Event) -> None:

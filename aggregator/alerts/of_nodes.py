@@ -86,7 +86,7 @@ def _blind(db: Connection, node: Enrolled, view: _View, until_ms: int, review: R
     )
     if until_ms - view.usable_ms < limit_ms:
         return False
-    return covered(overlapping(db, State.ALIVE, [node.id], period)[node.id], period) >= limit_ms  # while it was on
+    return covered(overlapping(db, State.ALIVE, node.id, period), period) >= limit_ms  # while it was on
 
 
 def _line_view(node: Enrolled, now_ms: int) -> _View | None:

@@ -5,31 +5,19 @@ from collections.abc import Collection
 from enum import StrEnum
 
 import numpy as np
-from sqlalchemy import (
-    BigInteger,
-    ColumnElement,
-    Connection,
-    Text,
-    bindparam,
-    case,
-    cast,
-    false,
-    func,
-    literal,
-    select,
-    true,
-)
+from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, cast, false, func, select, true
 
 from aggregator.store.database import Database
 from aggregator.store.statements import append, change
-from aggregator.store.tables import site, spans
+from aggregator.store.tables import site, span_packs, spans
 from aggregator.yard.intervals import Span, merged
-from aggregator.yard.lanes import Lanes, Stretches
+from aggregator.yard.lanes import Lanes, Numbers, Stretches
 
 AHEAD_MS = 60_000
 EVER = 0, 2**62
 AGGREGATORS = 0  # as an owner
 STILL_LISTENING_MS = 5000  # after the last note that one was
+EDGE = np.dtype("<i8")
 
 
 class State(StrEnum):
@@ -45,6 +33,18 @@ class State(StrEnum):
 _LATEST = select(spans.c.state, spans.c.owner_id, spans.c.id, spans.c.since_ms, spans.c.until_ms).where(
     spans.c.latest == true(), spans.c.owner_id.in_(bindparam("owners", expanding=True))
 )
+
+
+def _overlap(table: Table) -> list[ColumnElement[bool]]:
+    theirs = table.c.state == bindparam("state"), table.c.owner_id.in_(bindparam("owners", expanding=True))
+    return [*theirs, table.c.until_ms > bindparam("since"), table.c.since_ms < bindparam("until")]
+
+
+# As one row, which is several times quicker.
+_LOOSE = select(
+    *(func.aggregate_strings(cast(each, Text), ",") for each in spans.c["owner_id", "since_ms", "until_ms"])
+).where(*_overlap(spans))
+_PACKED = select(span_packs.c.owner_id, span_packs.c.edges).where(*_overlap(span_packs))
 
 
 class Recorder:
@@ -88,28 +88,26 @@ def note_listening(database: Database, since_ms: int, until_ms: int) -> None:
         recorder.save(db, until_ms)
 
 
-def overlapping(db: Connection, state: State, owner_ids: Collection[int], period: Span) -> defaultdict[int, list[Span]]:
-    found = defaultdict(list)
-    query = select(spans.c.owner_id, spans.c.since_ms, spans.c.until_ms).where(*_overlap(state, owner_ids, period))
-    for owner_id, since_ms, until_ms in db.execute(query):
-        found[owner_id].append((since_ms, until_ms))
-    return found
+def overlapping(db: Connection, state: State, owner_id: int, period: Span) -> list[Span]:
+    """In order, and cut to the period."""
+    own = (lanes := Lanes(period)).one(in_lanes(db, state, [owner_id], lanes), owner_id)
+    return list(zip(own.since.tolist(), own.until.tolist(), strict=True))
 
 
 def in_lanes(db: Connection, state: State, owner_ids: Collection[int], lanes: Lanes) -> Stretches:
-    """Each owner's in the lane of its id. They come as one row: a year of a large yard has some 200,000 of a state."""
-    (since_ms, until_ms), own = lanes.period, spans.c
-    start = own.owner_id * literal(lanes.width, BigInteger) - since_ms
-    sinces = start + case((own.since_ms < since_ms, literal(since_ms, BigInteger)), else_=own.since_ms)
-    untils = start + case((own.until_ms > until_ms, literal(until_ms, BigInteger)), else_=own.until_ms)
-    query = select(*(func.aggregate_strings(cast(edges, Text), ",") for edges in (sinces, untils)))
-    texts = db.execute(query.where(*_overlap(state, owner_ids, lanes.period))).one()
-    return Stretches.joined(*(np.fromstring(text or "", np.int64, sep=",") for text in texts))
+    """Each owner's in the lane of its id."""
+    sought = {"state": state, "owners": list(owner_ids), "since": lanes.period[0], "until": lanes.period[1]}
+    loose = lanes.placed(*(np.fromstring(text or "", np.int64, sep=",") for text in db.execute(_LOOSE, sought).one()))
+    if not (packs := db.execute(_PACKED, sought).all()):
+        return loose
+    owners, contents = zip(*packs, strict=True)
+    owned = np.repeat(owners, [len(content) // (2 * EDGE.itemsize) for content in contents])
+    return loose | lanes.placed(owned, *unpacked(b"".join(contents)).T)
 
 
-def _overlap(state: State, owner_ids: Collection[int], period: Span) -> list[ColumnElement[bool]]:
-    own = spans.c
-    return [own.state == state, own.owner_id.in_(owner_ids), own.until_ms > period[0], own.since_ms < period[1]]
+def unpacked(edges: bytes) -> Numbers:
+    """A row for each span."""
+    return np.frombuffer(edges, EDGE).reshape(-1, 2)
 
 
 def latest_span(db: Connection, state: State, owner_id: int) -> Span | None:

@@ -551,3 +551,16 @@ spans = Table(
     Index(None, "state", "owner_id", "until_ms"),
     Index(None, "owner_id", **_only_if("latest")),
 )
+
+# The older of those, hundreds to a row, since a year of a large yard has half a million; see upkeep/packing.py.
+span_packs = Table(
+    "span_packs",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("owner_id", BigInteger, nullable=False),
+    Column("since_ms", BigInteger, nullable=False),  # of its first
+    Column("until_ms", BigInteger, nullable=False),  # of its last
+    Column("edges", LargeBinary, nullable=False),  # each one's since and until, as little-endian numbers of 64 bits
+    Index(None, "state", "owner_id", "until_ms"),
+)

@@ -59,9 +59,13 @@ class Lanes:
 
     def of(self, spans: Iterable[tuple[int, int, int]]) -> Stretches:
         """Each is a lane, since and until."""
-        given = np.array(list(spans), np.int64).reshape(-1, 3)
-        since, until = given[:, 0] * self.width + given[:, 1:].T.clip(*self.period) - self.period[0]
-        return Stretches.joined(since[since < until], until[since < until])
+        return self.placed(*np.array(list(spans), np.int64).reshape(-1, 3).T)
+
+    def placed(self, lanes: Numbers, since: Numbers, until: Numbers) -> Stretches:
+        shifts = lanes * self.width - self.period[0]
+        since, until = (times.clip(*self.period) + shifts for times in (since, until))
+        left = since < until
+        return Stretches.joined(since[left], until[left])
 
     def split(self, points: Numbers) -> tuple[Numbers, Numbers]:
         """Into their lanes and their times."""

@@ -53,7 +53,7 @@ class Timelines:
         )
         self._life = lives - self._read(State.REVOKED)
 
-        listening = overlapping(db, State.LISTENING, [AGGREGATORS], wider)[AGGREGATORS]
+        listening = overlapping(db, State.LISTENING, AGGREGATORS, wider)
         lately = [(until, wider[1]) for _, until in listening if now_ms - until <= STILL_LISTENING_MS]
         away = lanes.of([(0, *wider)]) - lanes.of((0, *span) for span in (*listening, *lately))
         self._away = lanes.repeated(away, self._ids)

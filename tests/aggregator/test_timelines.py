@@ -7,11 +7,13 @@ from itertools import pairwise
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy import select
 
 from aggregator.store.enrolment import enrolled
 from aggregator.store.spans import AGGREGATORS, State
 from aggregator.store.statements import append
 from aggregator.store.tables import spans
+from aggregator.upkeep import packing
 from aggregator.yard import tracks
 from aggregator.yard.availability import time_shares
 from aggregator.yard.lanes import Lanes
@@ -140,3 +142,29 @@ def test_outages_that_began_before_the_default_period_survive_its_moving_on_betw
         first = list_outages(db, (T0 + 5000, T0 + 500_000), T0 + 500_000, of_nodes, 1)
         rest = list_outages(db, (T0 + 6000, T0 + 501_000), T0 + 501_000, of_nodes, 9, first.next)
     assert [outage.name for outage in (*first.items, *rest.items)] == ["c", "b", "a"]
+
+
+def test_packing_old_spans_changes_no_figure_and_takes_in_those_that_come_late(bench, monkeypatch):
+    def figures():
+        with bench.database.reading() as db:
+            return [
+                (time_shares(db, enrolled(db), it, now), list_outages(db, it, now, OutageFilter(), 5000).items)
+                for it in ((T0, T0 + 100 * MINUTE), (T0 + 37 * MINUTE + 1, T0 + 52 * MINUTE))
+            ]
+
+    def loose():
+        with bench.database.reading() as db:
+            return db.execute(select(spans.c.until_ms, spans.c.latest)).all()
+
+    monkeypatch.setattr(packing, "IN_A_PACK", 3)
+    monkeypatch.setattr(packing, "AT_ONCE", 5)
+    random_yard(bench, random.Random(0))
+    bench.listen(0, 1)
+    now = T0 + 9 * DAY
+    before = figures()
+    packing.pack(bench.database, T0 + 50 * MINUTE + packing.LOOSE_MS)
+    assert figures() == before and min(until for until, latest in loose() if not latest) >= T0 + 50 * MINUTE
+    store(bench, [("alive", node, T0 + 5 * MINUTE, T0 + 45 * MINUTE) for node in (1, 2)])
+    assert (with_the_late := figures()) != before
+    packing.pack(bench.database, now)
+    assert figures() == with_the_late and loose() == [(T0 + 1000, True)]

@@ -109,6 +109,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("epoch", name=op.f("pk_site")),
     )
     op.create_table(
+        "span_packs",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.BigInteger(), nullable=False),
+        sa.Column("since_ms", sa.BigInteger(), nullable=False),
+        sa.Column("until_ms", sa.BigInteger(), nullable=False),
+        sa.Column("edges", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_span_packs")),
+    )
+    op.create_index(
+        op.f("ix_span_packs_state_owner_id_until_ms"), "span_packs", ["state", "owner_id", "until_ms"], unique=False
+    )
+    op.create_table(
         "spans",
         sa.Column("id", ROW_ID, nullable=False),
         sa.Column("state", sa.Text(), nullable=False),

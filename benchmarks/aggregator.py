@@ -26,22 +26,21 @@ from aggregator.store.database import Database, now_ms
 from benchmarks.big_yard.asking import API, Asking
 from benchmarks.big_yard.building import Size, build
 from benchmarks.big_yard.piles import KINDS
+from benchmarks.big_yard.timing import Timing, cpu_clock, timed
 from benchmarks.big_yard.traffic import RATE
 from tests.support.processes import Site
 
 GOAL_MS, SMALLER = 200, 20
-FEWEST_TIMES, PATIENCE_S = 5, 8  # a slow one is asked less often
-
-
-class Timing(NamedTuple):
-    p50_ms: float
-    p95_ms: float
-    status: int
 
 
 class Served(NamedTuple):
     client: httpx.Client
     process: psutil.Process
+
+
+def _only_200(answer: httpx.Response) -> None:
+    if answer.status_code != 200:
+        sys.exit(f"{answer.url} answered {answer.status_code}: {answer.read()[:500].decode(errors='replace')}")
 
 
 @contextmanager
@@ -50,24 +49,20 @@ def served(folder: Path) -> Iterator[Served]:
         with Database.open(site.data) as database, database.writing() as db:
             site.token = tokens.add(db, f"benchmark {now_ms()}", Role.ADMIN)
         site.serve("--listen", "127.0.0.1")
-        nodes = site.start(site.data, command=[sys.executable, "-m", "benchmarks.big_yard.traffic"])
-        assert nodes.stdout.readline() == "connected\n"
-        trusted = ssl.create_default_context(cafile=site.data / "authority.crt")
-        with httpx.Client(base_url=site.url, verify=trusted, trust_env=False, timeout=600) as client:
-            client.get("/signin", params={"token": site.token})
-            signed_in = "; ".join(map("=".join, client.cookies.items()))
-            client.headers["Cookie"] = signed_in  # and no other, so that a link to another language does not stick
-            yield Served(client, psutil.Process(site.server.pid))
-        assert nodes.poll() is None, "the nodes stopped reporting"
-        site.server.terminate()
-        site.server.wait()
-
-
-def timed(client: httpx.Client, address: str, times: int) -> Timing:
-    taken_s = list[float]()
-    while len(taken_s) < times and (len(taken_s) < FEWEST_TIMES or sum(taken_s) < PATIENCE_S):
-        taken_s.append((answer := client.get(address)).elapsed.total_seconds())
-    return Timing(*1000 * np.percentile(taken_s, [50, 95]), answer.status_code)
+        try:
+            nodes = site.start(site.data, command=[sys.executable, "-m", "benchmarks.big_yard.traffic"])
+            assert nodes.stdout.readline() == "connected\n"
+            trusted = ssl.create_default_context(cafile=site.data / "authority.crt")
+            with httpx.Client(base_url=site.url, verify=trusted, trust_env=False, timeout=600) as client:
+                client.get("/signin", params={"token": site.token})
+                signed_in = "; ".join(map("=".join, client.cookies.items()))
+                client.headers["Cookie"] = signed_in  # and no other, so that a link to another language does not stick
+                client.event_hooks["response"].append(_only_200)
+                yield Served(client, psutil.Process(site.server.pid))
+            assert nodes.poll() is None, "the nodes stopped reporting"
+        finally:
+            site.server.terminate()  # which also ends its broker
+            site.server.wait()
 
 
 def counted(client: httpx.Client) -> np.ndarray:
@@ -77,14 +72,17 @@ def counted(client: httpx.Client) -> np.ndarray:
     return np.array([time.monotonic(), *map(float, totals)])
 
 
-def answer_times(client: httpx.Client, times: int, only: str) -> dict[str, Timing]:
-    asking = Asking(client)
-    asked, before = asking.routes() | asking.pages(), counted(client)
-    timings = {name: timed(client, address, times) for name, address in asked.items() if re.search(only, name)}
-    seconds, reports, messages = counted(client) - before
-    print(
-        f"  meanwhile it stored {reports / seconds:.1f} reports, and took {messages / seconds:.0f} messages, a second"
-    )
+def answer_times(site: Served, times: int, only: str, pages: bool) -> dict[str, Timing]:
+    asking, before = Asking(site.client), counted(site.client)
+    found = asking.routes() | (asking.pages() if pages else {})
+    asked = {name: address for name, address in found.items() if re.search(only, name)}
+    timings = timed(site.client, cpu_clock(site.process.pid), asked, times)
+    seconds, reports, messages = counted(site.client) - before
+    print(f"  it stored {reports / seconds:.1f} reports, and took {messages / seconds:.0f} messages, a second")
+    for address in (streams := [each for each in asking.streams if re.search(only, each)]):
+        with site.client.stream("GET", address):
+            pass
+    print(f"  {len(streams)} downloads and streams were begun once, and not timed")
     print(f"  filters not tried: {', '.join(sorted(asking.left_out)) or 'none'}", flush=True)
     return timings
 
@@ -93,24 +91,19 @@ def export(site: Served, name: str) -> str:
     started, size = time.monotonic(), 0
     before = peak = site.process.memory_info().rss
     with site.client.stream("GET", f"{API}/{name}") as answer:
-        for part in answer.raise_for_status().iter_raw():
+        for part in answer.iter_raw():
             size, peak = size + len(part), max(peak, site.process.memory_info().rss)
-    grown = f"the server grew by {(peak - before) / 1e6:.0f} MB at most, from {before / 1e6:.0f}"
-    return f"  {name}: {size / 1e6:,.1f} MB in {time.monotonic() - started:.0f} s; {grown}"
+    memory = f"the server had {before / 1e6:.0f} MB before, and {peak / 1e6:.0f} MB at most"
+    return f"  {name}: {size / 1e6:,.1f} MB in {time.monotonic() - started:.0f} s; {memory}"
 
 
 def show(small: dict[str, Timing], large: dict[str, Timing]) -> None:
-    print(f"{'large, ms':>14}{'small, ms':>14}{'ratio':>7}\n" + f"{'p50':>7}{'p95':>7}" * 2 + f"{'p50':>7}")
-    answered = {name: timing for name, timing in large.items() if timing.status == 200}
-    for name, timing in sorted(answered.items(), key=lambda each: -each[1].p95_ms):
+    print(f"{'large, ms':>21}{'small, ms':>21}{'ratio':>7}\n" + f"{'p50':>7}{'p95':>7}{'CPU':>7}" * 2 + f"{'p50':>7}")
+    for name, timing in sorted(large.items(), key=lambda each: -each[1].p95_ms):
         other = small.get(name)
-        compared = f"{other.p50_ms:7.0f}{other.p95_ms:7.0f}{timing.p50_ms / other.p50_ms:7.1f}" if other else " " * 21
-        print(f"{timing.p50_ms:7.0f}{timing.p95_ms:7.0f}{compared}  {name}")
-    print(
-        f"{sum(timing.p95_ms < GOAL_MS for timing in answered.values())} of {len(answered)} are under {GOAL_MS} ms at p95"
-    )
-    for name in sorted(large.keys() - answered.keys()):
-        print(f"not counted, since it answered {large[name].status}: {name}")
+        ratio = f"{timing.p50_ms / other.p50_ms:7.1f}" if other else " " * 28
+        print("".join(f"{ms:7.0f}" for ms in (*timing, *(other or ()))) + f"{ratio}  {name}")
+    print(f"{sum(timing.p95_ms < GOAL_MS for timing in large.values())} of {len(large)} are under {GOAL_MS} ms at p95")
 
 
 def main() -> None:
@@ -121,31 +114,28 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="build the sites there, unless they are there already")
     parser.add_argument("--times", type=int, default=20, help="that each is asked; 0 times none")
     parser.add_argument("--only", default="", metavar="PATTERN", help="of the routes and pages to time")
+    parser.add_argument("--small", action=argparse.BooleanOptionalAction, default=True, help="also the small site")
+    parser.add_argument("--pages", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--exports", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
     kinds = max(1, options.piles // len(KINDS))
-    sizes = {
-        "small": Size(
-            max(options.boards // SMALLER, 4 * options.days), len(KINDS) * max(1, kinds // SMALLER), options.days
-        ),
-        "large": Size(options.boards, len(KINDS) * kinds, options.days),
-    }
+    small = Size(max(options.boards // SMALLER, 4 * options.days), len(KINDS) * max(1, kinds // SMALLER))
+    sizes = [small] * options.small + [Size(options.boards, len(KINDS) * kinds)]
     with ExitStack() as stack:
-        root, timings = options.keep or Path(stack.enter_context(TemporaryDirectory())), []
-        folders = {size: root.absolute() / "-".join(map(str, size)) for size in sizes.values()}
-        for size, folder in folders.items():
-            if not (folder / "data").exists():
-                build(folder / "data", size)
-        for size in sizes.values() if options.times else ():
-            print(f"{size}, with {RATE}", flush=True)
-            with served(folders[size]) as site:
-                timings.append(answer_times(site.client, options.times, options.only))
-        if timings:
-            show(*timings)
-        for size in sizes.values() if options.exports else ():
+        root, timings = options.keep or Path(stack.enter_context(TemporaryDirectory())), [{}]
+        folders = {size: root.absolute() / "-".join(map(str, (*size, options.days))) for size in sizes}
+        build({folder / "data": size for size, folder in folders.items()}, options.days)
+        if options.times:
+            print(f"The nodes send {RATE}.")
+            for size, folder in folders.items():
+                print(size, flush=True)
+                with served(folder) as site:
+                    timings.append(answer_times(site, options.times, options.only, options.pages))
+            show(*timings[-2:])
+        for size, folder in folders.items() if options.exports else ():
             print(size, flush=True)
             for name in ("boards.csv", "boards.xlsx"):
-                with served(folders[size]) as site:  # afresh, or memory that is free again would hide its growth
+                with served(folder) as site:  # afresh, or memory that is free again would hide its growth
                     print(export(site, name), flush=True)
 
 

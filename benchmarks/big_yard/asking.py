@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
 import httpx
 
 API = "/api/v1"
-TIMED = {"application/json", "image/jpeg"}  # not exports, the backup or the stream of events
+STREAMS = re.compile("csv|spreadsheet|sqlite|event-stream")  # their media types
 NO_PAGES = ("/api/", "/static/", "/signin", "/signout")
 PERIODS_DAYS = 7, 30, 365
 LONG_LIST = 10_000
@@ -20,13 +20,14 @@ Asked = dict[str, str]  # an address, by a name that is the same on any site
 
 class Asking:
     def __init__(self, client: httpx.Client) -> None:
-        self._client, self.left_out = client, set[str]()
+        self._client, self.left_out, self.streams = client, set[str](), list[str]()
         lot, board = self._middle(f"{API}/lots"), self._get(f"{API}/boards")["items"][0]
         pile = self._middle(f"{API}/piles")
         node = self._get(f"{API}/nodes", pile=pile["name"])["items"][0]["name"]
         previews = (each["preview"] for each in self._get(f"{API}/boards", limit=5000, line=board["line"])["items"])
         self._ids = {"name": node, "pile_id": pile["id"], "lot_id": lot["id"], "board_id": board["id"]}
-        self._ids["report_id"] = re.findall("[0-9]+", next(filter(None, previews), "0"))[-1]
+        self._ids["log_id"] = self._get(f"{API}/piles/{pile['id']}")["logs"][0]["id"]
+        self._ids["report_id"] = urlsplit(next(filter(None, previews))).path.rpartition("/")[2]
         self._values = {"node": node, "pile": pile["name"], "line": board["line"], "lot": lot["id"], "grade": "2"}
         self._values |= {"search": "1", "species": "spruce", "rules": "gost", "by": "manager 1", "place": "Row 1"}
         self._values |= {"customer": "Customer 1", "action": "change_node_settings", "subject": node}
@@ -35,7 +36,11 @@ class Asking:
         described, asked = self._get(f"{API}/openapi.json"), {"/metrics": "/metrics"}
         self._schemas = described["components"]["schemas"]
         for pattern, methods in described["paths"].items():
-            if (route := methods.get("get")) and TIMED & set(route["responses"]["200"].get("content", ())):
+            if not (route := methods.get("get")):
+                continue
+            if any(map(STREAMS.search, route["responses"]["200"]["content"])):
+                self.streams.append(self._filled(pattern))
+            else:
                 asked |= self._of_a_route(pattern, [it for it in route.get("parameters", ()) if it["in"] == "query"])
         return asked
 

@@ -9,6 +9,7 @@ from aggregator.stock.details import Details
 from aggregator.store import piles
 from aggregator.store.database import Database
 from aggregator.store.enrolment import Enrolment
+from aggregator.store.tables import snapshots
 from benchmarks.big_yard.sending import DAY_MS, HOUR_MS, Sender, deliver
 from edge_node.picture import to_jpeg
 from edge_node.previews import PREVIEW_QUALITY, shrunk
@@ -33,6 +34,8 @@ def watch_piles(database: Database, since_ms: int, days: int) -> None:
         with database.writing() as db:
             details = Details(place=f"Row {number}", species=species, log_length_m=4, price_per_m3=70 + 10 * number)
             piles.describe_all(db, {wanted.place: details}, since_ms)
+            picture = {"width": pixels.shape[1], "height": pixels.shape[0], "jpeg": jpegs[-1]}
+            db.execute(snapshots.insert().values(node_id=number, captured_ms=since_ms, **picture))
     for day in range(days):
         messages = []
         for number, (camera, jpeg) in enumerate(zip(cameras, jpegs, strict=True), 1):

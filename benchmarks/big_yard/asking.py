@@ -30,7 +30,7 @@ class Asking:
         self._ids["report_id"] = urlsplit(next(filter(None, previews))).path.rpartition("/")[2]
         self._values = {"node": node, "pile": pile["name"], "line": board["line"], "lot": lot["id"], "grade": "2"}
         self._values |= {"search": "1", "species": "spruce", "rules": "gost", "by": "manager 1", "place": "Row 1"}
-        self._values |= {"customer": "Customer 1", "action": "change_node_settings", "subject": node}
+        self._values |= {"customer": "Customer 1", "action": "change_node_settings", "subject": node, "b": "en"}
 
     def routes(self) -> Asked:
         described, asked = self._get(f"{API}/openapi.json"), {"/metrics": "/metrics"}

@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, cast, false, func, select, true
 
 from aggregator.store.database import Database
-from aggregator.store.statements import append, change
+from aggregator.store.statements import among, append, change
 from aggregator.store.tables import site, span_packs, spans
 from aggregator.yard.intervals import Span, merged
 from aggregator.yard.lanes import Lanes, Numbers, Stretches
@@ -33,18 +33,8 @@ class State(StrEnum):
 _LATEST = select(spans.c.state, spans.c.owner_id, spans.c.id, spans.c.since_ms, spans.c.until_ms).where(
     spans.c.latest == true(), spans.c.owner_id.in_(bindparam("owners", expanding=True))
 )
-
-
-def _overlap(table: Table) -> list[ColumnElement[bool]]:
-    theirs = table.c.state == bindparam("state"), table.c.owner_id.in_(bindparam("owners", expanding=True))
-    return [*theirs, table.c.until_ms > bindparam("since"), table.c.since_ms < bindparam("until")]
-
-
-# As one row, which is several times quicker.
-_LOOSE = select(
-    *(func.aggregate_strings(cast(each, Text), ",") for each in spans.c["owner_id", "since_ms", "until_ms"])
-).where(*_overlap(spans))
-_PACKED = select(span_packs.c.owner_id, span_packs.c.edges).where(*_overlap(span_packs))
+# All in one row, which is several times quicker.
+_AS_TEXT = select(*(func.aggregate_strings(cast(it, Text), ",") for it in spans.c["owner_id", "since_ms", "until_ms"]))
 
 
 class Recorder:
@@ -96,13 +86,17 @@ def overlapping(db: Connection, state: State, owner_id: int, period: Span) -> li
 
 def in_lanes(db: Connection, state: State, owner_ids: Collection[int], lanes: Lanes) -> Stretches:
     """Each owner's in the lane of its id."""
-    sought = {"state": state, "owners": list(owner_ids), "since": lanes.period[0], "until": lanes.period[1]}
-    loose = lanes.placed(*(np.fromstring(text or "", np.int64, sep=",") for text in db.execute(_LOOSE, sought).one()))
-    if not (packs := db.execute(_PACKED, sought).all()):
-        return loose
-    owners, contents = zip(*packs, strict=True)
-    owned = np.repeat(owners, [len(content) // (2 * EDGE.itemsize) for content in contents])
-    return loose | lanes.placed(owned, *unpacked(b"".join(contents)).T)
+
+    def of(table: Table) -> list[ColumnElement[bool]]:
+        theirs = table.c.state == state, among(db, table.c.owner_id, owner_ids)
+        return [*theirs, table.c.until_ms > lanes.period[0], table.c.since_ms < lanes.period[1]]
+
+    loose = (np.fromstring(text or "", np.int64, sep=",") for text in db.execute(_AS_TEXT.where(*of(spans))).one())
+    packs = db.execute(select(span_packs.c.owner_id, span_packs.c.edges).where(*of(span_packs))).all()
+    sizes = [len(pack.edges) // (2 * EDGE.itemsize) for pack in packs]
+    owners = np.array([pack.owner_id for pack in packs], np.int64).repeat(sizes)
+    packed = owners, *unpacked(b"".join(pack.edges for pack in packs)).T
+    return lanes.placed(*map(np.concatenate, zip(packed, loose, strict=True)))
 
 
 def unpacked(edges: bytes) -> Numbers:

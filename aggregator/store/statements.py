@@ -14,6 +14,7 @@ from sqlalchemy import (
     FromClause,
     Table,
     UnaryExpression,
+    any_,
     func,
     literal,
     select,
@@ -72,6 +73,13 @@ def intervals(db: Connection, ends: Iterable[tuple[int, int]]) -> Intervals:
     rows = func.json_each(given) if db.dialect.name == "sqlite" else func.json_each_text(given.cast(JSON))
     table = rows.table_valued("key", "value")
     return Intervals(table, table.c.key.cast(BigInteger), table.c.value.cast(BigInteger))
+
+
+def among(db: Connection, column: ColumnElement[int], numbers: Iterable[int]) -> ColumnElement[bool]:
+    """Like `in_`, which takes longer over each of some hundred numbers than the database does."""
+    if db.dialect.name != "sqlite":
+        return column == any_(literal(list(numbers), postgresql.ARRAY(BigInteger)))
+    return column.in_(select(func.json_each(to_json(list(numbers)).decode()).table_valued("value")))
 
 
 def unindexed(db: Connection, column: ColumnElement[Any]) -> ColumnElement[Any]:

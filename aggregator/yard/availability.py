@@ -13,7 +13,7 @@ from aggregator.store.enrolment import Enrolled
 from aggregator.store.spans import EVER
 from aggregator.yard.board_stock import BoardStock, board_stock
 from aggregator.yard.intervals import Span
-from aggregator.yard.lanes import Numbers
+from aggregator.yard.lanes import Numbers, is_among
 from aggregator.yard.paging import to_time
 from aggregator.yard.piles import watched_piles
 from aggregator.yard.scope import Scope, kind_of
@@ -131,7 +131,7 @@ def _node_sums(timelines: Timelines) -> Numbers:
     down = (blamed | unknown).touching(blamed)  # each whole, even if the aggregator was away for a part of it
     started = lanes.of((node.id, node.first_heard_ms, EVER[1]) for node in timelines.nodes if node.first_heard_ms)
     outages = down.touching(started)
-    ended = outages[~np.isin(outages.until, it.life.until)]
+    ended = outages[~is_among(outages.until, it.life.until)]
     times = [
         lanes.sums(part.since, part.lengths, ids) for part in (it.good, blamed, unknown, it.bad[Cause.LINK_DOWN], ended)
     ]

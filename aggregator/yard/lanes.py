@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from aggregator.yard.intervals import Span
 
 Numbers = NDArray[np.int64]
-FAR = 2**62
+_FIRST, _LAST = np.array([-(2**62)]), np.array([2**62])
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Stretches:
         since, until = _sorted(since), _sorted(until)
         apart = np.ones(len(since) + 1, bool)
         apart[1:-1] = since[1:] > until[:-1]
-        return Stretches(since[apart[:-1]], until[apart[1:]])
+        return Stretches(since, until) if apart.all() else Stretches(since[apart[:-1]], until[apart[1:]])
 
     @property
     def lengths(self) -> Numbers:
@@ -38,12 +38,10 @@ class Stretches:
         return self.joined(np.concatenate([self.since, other.since]), np.concatenate([self.until, other.until]))
 
     def __and__(self, other: Stretches) -> Stretches:
-        # Both hold wherever one begins before the one before it has ended.
-        both = Stretches(_sorted(self.since, other.since)[1:], _sorted(self.until, other.until)[:-1])
-        return both[both.since < both.until]
+        return _overlaps(_sorted(self.since, other.since), _sorted(self.until, other.until))
 
     def __sub__(self, other: Stretches) -> Stretches:
-        return self & Stretches(np.append(-FAR, other.until), np.append(other.since, FAR))
+        return _overlaps(_sorted(_FIRST, self.since, other.until), _sorted(self.until, other.since, _LAST))
 
     def touching(self, other: Stretches) -> Stretches:
         """Those that overlap any of the others, whole."""
@@ -65,7 +63,7 @@ class Lanes:
         shifts = lanes * self.width - self.period[0]
         since, until = (times.clip(*self.period) + shifts for times in (since, until))
         left = since < until
-        return Stretches.joined(since[left], until[left])
+        return Stretches.joined(since, until) if left.all() else Stretches.joined(since[left], until[left])
 
     def split(self, points: Numbers) -> tuple[Numbers, Numbers]:
         """Into their lanes and their times."""
@@ -87,14 +85,36 @@ class Lanes:
         if not to:
             return stretches
         steps = np.zeros(max(to) + 2, np.int64)
-        steps[list(to)] = [new - old for old, new in to.items()]
-        shifts = steps.take(stretches.since // self.width, mode="clip") * self.width
+        steps[list(to)] = [(new - old) * self.width for old, new in to.items()]
+        firsts = stretches.since.searchsorted(np.arange(len(steps)) * self.width)
+        shifts = steps.repeat(np.diff(firsts, append=len(stretches.since)))
         return Stretches.joined(stretches.since + shifts, stretches.until + shifts)
 
     def sums(self, points: Numbers, weights: Numbers | None, lanes: Sequence[int]) -> Numbers:
-        """For each of these lanes; without weights, how many points it has."""
-        sums = np.bincount(points // self.width, weights, max(lanes, default=0) + 1)
-        return sums[list(lanes)].astype(np.int64)
+        """For each of these lanes; without weights, how many points it has. The points are in order."""
+        starts = np.array(lanes, np.int64) * self.width
+        first, end = points.searchsorted(starts), points.searchsorted(starts + self.width)
+        if weights is None:
+            return end - first
+        so_far = np.cumulative_sum(weights, include_initial=True)
+        return so_far[end] - so_far[first]
+
+
+def is_among(points: Numbers, in_order: Numbers) -> NDArray[np.bool]:
+    return in_order.searchsorted(points) < in_order.searchsorted(points, "right")
+
+
+def distinct(*parts: Numbers) -> Numbers:
+    """In order. `np.unique` would not profit from parts that are in order already."""
+    whole = _sorted(*parts)
+    return whole[np.diff(whole, prepend=_FIRST) > 0]
+
+
+def _overlaps(since: Numbers, until: Numbers) -> Stretches:
+    """Of the sorted edges of two sets: both hold wherever one begins before the one before it has ended."""
+    since, until = since[1:], until[:-1]
+    both = np.flatnonzero(since < until)
+    return Stretches(since.take(both), until.take(both))
 
 
 def _sorted(*parts: Numbers) -> Numbers:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from pydantic import Field
-from sqlalchemy import Connection, exists, func, select, true
+from sqlalchemy import Connection, and_, exists, func, select, true
 
 from aggregator.fusion.state import DAY_MS
 from aggregator.line.tally import QUARTER_MS, SUMS, Count
@@ -100,11 +100,11 @@ def _turned_out(db: Connection, stretch: Stretch, chosen: Sequence[tuple[_Worked
     names = dict(db.execute(select(places.c.id, places.c.name).where(places.c.id.in_({at for _, at in chosen}))).all())
     within = sums.span_ms == QUARTER_MS, sums.since_ms >= times.since, sums.since_ms < times.until
     keys = times.since, sums.place_id, sums.lot_id, sums.rules, sums.grade
-    query = select(*keys, *(func.sum(sums[name]) for name in SUMS)).join_from(times.table, board_sums, true())
-    query = query.where(sums.place_id.in_(names), *within, sums.boards > 0).group_by(*keys)
-    counts = defaultdict[tuple[int, int], list[Count]](list)
-    if stretch.lot_id is not None:
-        query = query.where(sums.lot_id == stretch.lot_id)
+    of_the_lot = [] if stretch.lot_id is None else [sums.lot_id == stretch.lot_id]
+    its_own = and_(sums.place_id.in_(names), *within, *of_the_lot, sums.boards > 0)
+    # Each shift has some. An outer join only keeps SQLite from starting with all of the sums.
+    query = select(*keys, *(func.sum(sums[name]) for name in SUMS)).outerjoin_from(times.table, board_sums, its_own)
+    query, counts = query.group_by(*keys), defaultdict[tuple[int, int], list[Count]](list)
     for since_ms, line_id, *columns in db.execute(query):
         counts[since_ms, line_id].append(Count(*columns))
     every = [count for own in counts.values() for count in own]

@@ -6,6 +6,7 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, and_, exists, func, select
 
+from aggregator.fusion.state import DAY_MS
 from aggregator.line.settings import StockState
 from aggregator.stock.volume import Volumes, total_of
 from aggregator.store import rule_sets
@@ -33,10 +34,12 @@ class StockLevel(BaseModel):
 def stock_level(db: Connection, at_ms: int, place_id: int | None) -> StockLevel:
     earlier = pile_days.alias()
     its_last = select(earlier.c.day).where(earlier.c.pile_id == piles.c.id, earlier.c.at_ms <= at_ms)
-    its_last = its_last.order_by(earlier.c.day.desc()).limit(1)
+    its_last = its_last.where(earlier.c.day <= at_ms // DAY_MS).order_by(earlier.c.day.desc()).limit(1)
     then = and_(pile_days.c.pile_id == piles.c.id, pile_days.c.day == its_last.correlate(piles).scalar_subquery())
-    query = select(pile_days.c.logs, pile_days.c.available_volume).join_from(piles, pile_days, then)
-    counted = db.execute(query if place_id is None else query.where(piles.c.id == place_id)).all()
+    # An outer join keeps SQLite from starting with every day of every pile.
+    query = select(pile_days.c.logs, pile_days.c.available_volume).outerjoin_from(piles, pile_days, then)
+    rows = db.execute(query if place_id is None else query.where(piles.c.id == place_id))
+    counted = [row for row in rows if row.logs is not None]
     by_state = {state: sum(logs.get(state, 0) for logs, _ in counted) for state in LogState}
     volumes, held = [Volumes(**volume) for _, volume in counted if volume], _boards(db, at_ms, place_id)
     by_grade, available = Counter[str](), 0

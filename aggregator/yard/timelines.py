@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-import numpy as np
 from sqlalchemy import Connection
 
 from aggregator.store.enrolment import Enrolled
 from aggregator.store.spans import AGGREGATORS, STILL_LISTENING_MS, State, in_lanes, overlapping
 from aggregator.yard.intervals import Span
-from aggregator.yard.lanes import NEVER, Lanes, Stretches
+from aggregator.yard.lanes import NEVER, Lanes, Stretches, is_among
 
 RECONNECTING_MS = 30_000  # on either side of the aggregator's absence, a node that is not heard is not to blame
 
@@ -78,10 +77,10 @@ class Timelines:
         )
         left = life - usable
         looked, bad = looked & left, {}
-        causes = self._excused(alive, heard), life - alive, (life - heard) | looked, unusable, life
-        for cause, stretches in zip(Cause, causes, strict=True):
+        causes = self._excused(alive, heard), life - alive, (life - heard) | looked, unusable
+        for cause, stretches in zip(Cause, causes, strict=False):
             bad[cause], left = left & stretches, left - stretches
-        return Timeline(life, life & usable, bad, looked)
+        return Timeline(life, life & usable, bad | {Cause.NO_PICTURES: left}, looked)
 
     def _read(self, state: State) -> Stretches:
         return in_lanes(self._db, state, self._ids, self.lanes)
@@ -89,7 +88,7 @@ class Timelines:
     def _excused(self, alive: Stretches, heard: Stretches) -> Stretches:
         away = self._away
         unheard = alive - heard - away
-        beside = np.isin(unheard.since, away.until) | np.isin(unheard.until, away.since)
+        beside = is_among(unheard.since, away.until) | is_among(unheard.until, away.since)
         return away | unheard[beside & (unheard.lengths <= RECONNECTING_MS)]
 
 

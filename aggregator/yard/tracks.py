@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, TypeAdapter
 from sqlalchemy import Connection
 
 from aggregator.store.enrolment import Enrolled, enrolled
 from aggregator.store.tables import nodes
 from aggregator.yard.intervals import Span
-from aggregator.yard.lanes import Lanes, Numbers, Stretches
-from aggregator.yard.paging import Page, sliced, to_time
+from aggregator.yard.lanes import Lanes, Numbers, Stretches, distinct
+from aggregator.yard.paging import Page, sliced
 from aggregator.yard.scope import Scope, kind_of
 from aggregator.yard.timelines import Cause, Timeline, Timelines, by_place
 
@@ -25,10 +26,13 @@ MOST_STRETCHES = 300
 STEPS = 250, 125, 80, 60, MOST_STRETCHES // (NOT_ENROLLED + 1)  # the last fits even with every state in every step
 
 
-class Stretch(BaseModel):
+class Stretch(BaseModel, val_temporal_unit="milliseconds"):
     since: datetime
     until: datetime
     state: State
+
+
+_STRETCHES = TypeAdapter(list[Stretch])
 
 
 class Track(BaseModel):
@@ -89,7 +93,7 @@ def _by_state(timeline: Timeline, lanes: Lanes, lane: int) -> dict[State, Stretc
 
 def drawn(by_state: dict[State, Stretches]) -> list[Stretch]:
     """The states do not overlap."""
-    edges = np.unique(np.concatenate([edge for each in by_state.values() for edge in (each.since, each.until)]))
+    edges = distinct(*(edge for each in by_state.values() for edge in (each.since, each.until)))
     states = np.full(max(0, len(edges) - 1), NOT_ENROLLED)
     for state, stretches in by_state.items():
         states[edges.searchsorted(stretches.since)] = STATES.index(state)
@@ -97,18 +101,19 @@ def drawn(by_state: dict[State, Stretches]) -> list[Stretch]:
     for steps in STEPS:
         if len(states) > MOST_STRETCHES:
             edges, states = _coarser(*exact, steps)
-    times = [to_time(edge) for edge in edges.tolist()]
-    return [
-        Stretch(since=times[at], until=times[at + 1], state=STATES[state])
-        for at, state in enumerate(states.tolist())
-        if state != NOT_ENROLLED
-    ]
+    return _STRETCHES.validate_python(
+        [
+            {"since": since_ms, "until": until_ms, "state": STATES[state]}
+            for (since_ms, until_ms), state in zip(pairwise(edges.tolist()), states.tolist(), strict=True)
+            if state != NOT_ENROLLED
+        ]
+    )
 
 
 def _coarser(edges: Numbers, states: Numbers, steps: int) -> tuple[Numbers, Numbers]:
     """Within each step every state comes once, for as long as it held there, in the order in which they first came."""
     bounds = np.linspace(edges[0], edges[-1], steps + 1).astype(np.int64)
-    cuts = np.union1d(edges, bounds)
+    cuts = distinct(edges, bounds)
     held = states[edges.searchsorted(cuts[:-1], "right") - 1]
     keys = bounds.searchsorted(cuts[:-1], "right") * (NOT_ENROLLED + 1) + held
     firsts = np.sort(np.unique(keys, return_index=True)[1])

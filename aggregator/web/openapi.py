@@ -1,6 +1,7 @@
 """The API's description: what FastAPI works out, with subjects, roles, errors and examples."""
 
 import json
+import re
 from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path
@@ -19,6 +20,7 @@ from aggregator.yard.events import EVENTS
 
 TEXTS = Path(__file__).parent / "api_docs"
 SCHEMAS, RESPONSES = "#/components/schemas/", "#/components/responses/"
+BY_MODULE = re.compile(r"aggregator__([a-z]+)__\w+__")  # how pydantic tells apart two models of one name
 
 # With the first parts of their paths.
 SUBJECTS = {
@@ -46,7 +48,8 @@ ERRORS = {
     502: "The other service could not be reached, or refused.",
     503: "The database cannot be used.",
 }
-OWN_ERRORS = {"send_test": [502], "set_own_password": [429]}  # beyond those that follow from a route's form
+# Beyond those that follow from a route's form.
+OWN_ERRORS = {"send_test": [502], "set_own_password": [429], "download_backup": [409]}
 
 
 def describe(app: FastAPI, routers: list[tuple[Role, APIRouter]]) -> dict[str, Any]:
@@ -63,9 +66,10 @@ def describe(app: FastAPI, routers: list[tuple[Role, APIRouter]]) -> dict[str, A
     others = [(model, "serialization") for model in (problems.Problem, *EVENTS.values())]
     schemas |= models_json_schema(others, ref_template=f"{SCHEMAS}{{model}}")[1]["$defs"] | schemas  # type: ignore[arg-type]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
-    for name, example in json.loads((TEXTS / "answers.json").read_bytes()).items():
-        schemas[name]["examples"] = [example]
     document["components"]["responses"] = {str(status): _error(status) for status in ERRORS}
+    document = json.loads(BY_MODULE.sub(lambda name: name[1].capitalize(), json.dumps(document)))
+    for name, example in json.loads((TEXTS / "answers.json").read_bytes()).items():
+        document["components"]["schemas"][name]["examples"] = [example]
     return document
 
 

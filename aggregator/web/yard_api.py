@@ -31,6 +31,7 @@ viewer, manager, admin = routers = routers_by_role()
 
 @viewer.get("/yard")
 def get_yard(db: Reading, rules: Rules) -> Yard:
+    """Totals of logs, boards, value at risk, nodes and open alerts."""
     return summarise(db, rules, now := now_ms(), piles.watched_piles(db, now))
 
 
@@ -115,5 +116,6 @@ def get_preview(
     report_id: Id,
     at: Annotated[int | None, Query(description="Only tells one's URL from another's.")] = None,
 ) -> Response:
+    """The picture behind a board or a look, whose `preview` is this address."""
     jpeg = found(previews.get_preview(db, report_id), "preview")
     return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})

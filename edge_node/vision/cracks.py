@@ -75,7 +75,8 @@ class Profiles:
             quantiles_of_each(by_sector, 1, 0.93, 0.8, 0.3) / (STEPS / 3),
             quantiles(self._rays[::3, 2, ::4], 0.97, 0.9, 0.7, 0.4),  # growth rings and saw marks, to compare with
         ]
-        return np.asarray(np.sqrt(np.concatenate(values) / DEEPEST))
+        roots: Values = np.sqrt(np.concatenate(values) / DEEPEST)
+        return roots
 
     def break_values(self) -> Values:
         """How dark the darkest way right across the face is, and the darkest sectors against the gaps outside."""

@@ -9,11 +9,13 @@ from sqlalchemy import event
 from sqlalchemy.exc import OperationalError
 
 from aggregator.roles import Role
+from aggregator.serving import Serving
 from aggregator.store import enrolment, tokens
 from aggregator.store.changes import Deed, record
 from aggregator.store.database import Database, now_ms
 from aggregator.store.tables import alerts, boards
 from aggregator.web import events_api, listeners, streaming
+from aggregator.web.server import WebServer
 from aggregator.yard import watching
 from aggregator.yard.events import EVENTS
 from tests.support.bench import T0
@@ -224,8 +226,15 @@ class TestTheStream:
             assert b"event" not in answer.read()
         assert client.get(PATH).status_code == 503
 
-    def test_it_neither_holds_up_a_stop_nor_makes_it_complain(self, api, caplog):
-        with ExitStack() as clients, served(api.app) as url:
-            clients.enter_context(not_reading(url, PATH, api.headers))
+    def test_it_neither_holds_up_a_stop_nor_makes_it_complain(self, api, bench, caplog):
+        """uvicorn logs an error when it has had to wait for an answer until its patience ran out."""
+        with ExitStack() as clients, WebServer(api.app, bench.database, Serving()) as server:
+            (thread := threading.Thread(target=server.run)).start()
+            try:
+                until(lambda: server.started)
+                clients.enter_context(not_reading(server.local_url, PATH, api.headers))
+            finally:
+                server.stop()
+                thread.join()
         assert [each.message for each in caplog.records if each.levelno > logging.INFO] == []
         assert api.app.state.open_listeners == 0

@@ -1,0 +1,122 @@
+"""Requests that schemathesis makes up from the API's description, on a yard that holds some of everything.
+
+`SCHEMATHESIS_S=600` has it go on for that long on each database, with every phase and a new seed.
+"""
+
+import os
+import random
+import socket
+from collections import defaultdict
+from traceback import format_exception
+
+import pytest
+import schemathesis
+from schemathesis.engine import events, from_schema
+
+from aggregator.store.enrolment import named
+from aggregator.store.orders import orders_of
+from edge_node.vision.model import SHIPPED
+from protocol import wire_pb2 as wire
+from tests.support.yard import stock
+
+LONG_S = int(os.environ.get("SCHEMATHESIS_S", 0))
+LEFT_OUT = ["follow_events", "send_test"]  # one never ends, and the other is there to reach a service
+CHECKS = "not_a_server_error", "status_code_conformance", "content_type_conformance", "response_schema_conformance"
+
+
+@pytest.fixture
+def connections(monkeypatch):
+    """The application is called in this process, and whatever would leave it is refused and listed here."""
+
+    def refuse(*arguments, **_):
+        tried.append(arguments)
+        raise PermissionError("this test allows no connection")
+
+    tried = []
+    for name in ("connect", "connect_ex", "sendto", "sendmsg"):
+        monkeypatch.setattr(socket.socket, name, refuse)
+    for name in ("getaddrinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr"):
+        monkeypatch.setattr(socket, name, refuse)
+    return tried
+
+
+def fill(bench, api):
+    stock(bench, api)
+    api.post("/api/v1/sorters", json={"name": "gate"}).raise_for_status()
+    api.post("/api/v1/recipients", json={"url": "json://alerts.invalid/hook"}).raise_for_status()
+    api.post("/api/v1/models", content=(SHIPPED / "board.tflite").read_bytes()).raise_for_status()
+    api.post("/api/v1/nodes/camera/snapshot").raise_for_status()
+    with bench.database.reading() as db:
+        asked = orders_of(db, named(db, "camera").id).snapshot
+    bench.send("camera", 30_000, snapshot=wire.Snapshot(request=asked, width=1280, height=720, jpeg=b"jpeg"))
+    bench.send("top", 60, previews=[wire.Entry(sequence=1, body=b"jpeg")])
+    bench.heartbeat("bottom", 70, dropped_through=20)
+    for path in ("alerts", "gaps", "quarantine", "shifts", "downgrades"):
+        assert api.get(f"/api/v1/{path}").json()["items"], path
+
+
+def what_exists(api):
+    """By parameter. Without these, nearly every request would end at a 404."""
+
+    def ids(path):
+        return [item["id"] for item in api.get(f"/api/v1/{path}").json()["items"]]
+
+    rules, nodes = ["softwood", "en"], ["camera", "camera", "top", "gate", "viewer"]
+    return {
+        **{f"path.{what}_id": ids(f"{what}s") for what in ("pile", "board", "lot", "line", "alert", "recipient")},
+        **dict.fromkeys(["path.log_id", "path.report_id"], (1, 2, 20)),
+        **dict.fromkeys(["path.name", "query.node"], nodes),
+        **dict.fromkeys(["query.line", "body.line"], ("North",)),
+        **dict.fromkeys(["query.pile", "body.pile"], ("Spruce",)),
+        **dict.fromkeys(["query.grade", "body.grade"], ("1", "Reject")),
+        **dict.fromkeys(["path.name_or_version", "query.rules", "query.a", "query.b", "body.rules"], rules),
+        "query.lot": ids("lots"),
+        "query.since": ["2023-11-14T00:00:00Z"],
+    }
+
+
+def configured(api):
+    known = {key: list(values) for key, values in what_exists(api).items() if values}
+    return schemathesis.Config.from_dict(
+        {
+            "seed": random.getrandbits(32) if LONG_S else 0,
+            "headers": {"Authorization": api.headers["Authorization"]},
+            "checks": {"enabled": False} | {name: {"enabled": True} for name in CHECKS},
+            "generation": {"max-examples": 30 if LONG_S else 4, "database": "none", "no-shrink": True},
+            "phases": {name: {"enabled": bool(LONG_S)} for name in ("coverage", "stateful")},
+            "dictionaries": {key: {"values": values} for key, values in known.items()},
+            "parameters": {key: {"dictionary": key, "probability": 0.25 if "query" in key else 0.8} for key in known},
+            "auth": {"auto-signup": False},
+            "analysis": {"constants": {"enabled": False}},
+            "cache": {"enabled": False},
+            "suppress-health-check": ["all"],
+            "continue-on-failure": True,
+        }
+        | ({"max-time": LONG_S} if LONG_S else {})
+    )
+
+
+@pytest.mark.timeout(300 + 2 * LONG_S)
+@pytest.mark.parametrize("data", ["sqlite", "postgresql"] if LONG_S else ["sqlite"], indirect=True)
+def test_no_request_gets_a_server_error_or_an_answer_that_is_not_described(bench, api, connections):
+    fill(bench, api)
+    schema = schemathesis.openapi.from_asgi(
+        "/api/v1/openapi.json", api.app, config=configured(api), headers=api.headers
+    )
+    faults, statuses = {}, defaultdict(list)
+    for event in from_schema(schema.exclude(operation_id=LEFT_OUT)).execute():
+        if isinstance(event, events.NonFatalError):
+            faults[event.label, type(event.value)] = f"{event.label}: {''.join(format_exception(event.value))[-2000:]}"
+        elif isinstance(event, events.ScenarioFinished):
+            for key, asked in event.recorder.interactions.items():
+                label = event.recorder.cases[key].value.operation.label
+                statuses[label].append(asked.response and asked.response.status_code)
+                for found in filter(None, (check.failure_info for check in event.recorder.checks.get(key, ()))):
+                    faults[label, type(found.failure)] = f"{label}: {found.failure}\n{found.code_sample[:1500]}"
+    never = sorted(label for label, got in statuses.items() if not {200, 201, 202, 204} & set(got))
+    print(f"Seed {schema.config.seed}: {sum(map(len, statuses.values()))} requests to {len(statuses)} operations.")
+    print("Always refused:", *never, sep="\n  ")
+    assert not faults, "\n\n".join(faults.values())
+    assert connections == []
+    assert len(statuses) == sum(map(len, api.app.openapi()["paths"].values())) - len(LEFT_OUT)
+    assert len(never) < len(statuses) / 4

@@ -13,7 +13,7 @@ from aggregator.store.tables import nodes
 from aggregator.yard.logs import with_logs
 from aggregator.yard.piles import Pile, get_pile, list_piles
 from protocol.errors import InputError, SetupError, UserError
-from timberwatch.administering import BY, changing, looking
+from timberwatch.administering import BY, changing, looking, put_on_record
 from timberwatch.console import printable, say
 from timberwatch.measuring import Measuring
 
@@ -28,6 +28,7 @@ def import_piles(data: Path, file: Path) -> None:
         raise InputError(f"{file} was not imported:\n{error}") from error
     with changing(data, create=True) as db:
         created = piles.describe_all(db, listed.piles, now_ms())
+        put_on_record(db, "import_piles", name=file.name)
     say(f"{len(listed.piles)} piles: {created} new, {len(listed.piles) - created} updated.")
     if listed.ignored_columns:
         say(f"note: these columns were not used: {', '.join(listed.ignored_columns)}")
@@ -43,8 +44,13 @@ def calibrate(data: Path, name: str, measuring: Measuring, left_mm: float, botto
         node, signature = found[0], setups.Signature(BY, now_ms())
         if calibration:
             setups.calibrate(db, node, calibration, signature)
+            put_on_record(db, "calibrate", calibration.model_dump(mode="json"), name=name)
         if measuring.polygon is not None:
             setups.set_polygon(db, node, polygon, signature)
+            if polygon:
+                put_on_record(db, "set_polygon", {"points": polygon}, name=name)
+            else:
+                put_on_record(db, "withdraw_setup", name=name, setup="polygon")
     with Database.open(data) as database:
         Fuser(database).catch_up(only=node.place_id)
         with database.reading() as db:
@@ -79,6 +85,7 @@ def _in_words(pile: Pile) -> str:
 def add_recipient(data: Path, url: str) -> None:
     with changing(data, create=True) as db:
         number = notify.add_recipient(db, url)
+        put_on_record(db, "add_recipient", {"url": url}, recipient_id=number)
     say(f"Alerts will go there. Try it with: timberwatch alerts test {number} --data {data}")
 
 
@@ -94,6 +101,7 @@ def list_recipients(data: Path) -> None:
 
 def remove_recipient(data: Path, number: int) -> None:
     with changing(data) as db:
+        put_on_record(db, "remove_recipient", recipient_id=number)
         if not notify.remove_recipient(db, number):
             raise _no_such(number)
 

@@ -79,7 +79,7 @@ def _of_the_pages() -> Iterator[str]:
 
 def _of_the_changes() -> Iterator[str]:
     """The record shows each writing route's name, and the fields that it was given. Its refusals name them too."""
-    yield download_backup.__name__
+    yield from (download_backup.__name__, "restore_backup", "move_database")  # the last two are only commands
     for route in (route for module in MODULES for router in module.routers for route in router.routes):
         if route.methods.isdisjoint({"POST", "PUT", "PATCH", "DELETE"}):
             continue

@@ -4,7 +4,8 @@ from aggregator.metrics import Counters
 from aggregator.web.app import create_app
 from aggregator.yard.changes import Selection, list_changes
 from edge_node.vision.model import SHIPPED
-from tests.support.bench import RULES
+from tests.support.bench import RULES, Bench
+from tests.support.piles import WatchedPile, seen, stacked
 from tests.support.processes import call
 from timberwatch.administering import looking
 from timberwatch.examining import examine
@@ -19,6 +20,9 @@ def on_record(data):
 
 def test_each_change_is_on_record_under_its_operations_name_and_without_secrets(data, tmp_path):
     backup, camera = tmp_path / "site.backup", ["--source", CAMERA, "--out", tmp_path / "a.toml"]
+    with (bench := Bench(data)).database:
+        WatchedPile(bench, "East").look(seen(stacked(8)), node="b")
+    (listed := tmp_path / "piles.csv").write_text("name,species\nEast,spruce\n")
     steps = [
         (["tokens", "add", "Ann", "--role", "viewer"], "add_person", "Ann"),
         (["tokens", "revoke", "Ann"], "remove_person", "Ann"),
@@ -34,6 +38,10 @@ def test_each_change_is_on_record_under_its_operations_name_and_without_secrets(
         (["regrade", "--lot", "Order 1", "--rules", "en"], "regrade_lot", "Order 1"),
         (["lots", "close", "Order 1"], "close_lot", "Order 1"),
         (["lots", "pack", "Order 1"], "move_lot", "Order 1, pack"),
+        (["piles", "import", listed], "import_piles", "piles.csv"),
+        (["nodes", "calibrate", "b", "--mm-per-pixel", 5], "calibrate", "b"),
+        (["alerts", "add", "json://ann:hunter2@alerts.invalid/hook"], "add_recipient", "json://alerts.invalid..."),
+        (["alerts", "remove", 1], "remove_recipient", "json://alerts.invalid..."),
         (["retention", "--evidence-days", 30], "change_retention", None),
         (["rotate", "keys"], "rotate_keys", None),
         (["nodes", "revoke", "a"], "revoke_node", "a"),

@@ -32,7 +32,7 @@ def test_nodes_and_piles_come_in_pages(bench, api, what):
     ("query", "expected"),
     [
         ({"line": "South"}, ["south"]),
-        ({"line": "' OR 1=1 --"}, []),
+        ({"grade": "' OR 1=1 --"}, []),
         ({"grade": "2"}, ["knotty", "south"]),
         ({"grade": "2", "line": "North"}, ["knotty"]),
         ({"usable": "false"}, ["dark"]),

@@ -59,7 +59,7 @@ class LotDetails(BaseModel):
     pile: Text | None = Field(default=None, description="The name of the pile that its logs came from.")
     species: Text | None = Field(default=None, description="By default that of the pile.")
     log_volume_m3: float | None = Field(
-        default=None, gt=0, le=1e9, description="Of the logs sawn; by default what left the pile while the lot ran."
+        default=None, ge=0.001, le=1e9, description="Of the logs sawn; by default what left the pile while the lot ran."
     )
     customer: Text | None = None
 

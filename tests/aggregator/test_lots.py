@@ -76,6 +76,10 @@ def test_a_board_is_in_the_lot_that_ran_when_it_passed_whenever_it_arrives(line,
     assert "before the running one" in post("lots", 422, since=at(29))["detail"]
 
 
+def test_a_volume_of_logs_too_small_to_divide_by_is_refused(lot, api):
+    assert "at least 0.001" in api.patch(f"/api/v1/{lot}", json={"log_volume_m3": 5e-324}).json()["detail"]
+
+
 def test_a_part_of_a_volume_never_passes_for_the_whole(line, lot, get):
     line.bench.enrol("unscaled")
     line.bench.heartbeat("unscaled", 0)

@@ -22,6 +22,7 @@ from tests.support.yard import stock
 LONG_S = int(os.environ.get("SCHEMATHESIS_S", 0))
 LEFT_OUT = ["follow_events", "send_test"]  # one never ends, and the other is there to reach a service
 CHECKS = "not_a_server_error", "status_code_conformance", "content_type_conformance", "response_schema_conformance"
+FAR_TIMES = "0001-01-01T00:00:00+14:00", "1969-12-31T23:59:59Z", "9999-12-31T23:59:59-12:00"
 
 
 @pytest.fixture
@@ -71,12 +72,23 @@ def what_exists(api):
         **dict.fromkeys(["query.grade", "body.grade"], ("1", "Reject")),
         **dict.fromkeys(["path.name_or_version", "query.rules", "query.a", "query.b", "body.rules"], rules),
         "query.lot": ids("lots"),
-        "query.since": ["2023-11-14T00:00:00Z"],
+        "query.since": ["2023-11-14T00:00:00Z", *FAR_TIMES],
+        **dict.fromkeys(["query.until", "query.at", "body.since"], FAR_TIMES),
     }
 
 
-def configured(api):
-    known = {key: list(values) for key, values in what_exists(api).items() if values}
+def read_everything(schema, known):
+    """Each route that reads, with only the parameters that it needs. Gives the refusals."""
+    statuses = {}
+    for operation in (found.ok() for found in schema.get_all_operations() if found.ok().method.upper() == "GET"):
+        path = {each.name: known[f"path.{each.name}"][0] for each in operation.path_parameters}
+        query = {each.name: known[f"query.{each.name}"][0] for each in operation.query if each.is_required}
+        case = operation.Case(path_parameters=path, query=query, headers=dict(schema.config.headers))
+        statuses[operation.label] = case.call_and_validate().status_code
+    return {label: status for label, status in statuses.items() if status != 200}
+
+
+def configured(api, known):
     return schemathesis.Config.from_dict(
         {
             "seed": random.getrandbits(32) if LONG_S else 0,
@@ -84,8 +96,9 @@ def configured(api):
             "checks": {"enabled": False} | {name: {"enabled": True} for name in CHECKS},
             "generation": {"max-examples": 30 if LONG_S else 4, "database": "none", "no-shrink": True},
             "phases": {name: {"enabled": bool(LONG_S)} for name in ("coverage", "stateful")},
-            "dictionaries": {key: {"values": values} for key, values in known.items()},
+            "dictionaries": {key: {"values": list(values)} for key, values in known.items()},
             "parameters": {key: {"dictionary": key, "probability": 0.25 if "query" in key else 0.8} for key in known},
+            "operations": [{"include-operation-id": "revoke_node", "parameters": {"path.name": "bottom"}}],
             "auth": {"auto-signup": False},
             "analysis": {"constants": {"enabled": False}},
             "cache": {"enabled": False},
@@ -100,11 +113,13 @@ def configured(api):
 @pytest.mark.parametrize("data", ["sqlite", "postgresql"] if LONG_S else ["sqlite"], indirect=True)
 def test_no_request_gets_a_server_error_or_an_answer_that_is_not_described(bench, api, connections):
     fill(bench, api)
+    known = what_exists(api)
     schema = schemathesis.openapi.from_asgi(
-        "/api/v1/openapi.json", api.app, config=configured(api), headers=api.headers
-    )
+        "/api/v1/openapi.json", api.app, config=configured(api, known), headers=api.headers
+    ).exclude(operation_id=LEFT_OUT)
+    assert read_everything(schema, known) == {}
     faults, statuses = {}, defaultdict(list)
-    for event in from_schema(schema.exclude(operation_id=LEFT_OUT)).execute():
+    for event in from_schema(schema).execute():
         if isinstance(event, events.NonFatalError):
             faults[event.label, type(event.value)] = f"{event.label}: {''.join(format_exception(event.value))[-2000:]}"
         elif isinstance(event, events.ScenarioFinished):
@@ -117,6 +132,7 @@ def test_no_request_gets_a_server_error_or_an_answer_that_is_not_described(bench
     print(f"Seed {schema.config.seed}: {sum(map(len, statuses.values()))} requests to {len(statuses)} operations.")
     print("Always refused:", *never, sep="\n  ")
     assert not faults, "\n\n".join(faults.values())
+    assert set(read_everything(schema, known).values()) <= {404}
     assert connections == []
     assert len(statuses) == sum(map(len, api.app.openapi()["paths"].values())) - len(LEFT_OUT)
     assert len(never) < len(statuses) / 4

@@ -23,8 +23,10 @@ import psutil
 from aggregator.roles import Role
 from aggregator.store import tokens
 from aggregator.store.database import Database, now_ms
+from aggregator.web.gate import SIGN_IN
 from benchmarks.big_yard.asking import API, Asking
 from benchmarks.big_yard.building import Size, build
+from benchmarks.big_yard.crawling import pages_of
 from benchmarks.big_yard.piles import KINDS
 from benchmarks.big_yard.timing import Timing, cpu_clock, timed
 from benchmarks.big_yard.traffic import RATE
@@ -39,7 +41,8 @@ class Served(NamedTuple):
 
 
 def _only_200(answer: httpx.Response) -> None:
-    if answer.status_code != 200:
+    """A redirection is followed, unless it shows that the session has been lost."""
+    if answer.status_code != 200 and answer.headers.get("location", SIGN_IN).startswith(SIGN_IN):
         sys.exit(f"{answer.url} answered {answer.status_code}: {answer.read()[:500].decode(errors='replace')}")
 
 
@@ -54,10 +57,10 @@ def served(folder: Path) -> Iterator[Served]:
             assert nodes.stdout.readline() == "connected\n"
             trusted = ssl.create_default_context(cafile=site.data / "authority.crt")
             with httpx.Client(base_url=site.url, verify=trusted, trust_env=False, timeout=600) as client:
-                client.get("/signin", params={"token": site.token})
+                client.get(SIGN_IN, params={"token": site.token})
                 signed_in = "; ".join(map("=".join, client.cookies.items()))
                 client.headers["Cookie"] = signed_in  # and no other, so that a link to another language does not stick
-                client.event_hooks["response"].append(_only_200)
+                client.event_hooks["response"], client.follow_redirects = [_only_200], True
                 yield Served(client, psutil.Process(site.server.pid))
             assert nodes.poll() is None, "the nodes stopped reporting"
         finally:
@@ -74,7 +77,7 @@ def counted(client: httpx.Client) -> np.ndarray:
 
 def answer_times(site: Served, times: int, only: str, pages: bool) -> dict[str, Timing]:
     asking, before = Asking(site.client), counted(site.client)
-    found = asking.routes() | (asking.pages() if pages else {})
+    found = asking.routes() | (pages_of(site.client) if pages else {})
     asked = {name: address for name, address in found.items() if re.search(only, name)}
     timings = timed(site.client, cpu_clock(site.process.pid), asked, times)
     seconds, reports, messages = counted(site.client) - before

@@ -1,17 +1,15 @@
-"""Finds what there is to ask of a running site: every GET route with its filters, and every page."""
+"""Finds every GET route of a running site, and asks it with each of its filters."""
 
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from html import unescape
 from typing import Any
-from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import httpx
 
 API = "/api/v1"
 STREAMS = re.compile("csv|spreadsheet|sqlite|event-stream")  # their media types
-NO_PAGES = ("/api/", "/static/", "/signin", "/signout")
 PERIODS_DAYS = 7, 30, 365
 LONG_LIST = 10_000
 
@@ -43,25 +41,6 @@ class Asking:
             else:
                 asked |= self._of_a_route(pattern, [it for it in route.get("parameters", ()) if it["in"] == "query"])
         return asked
-
-    def pages(self) -> Asked:
-        """The first link to each pattern of path, and to each choice that it offers."""
-        asked, seen, waiting = {}, set[tuple[str, ...]](), ["/"]
-        for link in waiting:
-            url = urlsplit(link)
-            pattern = "/".join(_general("", part) for part in url.path.split("/"))
-            choices = [f"{key}={_general(key, value)}" for key, value in parse_qsl(url.query)]
-            if new := {(pattern, choice) for choice in choices or [""]} - seen:
-                seen |= new
-                asked[pattern + "?" * bool(choices) + "&".join(choices)] = link
-                waiting += self._links(link)
-        return asked
-
-    def _links(self, page: str) -> Iterator[str]:
-        for target in re.findall(r'<a\b[^>]*\bhref="([^"#]+)', self._client.get(page).text):
-            url = urlsplit(link := urljoin(page, unescape(target)))
-            if not (url.scheme or url.netloc or url.path.startswith(NO_PAGES)):
-                yield link
 
     def _of_a_route(self, pattern: str, parameters: list[dict[str, Any]]) -> Asked:
         path, name = self._filled(pattern), pattern.removeprefix(f"{API}/")
@@ -116,8 +95,3 @@ class Asking:
 
 def _ago(days: int) -> str:
     return f"{datetime.now(UTC) - timedelta(days):%Y-%m-%dT%XZ}"
-
-
-def _general(key: str, value: str) -> str:
-    """Every name and id on this site has a digit. So has the length of a period, which is a choice."""
-    return "*" if re.search("[0-9]", value) and key not in ("days", "hours", "period") else value

@@ -1,6 +1,8 @@
 """Copies every place of a SQLite database, with all that hangs on it by foreign keys, whichever tables those are."""
 
+import re
 import zlib
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Column, Connection, Table, func, select
@@ -8,7 +10,7 @@ from sqlalchemy import Column, Connection, Table, func, select
 from aggregator.store.tables import metadata, nodes, places
 
 # These name their camera within their content.
-KEYED_BY_NODE = {"piles": "digest", "checkpoints": "state"}
+KEYED_BY_NODE = {"piles": "digest", "checkpoints": "state", "pile_scenes": "content"}
 
 
 def clone_places(db: Connection, copies: int) -> None:
@@ -47,7 +49,13 @@ def _pile_in(table: Table) -> Column[Any]:
 
 
 def _rekeyed(content: str | bytes, old: int, new: int) -> str | bytes:
-    """JSON, or that compressed, in which only a node's id is the key of an object."""
-    if isinstance(content, str):
-        return content.replace(f'"{old}":{{', f'"{new}":{{')
-    return zlib.compress(zlib.decompress(content).replace(b'"%d":{' % old, b'"%d":{' % new), 1)
+    """JSON, or that compressed."""
+    text = f'"{new}":'.join(_around(content, old))
+    return text if isinstance(content, str) else zlib.compress(text.encode(), 1)
+
+
+@lru_cache(1)
+def _around(content: str | bytes, node_id: int) -> list[str]:
+    """No other number is the key of an object or a list."""
+    text = content if isinstance(content, str) else zlib.decompress(content).decode()
+    return re.split(rf'"{node_id}":(?=[\[{{])', text)

@@ -32,8 +32,9 @@ def timed(client: httpx.Client, cpu_s: Callable[[], float], asked: Asked, times:
     for turn in range(times):
         for name, address in asked.items():
             if turn < FEWEST_TIMES or sum(walls[name]) < PATIENCE_S:
-                before_s = cpu_s()
-                walls[name].append(client.get(address).elapsed.total_seconds())
+                before_s, started = cpu_s(), time.perf_counter()
+                client.get(address)
+                walls[name].append(time.perf_counter() - started)
                 cpus[name].append(cpu_s() - before_s)
     return {
         name: Timing(*1000 * np.percentile(walls[name], [50, 95]), 1000 * float(np.median(cpus[name])))

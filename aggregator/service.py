@@ -31,6 +31,7 @@ from protocol.private_file import replace_privately
 
 SWITCH_S = 0.0002
 COLLECT_AFTER = 100_000  # new objects
+LARGE_BLOCK_BYTES = 16_000_000
 CONNECTING_S = 5  # after which the page is served without the broker
 
 
@@ -46,6 +47,8 @@ def running(folder: Path, rules: RuleSet, examine: Examine, stop: Event, serving
     """If a part fails, `stop` is set and leaving the block raises its error."""
     # Ingest lets go of the interpreter at every statement, and by default waits 5 ms for it each time a page is made.
     sys.setswitchinterval(SWITCH_S)
+    # Once glibc has freed so large a block it keeps smaller ones, and a year's availability takes a fifth less time.
+    bytes(LARGE_BLOCK_BYTES)
     with ExitStack() as stack:
         database, counters = stack.enter_context(Database.open(folder, serving.database)), Counters()
         stack.enter_context(served_alone(folder))

@@ -1,6 +1,7 @@
 """A log's volume by four formulas, each with its own way of rounding the diameter."""
 
 from math import floor, pi
+from operator import attrgetter
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -77,4 +78,4 @@ def volumes(diameters: list[Diameter | None], length_m: float | None, bark_mm: f
 
 
 def total_of(parts: list[Volumes]) -> Volumes:
-    return Volumes(**{name: round(sum(getattr(part, name) for part in parts), 4) for name in Volumes.model_fields})
+    return Volumes(**{name: round(sum(map(attrgetter(name), parts)), 4) for name in Volumes.model_fields})

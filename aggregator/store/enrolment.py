@@ -154,7 +154,7 @@ def scale_in(row: Row[Any]) -> Scale | None:
 
 
 def enrolled(db: Connection, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Enrolled]:
-    rows = db.execute(_ENROLLED.where(*conditions).limit(limit))
+    rows = db.execute(_ENROLLED.where(*conditions).limit(limit)).all()
     return [
         Enrolled(
             place,

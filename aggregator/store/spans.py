@@ -1,7 +1,7 @@
 """Stretches of time, merged as they are recorded, so that availability never has to read the reports."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Mapping
 from enum import StrEnum
 
 import numpy as np
@@ -80,23 +80,24 @@ def note_listening(database: Database, since_ms: int, until_ms: int) -> None:
 
 def overlapping(db: Connection, state: State, owner_id: int, period: Span) -> list[Span]:
     """In order, and cut to the period."""
-    own = (lanes := Lanes(period)).one(in_lanes(db, state, [owner_id], lanes), owner_id)
+    own = (lanes := Lanes(period)).one(in_lanes(db, state, {owner_id: 0}, lanes), 0)
     return list(zip(own.since.tolist(), own.until.tolist(), strict=True))
 
 
-def in_lanes(db: Connection, state: State, owner_ids: Collection[int], lanes: Lanes) -> Stretches:
-    """Each owner's in the lane of its id."""
+def in_lanes(db: Connection, state: State, lane_of: Mapping[int, int], lanes: Lanes) -> Stretches:
+    """Those of some owners, each in its lane. Several may share one."""
 
     def of(table: Table) -> list[ColumnElement[bool]]:
-        theirs = table.c.state == state, among(db, table.c.owner_id, owner_ids)
+        theirs = table.c.state == state, among(db, table.c.owner_id, lane_of)
         return [*theirs, table.c.until_ms > lanes.period[0], table.c.since_ms < lanes.period[1]]
 
-    loose = (np.fromstring(text or "", np.int64, sep=",") for text in db.execute(_AS_TEXT.where(*of(spans))).one())
+    texts = db.execute(_AS_TEXT.where(*of(spans))).one()
+    owners, since, until = (np.fromstring(text or "", np.int64, sep=",") for text in texts)
     packs = db.execute(select(span_packs.c.owner_id, span_packs.c.edges).where(*of(span_packs))).all()
-    sizes = [len(pack.edges) // (2 * EDGE.itemsize) for pack in packs]
-    owners = np.array([pack.owner_id for pack in packs], np.int64).repeat(sizes)
-    packed = owners, *unpacked(b"".join(pack.edges for pack in packs)).T
-    return lanes.placed(*map(np.concatenate, zip(packed, loose, strict=True)))
+    sizes = [len(edges) // (2 * EDGE.itemsize) for _, edges in packs] + [1] * len(owners)
+    where = np.array([lane_of[owner] for owner in (*(owner for owner, _ in packs), *owners.tolist())], np.int64)
+    content = b"".join([*(edges for _, edges in packs), np.column_stack([since, until]).astype(EDGE).tobytes()])
+    return lanes.placed(where, sizes, unpacked(content))
 
 
 def unpacked(edges: bytes) -> Numbers:

@@ -21,8 +21,9 @@ class Stretches:
 
     @staticmethod
     def joined(since: Numbers, until: Numbers) -> Stretches:
-        """Of any that are not empty. It does not matter which end belongs to which start."""
-        since, until = _sorted(since), _sorted(until)
+        """Of any that are not empty. It does not matter which end belongs to which start. It sorts them in place."""
+        since.sort(kind="stable")
+        until.sort(kind="stable")
         apart = np.ones(len(since) + 1, bool)
         apart[1:-1] = since[1:] > until[:-1]
         return Stretches(since, until) if apart.all() else Stretches(since[apart[:-1]], until[apart[1:]])
@@ -57,11 +58,15 @@ class Lanes:
 
     def of(self, spans: Iterable[tuple[int, int, int]]) -> Stretches:
         """Each is a lane, since and until."""
-        return self.placed(*np.array(list(spans), np.int64).reshape(-1, 3).T)
+        given = np.array(list(spans), np.int64).reshape(-1, 3)
+        return self.placed(given[:, 0], 1, given[:, 1:])
 
-    def placed(self, lanes: Numbers, since: Numbers, until: Numbers) -> Stretches:
-        shifts = lanes * self.width - self.period[0]
-        since, until = (times.clip(*self.period) + shifts for times in (since, until))
+    def placed(self, lanes: Numbers, in_each: Sequence[int] | int, spans: Numbers) -> Stretches:
+        """So many of the spans, which are rows of since and until, in each of these lanes in turn."""
+        since, until = (edges.clip(*self.period) for edges in spans.T)
+        shifts = (lanes * self.width - self.period[0]).repeat(in_each)
+        since += shifts
+        until += shifts
         left = since < until
         return Stretches.joined(since, until) if left.all() else Stretches.joined(since[left], until[left])
 

@@ -17,6 +17,13 @@ from aggregator.yard.paging import to_time
 from aggregator.yard.periods import Stretch, sums_over
 from protocol.log_states import SOUND, LogState
 
+_SUMS = select(
+    func.count(pile_days.c.day).label("counted"),
+    func.count(pile_days.c.available_volume["cylinder_m3"].as_float()).label("measured"),
+    *(func.sum(pile_days.c.logs[str(state)].as_integer()).label(str(state)) for state in LogState),
+    *(func.sum(pile_days.c.available_volume[name].as_float()).label(name) for name in Volumes.model_fields),
+)
+
 
 class StockLevel(BaseModel):
     at: datetime
@@ -32,16 +39,7 @@ class StockLevel(BaseModel):
 
 
 def stock_level(db: Connection, at_ms: int, place_id: int | None) -> StockLevel:
-    earlier = pile_days.alias()
-    its_last = select(earlier.c.day).where(earlier.c.pile_id == piles.c.id, earlier.c.at_ms <= at_ms)
-    its_last = its_last.where(earlier.c.day <= at_ms // DAY_MS).order_by(earlier.c.day.desc()).limit(1)
-    then = and_(pile_days.c.pile_id == piles.c.id, pile_days.c.day == its_last.correlate(piles).scalar_subquery())
-    # An outer join keeps SQLite from starting with every day of every pile.
-    query = select(pile_days.c.logs, pile_days.c.available_volume).outerjoin_from(piles, pile_days, then)
-    rows = db.execute(query if place_id is None else query.where(piles.c.id == place_id))
-    counted = [row for row in rows if row.logs is not None]
-    by_state = {state: sum(logs.get(state, 0) for logs, _ in counted) for state in LogState}
-    volumes, held = [Volumes(**volume) for _, volume in counted if volume], _boards(db, at_ms, place_id)
+    (by_state, volume), held = _logs(db, at_ms, place_id), _boards(db, at_ms, place_id)
     by_grade, available = Counter[str](), 0
     rules = rule_sets.several(db, {version for version, _ in held or ()})
     for (version, grade), count in (held or {}).items():
@@ -49,12 +47,23 @@ def stock_level(db: Connection, at_ms: int, place_id: int | None) -> StockLevel:
         available += count * (grade != rules[version].reject)
     return StockLevel(
         at=to_time(at_ms),
-        logs_by_state=by_state if counted else None,
-        logs_available=sum(by_state[state] for state in SOUND) if counted else None,
-        available_volume=total_of(volumes) if volumes else None,
+        logs_by_state=by_state,
+        logs_available=sum(by_state[state] for state in SOUND) if by_state else None,
+        available_volume=volume,
         boards_by_grade=None if held is None else dict(sorted((+by_grade).items())),
         boards_available=None if held is None else available,
     )
+
+
+def _logs(db: Connection, at_ms: int, place_id: int | None) -> tuple[dict[LogState, int] | None, Volumes | None]:
+    earlier = pile_days.alias()
+    its_last = select(earlier.c.day).where(earlier.c.pile_id == piles.c.id, earlier.c.at_ms <= at_ms)
+    its_last = its_last.where(earlier.c.day <= at_ms // DAY_MS).order_by(earlier.c.day.desc()).limit(1)
+    then = and_(pile_days.c.pile_id == piles.c.id, pile_days.c.day == its_last.correlate(piles).scalar_subquery())
+    query = _SUMS.outerjoin_from(piles, pile_days, then)  # or SQLite would start with every day of every pile
+    sums = db.execute(query if place_id is None else query.where(piles.c.id == place_id)).one()._mapping
+    by_state = {state: sums[state] or 0 for state in LogState} if sums["counted"] else None
+    return by_state, total_of([Volumes(**sums)]) if sums["measured"] else None
 
 
 def _boards(db: Connection, at_ms: int, place_id: int | None) -> Counter[tuple[str, str]] | None:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -71,19 +73,29 @@ class Timelines:
 
     def of_data(self) -> Timeline:
         """From any of each place's nodes."""
-        stored = map(self._read, (State.USABLE, State.LOOKED, State.UNUSABLE))
-        life, alive, heard, usable, looked, unusable = (
-            self.lanes.moved(each, self._firsts) for each in (self._life, self._alive, self._heard, *stored)
+        life, alive, heard = (self.lanes.moved(each, self._firsts) for each in (self._life, self._alive, self._heard))
+        in_its_places = {node_id: self._firsts.get(node_id, node_id) for node_id in self._ids}
+        usable, looked, unusable = (
+            in_lanes(self._db, state, in_its_places, self.lanes)
+            for state in (State.USABLE, State.LOOKED, State.UNUSABLE)
         )
-        left = life - usable
-        looked, bad = looked & left, {}
-        causes = self._excused(alive, heard), life - alive, (life - heard) | looked, unusable
-        for cause, stretches in zip(Cause, causes, strict=False):
+        missing = life - usable
+        looked, bad = looked & missing, {}
+        # These are rare, and `missing` has every night: so they are taken out of it together, and told apart then.
+        faults = {
+            Cause.AGGREGATOR_DOWN: self._excused(alive, heard),
+            Cause.NODE_DOWN: life - alive,
+            Cause.LINK_DOWN: (life - heard) | looked,
+        }
+        any_fault = reduce(or_, faults.values())
+        left, faultless = missing & any_fault, missing - any_fault
+        for cause, stretches in faults.items():
             bad[cause], left = left & stretches, left - stretches
-        return Timeline(life, life & usable, bad | {Cause.NO_PICTURES: left}, looked)
+        bad |= {Cause.VIEW_UNUSABLE: faultless & unusable, Cause.NO_PICTURES: faultless - unusable}
+        return Timeline(life, life & usable, bad, looked)
 
     def _read(self, state: State) -> Stretches:
-        return in_lanes(self._db, state, self._ids, self.lanes)
+        return in_lanes(self._db, state, {node_id: node_id for node_id in self._ids}, self.lanes)
 
     def _excused(self, alive: Stretches, heard: Stretches) -> Stretches:
         away = self._away

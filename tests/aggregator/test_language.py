@@ -97,13 +97,13 @@ AT_THE_START = "store/database.py", "store/postgres.py", "web/server.py"
 NO_SENTENCE = {": neither a rule file nor a shipped rule set (", "%Y-%m-%d %X", "limit no. "}
 
 
-def test_the_words_of_every_error_are_in_the_catalog():
+def test_the_words_of_every_reason_and_error_are_in_the_catalog():
     """This catches those too that no test below provokes."""
-    known = "\n".join(english for table in CATALOG.values() for english in table)
+    known = "\n".join(f"{name} {english}" for name, table in CATALOG.items() for english in table)  # as [has]
     unknown = [
         (file, words)
         for file, words in wording.messages(*ANSWERING)
-        if file not in AT_THE_START and words not in NO_SENTENCE
+        if file not in AT_THE_START and words not in NO_SENTENCE and words not in LABELS
         if chinese(words) == words and any(part.strip(" :;,.") not in known for part in words.split(": "))
     ]
     assert not unknown, "\n".join(map(str, unknown))

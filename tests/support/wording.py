@@ -18,8 +18,9 @@ from aggregator.fusion import state
 from aggregator.grading.rule_set import Measure
 from aggregator.ingest.streams import Loss
 from aggregator.language.labels import rule_names
-from aggregator.line.settings import StockState
+from aggregator.line.settings import LineSettings, StockState
 from aggregator.roles import Role
+from aggregator.stock.calibration import Calibration
 from aggregator.stock.condition import PileCondition
 from aggregator.stock.risk import Age
 from aggregator.store.settings import Settings
@@ -30,14 +31,19 @@ from aggregator.yard.logs import LogEvent
 from aggregator.yard.nodes import Status
 from protocol import checkup
 from protocol.log_states import LogState
+from protocol.tuning import Join
 from protocol.vocabulary import Face, Kind, Subject
 
 PACKAGE = Path(aggregator.__file__).parent
 ENUMS = [AlertKind, state.Cause, timelines.Cause, Measure, Loss, StockState, Role]
-ENUMS += [checkup.State, LogState, PileCondition, Face, Kind, Subject]
+ENUMS += [checkup.State, LogState, PileCondition, Face, Kind, Subject, Join]
 LITERALS = [Stage, Status, lots.State, Age.model_fields["since"].annotation, LogEvent.model_fields["what"].annotation]
+LITERALS += [kind.model_fields["method"].annotation for kind in get_args(Calibration)]
+LITERALS += [LineSettings.model_fields["pair_by"].annotation]
 OTHER_NAMES = ["good"]  # of a timeline
 ENGLISH_AT = {"_": 0, "label": 0, "counted": 2, "word": 0, "named": 0}  # which argument of each function
+WORDING_FILES = ["alerts/of_nodes.py", "alerts/of_piles.py", "doctor.py", "fleet/enrolling.py", "grading/grade.py"]
+WORDING_FILES += ["grading/rank.py", "grading/reasons.py", "stock/risk.py", "yard/piles.py", "yard/troubles.py"]
 MESSAGE = re.compile(r"\w+Error|Conflict|NotFound|HTTPException|problem|UnreadableReport|Check|Trouble|fault_at")
 
 
@@ -92,10 +98,16 @@ def _of_the_changes() -> Iterator[str]:
 
 
 def messages(*patterns: str) -> Iterator[tuple[str, str]]:
-    """Each run of fixed words in the errors, checks and troubles of those files, with its file."""
+    """Each run of fixed words in the errors and checks of those files, and in any function of a wording file."""
     for path in sorted(path for pattern in patterns for path in PACKAGE.glob(pattern)):
+        file = str(path.relative_to(PACKAGE))
         for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Call) and MESSAGE.fullmatch(ast.unparse(node.func)):
-                for part in (part for argument in node.args for part in ast.walk(argument)):
-                    if isinstance(part, ast.Constant) and isinstance(part.value, str) and " " in part.value.strip():
-                        yield str(path.relative_to(PACKAGE)), part.value
+            if isinstance(node, ast.FunctionDef) and file in WORDING_FILES:
+                parts = node.body[bool(ast.get_docstring(node)) :]
+            elif isinstance(node, ast.Call) and MESSAGE.fullmatch(ast.unparse(node.func)):
+                parts = node.args
+            else:
+                continue
+            for part in chain(*map(ast.walk, parts)):
+                if isinstance(part, ast.Constant) and isinstance(part.value, str) and " " in part.value.strip():
+                    yield file, part.value

@@ -75,8 +75,8 @@ def _find(pile: PileState, logs: list[Log], wanted: Whereabouts) -> Log | None:
         known = [log for log in logs if node in log.sights and log.arrived_ms <= wanted.at_ms]
         if onto and known:
             place = as_discs(mapped(np.array(onto), np.array([end])))
-            for index in pair(place, discs_in([log.sights[node] for log in known]))[1].tolist():
-                return known[index]
+            for index in pair(place, discs_in([log.sights[node] for log in known]))[1]:
+                return known[int(index)]
     return None
 
 

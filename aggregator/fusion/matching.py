@@ -51,7 +51,7 @@ def _replaced(ends: Ends, before: Ends) -> Mask:
     own, theirs = pair(discs, known, EXACT_PLACE, EXACT_SIZE)
     exact[theirs] = True
     rest = np.delete(np.arange(len(ends)), own)
-    if min(len(rest), (~exact).sum()) < FOREIGN_ENDS:
+    if min(len(rest), int((~exact).sum())) < FOREIGN_ENDS:
         return np.zeros(len(before), bool)
     found, distances = nearest(discs[rest], known)
     old, apart = found[:, 0], distances[:, 0]

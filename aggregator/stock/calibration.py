@@ -99,7 +99,7 @@ def to_face(calibration: Calibration, look: Look | None) -> Mapping:
     mapping = shift(calibration.left_mm, -calibration.bottom_mm) @ mapping
     if look and look.findings:
         _check_logs(diameters(mapping, ends_of(look), look.frame), measured=not isinstance(calibration, ByScale))
-    return mapping
+    return np.asarray(mapping, float)
 
 
 def _check_logs(sizes: list[Diameter | None], measured: bool) -> None:
@@ -118,7 +118,7 @@ def _from_distance(given: ByDistance, look: Look | None) -> Mapping:
     if (span := dist(*given.points)) < LEAST_SPAN_PX:
         raise InputError(f"the two points must be at least {LEAST_SPAN_PX} pixels apart")
     x, y = min(given.points)
-    return np.diag([given.distance_mm / span, given.distance_mm / span, 1]) @ shift(-x, -y)
+    return np.asarray(np.diag([given.distance_mm / span, given.distance_mm / span, 1]) @ shift(-x, -y), float)
 
 
 def _from_corners(given: ByCorners, look: Look | None) -> Mapping:

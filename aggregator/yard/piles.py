@@ -172,7 +172,8 @@ def _pile(row: Row[Any], watching: list[_Watcher], assumptions: Assumptions, now
     advice = advise(digest, details, json.loads(row.dated_ms), assumptions, now_ms)
 
     def share(*states: LogState) -> Share:
-        volume = total_of([volumes[state] for state in states]) if volumes else None
+        parts = [volumes[state] for state in states] if volumes else []
+        volume = total_of(parts) if parts[1:] else next(iter(parts), None)
         return Share(logs=sum(digest.logs.get(state, 0) for state in states), volume=volume)
 
     whole = share(*LogState)

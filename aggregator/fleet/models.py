@@ -57,9 +57,14 @@ def roll_out(db: Connection, model: Examined, name: str, to: Sequence[str], sign
     return _assign(db, chosen, model.task, [rollout])
 
 
-def withdraw(db: Connection, task: Task, to: Sequence[str]) -> list[str]:
-    """Those nodes go back to the model of their own file, or the shipped one."""
-    return _assign(db, _chosen(db, task, to), task, [])
+def withdraw(db: Connection, task: Task, to: Sequence[str], sha256: str | None = None) -> list[str]:
+    """Those nodes go back to the model of their own file, or the shipped one. With `sha256`, only if they have that."""
+    chosen = _chosen(db, task, to)
+    if sha256:
+        chosen = [node for node in chosen if any(it.sha256.hex() == sha256 for it in orders_of(db, node.id).models)]
+        if not chosen:
+            raise SetupError("none of these nodes has that model")
+    return _assign(db, chosen, task, [])
 
 
 def catch_up(db: Connection, newcomer: Enrolled) -> None:

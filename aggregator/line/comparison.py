@@ -28,6 +28,7 @@ class Comparison(BaseModel):
     b: Outturn
     rules_a: str
     rules_b: str
+    rankings: dict[str, tuple[str, ...]] = Field(description="The grades of each of those, best first.")
     changes: list[Change] = Field(description="From `a` to `b`, of the boards whose grade has another name.")
     boards: int = Field(description="Of the lot, as far as retention has kept their reports.")
     compared: int = Field(description="If these are fewer, all amounts are estimates from a sample.")
@@ -53,6 +54,7 @@ def compare(db: Connection, lot_id: int, a: RuleSet, b: RuleSet, whole: bool = F
         b=second.outturn(lot, logs_m3),
         rules_a=a.version,
         rules_b=b.version,
+        rankings={rules.version: rules.ranking for rules in (a, b)},
         changes=second.changes,
         boards=number,
         compared=compared,

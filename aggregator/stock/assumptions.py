@@ -26,7 +26,8 @@ class Assumptions(BaseModel):
     horizon_days: Days = Field(default=30, description="Value at risk is what a pile would lose in this time.")
     keeps_days: Days = Field(default=90, description="How long logs keep after felling, whatever the weather.")
     keeps_days_by_species: dict[Text, Days] = Field(
-        default={"pine": 45, "spruce": 60}, description="For a species with this word in its name."
+        default={"pine": 45, "spruce": 60, "松": 45, "云杉": 60},
+        description="For a species with this word in its name.",
     )
     overdue_loss_per_day: Share = Field(default=0.002, description="Of the value, for each day longer than that.")
     spread: Share = Field(

@@ -18,10 +18,10 @@ class PileCondition(StrEnum):
     UNKNOWN = "unknown"
 
 
-def condition_of(pile: Digest, fresh: bool, advice: Advice, assumed: Assumptions) -> PileCondition:
+def condition_of(pile: Digest, recent: bool, advice: Advice, assumed: Assumptions) -> PileCondition:
     logs = sum(pile.logs.values())
     judged = logs - pile.logs.get(LogState.UNKNOWN, 0)
-    if not fresh:
+    if not recent:
         return PileCondition.UNKNOWN
     if not logs:
         return PileCondition.EMPTY

@@ -98,7 +98,7 @@ def _risk(pile: Digest, details: Details, age: Age, trend: Trend | None, assumed
         driver=driver if at_risk else None,
         sound_value=None if value is None else round(value, 2),
         value_lost=None if value is None or lost is None else round(value * lost, 2),
-        value_at_risk=None if value is None else round(value * at_risk, 2),
+        value_at_risk=None if value is None or (lost is None and not at_risk) else round(value * at_risk, 2),
     )
 
 

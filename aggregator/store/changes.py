@@ -36,15 +36,21 @@ class Recording(Database):
 
     def __init__(self, database: Database, deed: Deed) -> None:
         vars(self).update(vars(database))
-        self._deed: Deed | None = deed
+        self.deed: Deed | None = deed
 
     @contextmanager
     def writing(self, only: ColumnElement[bool] | None = None) -> Iterator[Connection]:
         with super().writing(only) as db:
-            if self._deed:
-                record(db, self._deed)
+            if self.deed:
+                record(db, self.deed)
             yield db
-        self._deed = None
+        self.deed = None
+
+
+def mention(database: Database, name: str) -> None:
+    """What a change is about, where only its file tells."""
+    if isinstance(database, Recording) and database.deed:
+        database.deed = database.deed._replace(given={**database.deed.given, "name": name})
 
 
 def record(db: Connection, deed: Deed) -> None:

@@ -12,6 +12,7 @@ from aggregator.store.changes import COMMAND_LINE
 from aggregator.store.database import now_ms
 from aggregator.store.names import Conflict, NotFound, checked_name
 from aggregator.store.tables import sessions, tokens
+from protocol.errors import SetupError
 
 SESSION_S = 30 * 86_400
 
@@ -29,6 +30,8 @@ def add(db: Connection, name: str, role: Role, password: bytes | None = None) ->
     name = checked_name(name, "token")
     if holder_named(db, name) or name.casefold() == COMMAND_LINE:
         raise Conflict(f"the name {name} exists already; choose another")
+    if name in (".", ".."):  # a browser takes these out of an address
+        raise SetupError("a name must be more than one or two dots")
     token = f"tw_{secrets.token_urlsafe(32)}"
     row = {"name": name, "role": role, "digest": _digest(token), "password": password}
     db.execute(tokens.insert().values(created_ms=now_ms(), **row))

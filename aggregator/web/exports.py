@@ -19,6 +19,7 @@ from aggregator.exporting.sheet import Sheet, sheet_of
 from aggregator.exporting.xlsx_file import write_xlsx
 from aggregator.store.database import Database
 from aggregator.store.settings import settings_of
+from aggregator.web.access import who
 from aggregator.web.routing import PREFIX, Paged
 from aggregator.web.streaming import Stream, at_most
 from aggregator.yard.availability import Availability
@@ -125,6 +126,15 @@ def _filters_of(query: type[Paged]) -> type[BaseModel]:
     return Filters
 
 
+def _while_signed_in(asking: Request, batches: Iterator[list[Any]]) -> Iterator[list[Any]]:
+    """An error breaks the download off, so that a part does not pass for the whole."""
+    for batch in batches:
+        with asking.app.state.database.reading() as db:
+            if who(asking, db) is None:
+                raise PermissionError("an export was broken off, as its reader is no longer signed in")
+        yield batch
+
+
 def _endpoint(listing: Callable[..., Any], source: Source, ending: str) -> Callable[..., Download]:
     def export(asking: Request, **given: Any) -> Download:
         database: Database = asking.app.state.database
@@ -134,7 +144,9 @@ def _endpoint(listing: Callable[..., Any], source: Source, ending: str) -> Calla
         name = re.sub(r"\W+", "-", asking.url.path.removeprefix(f"{PREFIX}/").rpartition(".")[0], flags=re.ASCII)
         batches = source.batches(database, listing, given)
         first = next(batches, [])  # so that a refusal comes before the first byte
-        parts = FORMATS[ending].write(sheet_of(source.item, chain([first], batches), zone), name)
+        parts = FORMATS[ending].write(
+            sheet_of(source.item, chain([first], _while_signed_in(asking, batches)), zone), name
+        )
         saved_as = f'attachment; filename="{name}-{datetime.now(zone):%Y-%m-%d}.{ending}"'
         return Download(_in_turn(parts), 200, {"Content-Disposition": saved_as}, FORMATS[ending].media_type)
 

@@ -221,10 +221,15 @@ def roll_out_model(
 
 
 @admin.delete("/models/{task}")
-def withdraw_model(database: Store, task: Task, node: Nodes) -> Affected:
+def withdraw_model(
+    database: Store,
+    task: Task,
+    node: Nodes,
+    sha256: Annotated[str | None, Query(description="Only from those that have this model.")] = None,
+) -> Affected:
     """The nodes go back to their own."""
     with database.writing() as db:
-        return Affected(nodes=models.withdraw(db, task, node))
+        return Affected(nodes=models.withdraw(db, task, node, sha256))
 
 
 @admin.post("/rotate/keys", status_code=204)

@@ -15,6 +15,7 @@ from aggregator.line.regrade import Regraded, regrade
 from aggregator.line.settings import MOVES, LineSettings, LotDetails, strict
 from aggregator.store import lines, rule_sets, sorters
 from aggregator.store import lots as records
+from aggregator.store.changes import mention
 from aggregator.store.database import Database, now_ms
 from aggregator.store.names import NotFound
 from aggregator.web.access import Caller, Reading, Store
@@ -246,6 +247,7 @@ def get_rule_file(db: Reading, name_or_version: str) -> Response:
 def add_rules(database: Store, content: Content) -> Rules:
     """The body is a rule file. Lots can then be given its `version`."""
     rules = RuleSet.parsed(content, "the rule file")
+    mention(database, rules.version)
     with database.writing() as db:
         rule_sets.load(db, rules, now_ms())
     return _rules(rules)

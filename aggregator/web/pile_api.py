@@ -15,6 +15,7 @@ from aggregator.stock.details import Details
 from aggregator.store import piles as records
 from aggregator.store import setups
 from aggregator.store.assumptions import assume, assumed
+from aggregator.store.changes import mention
 from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import Enrolled, enrolled
 from aggregator.store.tables import nodes
@@ -176,6 +177,7 @@ def add_pile(database: Store, new: NewPile) -> piles.Pile:
 def import_piles(database: Store, content: Content) -> Imported:
     """The body is a CSV or xlsx file. On any fault in it, nothing changes."""
     listed = read_pile_list(content)
+    mention(database, ", ".join(listed.piles))
     with database.writing() as db:
         created = records.describe_all(db, listed.piles, now_ms())
     Fuser(database).catch_up(REPLAY_S)

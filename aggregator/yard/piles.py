@@ -58,7 +58,7 @@ class _Named(BaseModel):
 class Pile(Details, _Named):
     model_config = ConfigDict(json_schema_extra=None)
 
-    condition: PileCondition = Field(description="Unknown unless its count is fresh and half of its ends are judged.")
+    condition: PileCondition = Field(description="Unknown unless its count is recent and half of its ends are judged.")
     log_count: int | None = Field(description="Null until a camera or a person has counted it.")
     logs_hidden: int = Field(description="Of those: out of sight at the latest look, and not known to have gone.")
     logs_unseen: int = Field(
@@ -154,7 +154,14 @@ def _piles(db: Connection, now_ms: int, *which: ColumnElement[bool], limit: int 
 def _next_change_ms(pile: Pile, watching: list[_Watcher], now_ms: int) -> int:
     """It gets a day older, by the calendar or since it was first seen; or its count goes out of date."""
     birthdays = [now_ms + DAY_MS - (now_ms - since_ms) % DAY_MS for since_ms in (0, pile.digest.oldest_ms or 0)]
-    return min(*birthdays, _fresh_until_ms(pile.digest, watching) + 1) if pile.fresh else min(birthdays)
+    ends = (until(pile.digest, watching) + 1 for until in (_fresh_until_ms, _recent_until_ms))
+    return min(*birthdays, *(end_ms for end_ms in ends if end_ms > now_ms))
+
+
+def _recent_until_ms(digest: Digest, watching: list[_Watcher]) -> int:
+    """A condition outlasts the night, or the plan would tell nothing on a winter morning."""
+    fresh_until_ms = _fresh_until_ms(digest, watching)
+    return fresh_until_ms if fresh_until_ms < 0 else max(fresh_until_ms, (digest.counted_ms or 0) + DAY_MS)
 
 
 def _fresh_until_ms(digest: Digest, watching: list[_Watcher]) -> int:
@@ -182,7 +189,7 @@ def _pile(row: Row[Any], watching: list[_Watcher], assumptions: Assumptions, now
         **advice._asdict(),
         id=row.id,
         name=row.name,
-        condition=condition_of(digest, fresh, advice, assumptions),
+        condition=condition_of(digest, now_ms <= _recent_until_ms(digest, watching), advice, assumptions),
         log_count=None if counted_ms is None else whole.logs,
         logs_hidden=digest.hidden,
         logs_unseen=digest.unseen,

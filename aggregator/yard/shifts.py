@@ -9,7 +9,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from pydantic import Field
-from sqlalchemy import Connection, and_, exists, func, select, true
+from sqlalchemy import ColumnElement, Connection, and_, exists, func, select, true
 
 from aggregator.fusion.state import DAY_MS
 from aggregator.line.tally import QUARTER_MS, SUMS, Count
@@ -83,13 +83,17 @@ def _first_at(day: date, start: time, zone: ZoneInfo) -> int:
     return at_ms
 
 
+def _in_shift(stretch: Stretch, since: ColumnElement[int], until: ColumnElement[int]) -> list[ColumnElement[bool]]:
+    sums = board_sums.c
+    of_the_lot = [] if stretch.lot_id is None else [sums.lot_id == stretch.lot_id]
+    return [sums.span_ms == QUARTER_MS, sums.since_ms >= since, sums.since_ms < until, *of_the_lot, sums.boards > 0]
+
+
 def _with_boards(db: Connection, stretch: Stretch, shifts: Sequence[_Worked]) -> list[tuple[int, int]]:
     """As start and line, newest first."""
     times, sums = intervals(db, [shift[:2] for shift in shifts]), board_sums.c
-    within = sums.span_ms == QUARTER_MS, sums.since_ms >= times.since, sums.since_ms < times.until
-    of_the_lot = [] if stretch.lot_id is None else [sums.lot_id == stretch.lot_id]
     query = select(times.since, lines.c.id).join_from(times.table, lines, true())
-    query = query.where(exists().where(sums.place_id == lines.c.id, *within, *of_the_lot, sums.boards > 0))
+    query = query.where(exists().where(sums.place_id == lines.c.id, *_in_shift(stretch, times.since, times.until)))
     if stretch.line_id is not None:
         query = query.where(lines.c.id == stretch.line_id)
     return sorted(((since_ms, line_id) for since_ms, line_id in db.execute(query)), reverse=True)
@@ -98,10 +102,8 @@ def _with_boards(db: Connection, stretch: Stretch, shifts: Sequence[_Worked]) ->
 def _turned_out(db: Connection, stretch: Stretch, chosen: Sequence[tuple[_Worked, int]]) -> list[ShiftOutturn]:
     times, sums = intervals(db, [shift[:2] for shift, _ in chosen]), board_sums.c
     names = dict(db.execute(select(places.c.id, places.c.name).where(places.c.id.in_({at for _, at in chosen}))).all())
-    within = sums.span_ms == QUARTER_MS, sums.since_ms >= times.since, sums.since_ms < times.until
     keys = times.since, sums.place_id, sums.lot_id, sums.rules, sums.grade
-    of_the_lot = [] if stretch.lot_id is None else [sums.lot_id == stretch.lot_id]
-    its_own = and_(sums.place_id.in_(names), *within, *of_the_lot, sums.boards > 0)
+    its_own = and_(sums.place_id.in_(names), *_in_shift(stretch, times.since, times.until))
     # Each shift has some. An outer join only keeps SQLite from starting with all of the sums.
     query = select(*keys, *(func.sum(sums[name]) for name in SUMS)).outerjoin_from(times.table, board_sums, its_own)
     query, counts = query.group_by(*keys), defaultdict[tuple[int, int], list[Count]](list)

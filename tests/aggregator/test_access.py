@@ -7,6 +7,7 @@ import pytest
 
 from aggregator import web
 from aggregator.roles import Role
+from aggregator.store import passwords, tokens
 from aggregator.web import attempts
 from aggregator.web.app import PAGES
 
@@ -173,3 +174,18 @@ def test_the_record_has_who_changed_what_but_no_secret_and_nothing_that_was_refu
     ]
     assert [record.json()["items"][2][key] for key in ("subject", "details")] == ["North", {"species": "pine"}]
     assert PASSWORD not in record.text and "secret" not in record.text
+
+
+def test_the_record_names_the_piles_of_an_import(api):
+    api.post("/api/v1/piles/import", content=b"name,species\nNorth,pine\nSouth,oak\n").raise_for_status()
+    assert api.get("/api/v1/changes").json()["items"][0]["subject"] == "North, South"
+
+
+def test_a_password_that_is_replaced_while_it_is_checked_signs_nobody_in(bench, browser, people, monkeypatch):
+    def replaced_meanwhile(*_):
+        with bench.database.writing() as db:
+            tokens.give_password(db, tokens.named(db, "viewer"), None)
+        return True
+
+    monkeypatch.setattr(passwords, "matches", replaced_meanwhile)
+    assert sign_in(browser, "viewer").status_code == 401

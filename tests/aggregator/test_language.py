@@ -95,6 +95,7 @@ ANSWERING += ["doctor.py", "upkeep/downloads.py", "../protocol/*codec.py", "../p
 ANSWERING += ["../protocol/typed_file.py", "../protocol/tuning.py"]
 AT_THE_START = "store/database.py", "store/postgres.py", "web/server.py"
 NO_SENTENCE = {": neither a rule file nor a shipped rule set (", "%Y-%m-%d %X", "limit no. "}
+NO_SENTENCE |= {"an export was broken off, as its reader is no longer signed in"}
 
 
 def test_the_words_of_every_reason_and_error_are_in_the_catalog():

@@ -134,3 +134,21 @@ def test_a_pile_that_is_moved_on_the_plan_moves_no_other_but_the_one_in_its_way(
 def test_every_grade_gets_a_key_of_its_own(ranking):
     keys = keys_for(ranking)
     assert len(set(keys.values())) == len(ranking) and all(re.fullmatch("[0-9A-Z]", key) for key in keys.values())
+
+
+def test_a_priced_lot_is_compared_with_rules_that_have_its_grades_and_no_prices(bench, api):
+    stock(bench, api)
+    assert "hardwood@" in main_text(api.get("/lots/2/comparison?b=hardwood").raise_for_status().text)
+
+
+def test_days_that_are_chosen_take_the_place_of_a_shift(bench, api):
+    stock(bench, api)
+    shift = "/boards?since=2023-11-14T22:00:00Z&until=2023-11-15T06:00:00Z"
+    assert "5 boards" in api.get(shift).text and "0 boards" in api.get(f"{shift}&from=2020-01-01&to=2020-01-02").text
+
+
+def test_a_pile_that_nobody_has_judged_is_not_shown_as_free_of_risk(api):
+    pile = api.post("/api/v1/piles", json={"name": "Oak"}).json()["id"]
+    api.put(f"/api/v1/piles/{pile}/count", json={"log_count": 40}).raise_for_status()
+    for address in ("/", f"/piles/{pile}"):
+        assert "40" in (text := main_text(api.get(address).text)) and "0%" not in text

@@ -43,7 +43,7 @@ def test_a_plain_install_of_the_wheel_runs_from_any_folder_without_a_training_li
     )
     with httpx.Client(follow_redirects=True, trust_env=False) as browser:
         page = browser.get(first_link(demo)).url
-        eventually(lambda: "at best" in browser.get(page).text)
+        eventually(lambda: "at best" in browser.get(page.join("/boards")).text)
         assert browser.get(page.join("/static/live.js")).status_code == 200
     demo.send_signal(signal.SIGTERM)
     assert demo.wait(20) == 0

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
-from functools import cache
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
@@ -25,6 +24,8 @@ ROWS = 50  # of a table
 FIRST_DAY, LAST_DAY = date(1971, 1, 1), date(2200, 1, 1)
 USUAL_SHIFTS = {shift.name for shift in Settings.model_fields["shifts"].default}
 
+Ranking = tuple[str, ...]
+
 
 def pages_by_role() -> list[APIRouter]:
     """From viewer to admin."""
@@ -45,6 +46,7 @@ def filters_of(query: BaseModel) -> dict[str, Any]:
 class Desk:
     def __init__(self, visitor: Visitor, db: Connection) -> None:
         self.visitor, self.db = visitor, db
+        self.rankings = dict[str, Ranking]()  # by version
 
     def query[Query: BaseModel](self, kind: type[Query], *names: str, **given: object) -> Query:
         """Of the page's own parameters that are named, and what is given."""
@@ -76,31 +78,27 @@ class Desk:
         choices = [(version, rules.name if names.count(rules.name) == 1 else version) for version, rules in known]
         return {"known_rules": known, "rule_choices": choices, "usual_rules": rule_sets.usual(self.db)}
 
+    def ranking_of(self, version: str) -> Ranking:
+        if version not in self.rankings:
+            self.rankings[version] = rule_sets.stored(self.db, version).ranking
+        return self.rankings[version]
+
+    def mixed(self, by_grade: Iterable[OfAGrade]) -> list[tuple[Ranking, str | None, float]]:
+        """Versions of rules that differ only in limits or prices share their grades. Best first."""
+        shares = defaultdict[tuple[Ranking, str | None], float](float)
+        for each in by_grade:
+            shares[self.ranking_of(each.rules), each.grade] += each.share
+        order = [(ranking, name) for ranking, _ in shares for name in (*ranking, None)]
+        return [(*key, shares[key]) for key in dict.fromkeys([*order, *shares]) if key in shares]
+
     def render(self, template: str, /, **values: object) -> Response:
         words = self.visitor.words
-
-        def named(names: Iterable[str]) -> list[tuple[str, str]]:
-            return [(name, words.word(name)) for name in names]
-
-        @cache
-        def ranking_of(version: str) -> tuple[str, ...]:
-            known = rule_sets.several(self.db, [version]).get(version)
-            return (known or rule_sets.named(self.db, version)).ranking if version else ()
-
-        def mixed(by_grade: Iterable[OfAGrade]) -> list[tuple[tuple[str, ...], str | None, float]]:
-            """Versions of rules that differ only in limits or prices share their grades. Best first."""
-            shares = defaultdict[tuple[tuple[str, ...], str | None], float](float)
-            for each in by_grade:
-                shares[ranking_of(each.rules), each.grade] += each.share
-            order = [(ranking, name) for ranking, _ in shares for name in (*ranking, None)]
-            return [(*key, shares[key]) for key in dict.fromkeys([*order, *shares]) if key in shares]
-
         return self.visitor.render(
             template,
             assumed=assumed(self.db),
-            named=named,
-            mixed=mixed,
-            ranking_of=ranking_of,
+            named=lambda names: [(name, words.word(name)) for name in names],
+            mixed=self.mixed,
+            ranking_of=self.ranking_of,
             # Names that came with the product are translated. Users' own stay as they are.
             rule_word=lambda name: words.label(name) if name in rule_names() else name,
             shift_name=lambda name: words.label(name) if name in USUAL_SHIFTS else name,

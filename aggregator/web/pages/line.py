@@ -40,8 +40,9 @@ def outcome_of(desk: Desk, lot_id: int) -> dict[str, object]:
 
 @viewer.get("/boards")
 def boards(desk: AtDesk, only: Literal["review", "reviewed", "unusable", ""] = "") -> Response:
-    names, given = ("line", "lot", "grade", "since", "until", "cursor"), desk.dates() | ONLY.get(only, {})
-    query = desk.query(api.BoardQuery, *names, limit=BOARDS, **given)
+    """A shift's link gives `since` and `until`. Days that are chosen afterwards take their place."""
+    names = "line", "lot", "grade", "cursor", *(() if (days := desk.dates()) else ("since", "until"))
+    query = desk.query(api.BoardQuery, *names, limit=BOARDS, **days, **ONLY.get(only, {}))
     return desk.render(
         "line/boards.html",
         boards=api.list_boards(desk.db, query),
@@ -105,12 +106,10 @@ def lot(desk: AtDesk, lot_id: Id) -> Response:
 
 @viewer.get("/lots/{lot_id}/comparison")
 def comparison(desk: AtDesk, lot_id: Id, a: str = "", b: str = "", whole: bool = False) -> Response:
-    return desk.render(
-        "line/comparison.html",
-        lot=api.get_lot(desk.db, lot_id),
-        comparison=b and api.compare_rules(desk.db, lot_id, b, a or None, whole),
-        **desk.rules_on_offer(),
-    )
+    compared = api.compare_rules(desk.db, lot_id, b, a or None, whole) if b else None
+    desk.rankings |= compared.rankings if compared else {}
+    shown = api.get_lot(desk.db, lot_id)
+    return desk.render("line/comparison.html", lot=shown, comparison=compared, **desk.rules_on_offer())
 
 
 @viewer.get("/yield")

@@ -40,7 +40,7 @@ def pile(
     return desk.render(
         "yard/pile.html",
         pile=shown,
-        scene=scene_at(db, shown, at and to_ms(at)),
+        scene=scene_at(db, shown, to_ms(at) if at else None),
         past=at is not None,
         stops=stops,
         stop=max(0, bisect_right(stops, at) - 1) if at else len(stops),

@@ -56,9 +56,12 @@ def sign_in(request: Request, token: Typed = "", name: Typed = "", password: Typ
         None if token else tokens.plain(name),
         lambda: holder if token else passwords.matches(password, holder.password if holder else None),
     )
+    refusal = HTTPException(401, "This token is not known, or was revoked." if token else "Wrong name or password.")
     if not (known and holder):
-        raise HTTPException(401, "This token is not known, or was revoked." if token else "Wrong name or password.")
+        raise refusal
     with database.writing() as db:
+        if tokens.holder_named(db, holder.name) != holder:  # changed while the password was being checked
+            raise refusal
         secret = tokens.open_session(db, holder)
     response = RedirectResponse(then if OWN_PAGE.fullmatch(then) else "/", 303)
     secure = request.url.scheme == "https"

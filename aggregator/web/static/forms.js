@@ -61,7 +61,7 @@ on("submit", "form[data-api]", async (form, event) => {
   forgive(form);
   form.setAttribute("aria-busy", "true");
   try {
-    const answer = await call(method, query.size ? `${address}?${query}` : address, body);
+    const answer = await call(method, query.size ? `${address}${address.includes("?") ? "&" : "?"}${query}` : address, body);
     form.closest("dialog")?.close();
     const next = then?.replace("{id}", answer.id);
     if (next && new URL(next, location).pathname !== location.pathname) return location.assign(next);

@@ -21,7 +21,8 @@ function listen() {
 async function follow() {
   for (let last = Date.now(), rest = SOONEST_MS; ; ) {
     await new Promise((resolve) => setTimeout(resolve, rest));
-    if (document.hidden || paused || !(news || Date.now() - last > LATEST_MS)) continue;
+    if (document.hidden || paused || document.querySelector("[data-holds]")) continue;
+    if (!(news || Date.now() - last > LATEST_MS)) continue;
     if (stream.readyState === EventSource.CLOSED && !news) listen();
     [news, last] = [false, Date.now()];
     await show();

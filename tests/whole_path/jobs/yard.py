@@ -104,6 +104,10 @@ def correct_a_pile(user):
     user.submit("Correct its state", {"State": ("broken",)})
     user.sees("corrected by demo", "#log")
     expect(user("#picture .end.chosen")).to_contain_text("broken")
+    user.submit("Strike it out")
+    user.sees("It has left the pile", "#log")
+    user.press("Put it back")
+    user.sees("State now", "#log")
     count = int(user("#totals .figure").first.inner_text()) + 3
     user.submit("Correct the count", {"Logs in the pile": count})
     expect(user("#totals .figure").first).to_have_text(str(count))

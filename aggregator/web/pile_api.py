@@ -1,11 +1,10 @@
 """The routes for piles, their logs, their cameras' setup and the advice."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Body, Depends, Query
 from pydantic import BaseModel, Field
 
-from aggregator.fusion.corrections import Correction
 from aggregator.fusion.replay import Fuser
 from aggregator.importing.pile_list import read_pile_list
 from aggregator.line.settings import strict
@@ -21,13 +20,11 @@ from aggregator.store.enrolment import Enrolled, enrolled
 from aggregator.store.tables import nodes
 from aggregator.web.access import Caller, Reading, Store
 from aggregator.web.routing import A_FILE, Content, Id, Paged, Time, found, routers_by_role
-from aggregator.yard import correcting, logs, movements, piles, scenes
+from aggregator.yard import logs, movements, piles, scenes
 from aggregator.yard.paging import Page, sliced, to_ms
 from aggregator.yard.saw_first import Ranked, saw_first
-from protocol.log_states import LogState
 
 REPLAY_S = 2  # that an answer waits for a change to take effect
-MOST_LOGS = 100_000
 
 viewer, manager, _ = routers = routers_by_role()
 
@@ -40,18 +37,10 @@ def _node(db: Reading, name: str) -> Enrolled:
     return found(enrolled(db, nodes.c.name == name), "node")[0]
 
 
-def _afterwards(database: Database, pile_id: int) -> piles.Pile:
+def afterwards(database: Database, pile_id: int) -> piles.Pile:
     Fuser(database).catch_up(REPLAY_S, pile_id)
     with database.reading() as db:
         return _pile(db, pile_id)
-
-
-def _correct(database: Database, pile_id: int, log_id: int, correction: Correction, by: str) -> logs.LogHistory:
-    with database.writing() as db:
-        correcting.correct_log(db, pile_id, log_id, correction, setups.Signature(by, now_ms()))
-    pile = _afterwards(database, pile_id)
-    with database.reading() as db:
-        return found(logs.get_log(db, pile, log_id), "log")
 
 
 ThePile = Annotated[piles.Pile, Depends(_pile)]
@@ -82,18 +71,6 @@ class PileChanges(Details):
     model_config = strict({"price_per_m3": 105, "being_sawn": True})
 
     name: str | None = None
-
-
-class TrueState(BaseModel):
-    model_config = strict({"state": "cracked"})
-
-    state: Literal["fresh", "weathered", "cracked", "stained", "broken"]
-
-
-class TrueCount(BaseModel):
-    model_config = strict({"log_count": 64})
-
-    log_count: int = Field(ge=0, le=MOST_LOGS, description="All that lie in the pile now, seen or not.")
 
 
 class Imported(BaseModel):
@@ -190,7 +167,7 @@ def change_pile(database: Store, pile: ThePile, changes: PileChanges) -> piles.P
         if changes.name is not None:
             records.rename(db, pile.id, changes.name)
         records.describe(db, pile.id, changes, now_ms())
-    return _afterwards(database, pile.id)
+    return afterwards(database, pile.id)
 
 
 @manager.delete("/piles/{pile_id}", status_code=204)
@@ -198,46 +175,6 @@ def delete_pile(database: Store, pile: ThePile) -> None:
     """Only one that has no camera."""
     with database.writing() as db:
         records.delete(db, pile.id)
-
-
-@manager.post("/piles/{pile_id}/recount")
-def recount(database: Store, pile: ThePile, caller: Caller) -> piles.Pile:
-    """Takes the hidden logs out of the stock, and those known only to a camera that has not counted for a day."""
-    with database.writing() as db:
-        records.ask_recount(db, pile.id, now_ms(), caller)
-    return _afterwards(database, pile.id)
-
-
-@manager.put("/piles/{pile_id}/count")
-def correct_count(database: Store, pile: ThePile, caller: Caller, given: TrueCount) -> piles.Pile:
-    """Logs beyond those that the cameras know become `logs_unseen`. A lower count takes out the least certain."""
-    with database.writing() as db:
-        correcting.correct_count(db, pile.id, given.log_count, setups.Signature(caller, now_ms()))
-    return _afterwards(database, pile.id)
-
-
-@manager.put("/piles/{pile_id}/logs/{log_id}/state")
-def correct_state(database: Store, pile_id: Id, log_id: Id, caller: Caller, given: TrueState) -> logs.LogHistory:
-    """It stands until a camera finds new damage that is worse."""
-    return _correct(database, pile_id, log_id, Correction(kind="state", state=LogState(given.state)), caller)
-
-
-@manager.delete("/piles/{pile_id}/logs/{log_id}/state")
-def withdraw_state(database: Store, pile_id: Id, log_id: Id, caller: Caller) -> logs.LogHistory:
-    """The camera's judgement counts again."""
-    return _correct(database, pile_id, log_id, Correction(kind="state"), caller)
-
-
-@manager.delete("/piles/{pile_id}/logs/{log_id}")
-def strike_log(database: Store, pile_id: Id, log_id: Id, caller: Caller) -> logs.LogHistory:
-    """It is no log, or it has gone. It leaves the stock, and its end is not counted again while it stays as it is."""
-    return _correct(database, pile_id, log_id, Correction(kind="strike"), caller)
-
-
-@manager.post("/piles/{pile_id}/logs/{log_id}/restore")
-def restore_log(database: Store, pile_id: Id, log_id: Id, caller: Caller) -> logs.LogHistory:
-    """Puts back one that was struck out, while it is `restorable`."""
-    return _correct(database, pile_id, log_id, Correction(kind="restore"), caller)
 
 
 @viewer.get("/nodes/{name}/setups")
@@ -253,7 +190,7 @@ def calibrate(
     """In pixels of the camera's latest picture. It holds from the camera's last move to its next."""
     with database.writing() as db:
         setups.calibrate(db, node, calibration, setups.Signature(caller, now_ms()))
-    return _afterwards(database, node.place_id)
+    return afterwards(database, node.place_id)
 
 
 @manager.put("/nodes/{name}/polygon")
@@ -261,7 +198,7 @@ def set_polygon(database: Store, node: TheNode, caller: Caller, polygon: Outline
     """Only ends whose centre lies in it are counted."""
     with database.writing() as db:
         setups.set_polygon(db, node, polygon.points, setups.Signature(caller, now_ms()))
-    return _afterwards(database, node.place_id)
+    return afterwards(database, node.place_id)
 
 
 @manager.delete("/nodes/{name}/{setup}")
@@ -269,4 +206,4 @@ def withdraw_setup(database: Store, node: TheNode, caller: Caller, setup: setups
     withdraw = setups.calibrate if setup is setups.Setup.CALIBRATION else setups.set_polygon
     with database.writing() as db:
         withdraw(db, node, None, setups.Signature(caller, now_ms()))
-    return _afterwards(database, node.place_id)
+    return afterwards(database, node.place_id)

@@ -8,6 +8,7 @@ from fastapi.routing import APIRoute
 from aggregator.roles import Role
 from aggregator.web import (
     alert_api,
+    correction_api,
     documentation,
     events_api,
     fleet_api,
@@ -22,7 +23,7 @@ from aggregator.web.listeners import Listeners
 from aggregator.web.openapi import describe
 from aggregator.web.routing import routers_by_role
 
-MODULES = yard_api, site_api, people_api, fleet_api, line_api, pile_api, alert_api, events_api
+MODULES = yard_api, site_api, people_api, fleet_api, line_api, pile_api, correction_api, alert_api, events_api
 
 
 @cache

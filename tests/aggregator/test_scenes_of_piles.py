@@ -113,9 +113,10 @@ def test_a_piles_condition(logs, days, condition):
 def test_a_pile_follows_the_clock_and_the_assumptions_without_a_new_look(pile):
     pile.look(seen(LOGS, lambda log: replace(FRESH, broken=log is LOGS[0])))
     found = []
-    for later_s in (3 * HOUR_S, 1, 21 * HOUR_S - 2, 1, -DAY_S):
+    for later_s in (3 * HOUR_S, 1, 21 * HOUR_S - 2, 1, 1, -DAY_S):
         pile.at_s += later_s
-        found.append((pile.now().condition, pile.now().age.days))
-    assert found == [("sound", 0), ("unknown", 0), ("unknown", 0), ("unknown", 1), ("sound", 0)]
+        found.append((pile.now().condition, pile.now().fresh, pile.now().age.days))
+    night = [("sound", False, 0), ("sound", False, 0), ("sound", False, 1)]
+    assert found == [("sound", True, 0), *night, ("unknown", False, 1), ("sound", True, 0)]
     pile.change(lambda db, _: assume(db, Assumptions(damaged_share=0.04)))
     assert pile.now().condition == "damaged"

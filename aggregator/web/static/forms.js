@@ -37,12 +37,13 @@ function reveal(dialog, answer) {
 function refuse(form, cause) {
   const place = form.querySelector(".refusal");
   if (!place) return tell(cause, true);
-  for (const field of form.querySelectorAll("[name]")) {
+  for (const field of form.querySelectorAll('[name]:not([name=""])')) {
     const named = new RegExp(`(^|; |\n)(?:[^\\s:]+: )?${field.name}\\b[^:：]*[:：]`);
-    const label = field.closest("fieldset[data-named], .field")?.firstElementChild.textContent;
-    if (!label || !named.test(cause)) continue;
-    field.setAttribute("aria-invalid", "true");
-    cause = cause.replace(named, (_, before) => `${before}${label}:`);
+    if (!named.test(cause)) continue;
+    const alone = form.querySelectorAll(`[name="${field.name}"]`).length === 1;
+    const label = field.closest(alone ? ".field" : "fieldset[data-named]")?.firstElementChild.textContent;
+    if (label) field.setAttribute("aria-invalid", "true");
+    cause = cause.replace(named, (_, before) => (label ? `${before}${label}:` : before)).trim();
   }
   Object.assign(place, { textContent: cause, hidden: false }).scrollIntoView({ block: "nearest" });
 }
@@ -59,9 +60,11 @@ on("submit", "form[data-api]", async (form, event) => {
   const { query, body } = contentOf(form, method, event.submitter);
   const { then, reveals, done } = form.dataset;
   forgive(form);
+  tell("");
   form.setAttribute("aria-busy", "true");
   try {
-    const answer = await call(method, query.size ? `${address}${address.includes("?") ? "&" : "?"}${query}` : address, body);
+    const whole = query.size ? `${address}${address.includes("?") ? "&" : "?"}${query}` : address;
+    const answer = method === "PATCH" && !Object.keys(body).length ? {} : await call(method, whole, body);
     form.closest("dialog")?.close();
     const next = then?.replace("{id}", answer.id);
     if (next && new URL(next, location).pathname !== location.pathname) return location.assign(next);
@@ -69,7 +72,7 @@ on("submit", "form[data-api]", async (form, event) => {
     if (reveals) return reveal(document.getElementById(reveals), answer);
     await show(next);
     form.reset();
-    tell(done ?? words.saved);
+    if (!document.getElementById("refused").textContent) tell(done ?? words.saved);
   } catch (error) {
     refuse(form, error.message);
   } finally {

@@ -49,7 +49,9 @@ on("click", "a[data-in-place]", async (link, event) => {
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   const shown = link.dataset.inPlace;
+  link.setAttribute("aria-busy", "true");
   await show(link.getAttribute("href"));
+  link.removeAttribute("aria-busy");
   const target = document.getElementById(shown);
   target?.focus({ preventScroll: true });
   target?.scrollIntoView({ block: "nearest" });
@@ -59,6 +61,12 @@ on("change", "form.filters select", (choice) => choice.form.requestSubmit());
 on("submit", "form.filters", (form) => form.setAttribute("aria-busy", "true"));
 on("click", "a[data-slow]", (link) => link.classList.add("waiting"));
 on("input", "form:not([data-follows])", (form) => (form.dataset.edited = ""));
+// Fields that belong together are filled in all, or not at all.
+on("input", "[data-together]", (group) => {
+  const fields = [...group.querySelectorAll("input")];
+  for (const field of fields) field.required = fields.some((each) => each.value);
+});
+on("reset", "form", (form) => form.querySelectorAll("[data-together] input").forEach((field) => (field.required = false)));
 on("reset", "form", (form) => delete form.dataset.edited);
 // An empty filter is no filter.
 on("formdata", "form.filters", (_, { formData }) => {

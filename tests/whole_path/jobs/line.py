@@ -38,7 +38,9 @@ def review_from_the_keyboard(user):
         board = user.api(f"boards/{first}")
         assert (board["reviewed"] and board["grade"]["name"], board["for_review"]) == (grade, not grade)
     second = shown()
-    user.page.keyboard.press("ArrowRight")
+    at_once = "(main, keys) => keys.map(key => main.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true})))"
+    user("main").evaluate(at_once, ["ArrowRight", "R"])
+    user.sees("was ignored", "#refused")
     expect(user(f"#board-{second}")).to_have_count(0)
     assert user.api(f"boards/{second}")["for_review"]
 

@@ -1,6 +1,7 @@
 """What a request may reach: the database, the rules, and whatever its holder's role allows."""
 
 import json
+import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from typing import Annotated
@@ -16,6 +17,7 @@ from aggregator.store.changes import Deed, Recording
 from aggregator.store.database import Database
 
 LOOKING = ("GET", "HEAD", "OPTIONS")
+HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can spell one, and UTF-8 cannot
 
 
 def cookie_name(request: Request) -> str:
@@ -68,6 +70,8 @@ async def _database(request: Request) -> Database:
     if request.scope["route"].body_field:
         with suppress(ValueError, TypeError):  # then the route refuses it
             given |= json.loads(await request.body())
+        if HALF_A_CHARACTER.search(json.dumps(given, ensure_ascii=False)):
+            raise HTTPException(422, "A text holds half of a character, which cannot be stored.")
     deed = Deed(request.state.holder.name, request.scope["route"].name, request.path_params, given)
     return Recording(database, deed)
 

@@ -3,8 +3,11 @@
 `SCHEMATHESIS_S=600` has it go on for that long on each database, with every phase and a new seed.
 """
 
+import json
+import math
 import os
 import random
+import re
 import socket
 from collections import defaultdict
 from traceback import format_exception
@@ -21,8 +24,12 @@ from tests.support.yard import stock
 
 LONG_S = int(os.environ.get("SCHEMATHESIS_S", 0))
 LEFT_OUT = ["follow_events", "send_test"]  # one never ends, and the other is there to reach a service
+# Or the run would shut itself and every camera out, and get only refusals from then on.
+ONLY_OF = {"remove_person": "viewer", "change_person": "manager", "revoke_node": "bottom"}
+OFF = {"enabled": False}
 CHECKS = "not_a_server_error", "status_code_conformance", "content_type_conformance", "response_schema_conformance"
 FAR_TIMES = "0001-01-01T00:00:00+14:00", "1969-12-31T23:59:59Z", "9999-12-31T23:59:59-12:00"
+DEEP = '{"name": ' + "[" * 7000 + "]" * 7000 + "}"
 
 
 @pytest.fixture
@@ -93,15 +100,18 @@ def configured(api, known):
         {
             "seed": random.getrandbits(32) if LONG_S else 0,
             "headers": {"Authorization": api.headers["Authorization"]},
-            "checks": {"enabled": False} | {name: {"enabled": True} for name in CHECKS},
+            "checks": OFF | {name: {"enabled": True} for name in CHECKS},
             "generation": {"max-examples": 30 if LONG_S else 4, "database": "none", "no-shrink": True},
             "phases": {name: {"enabled": bool(LONG_S)} for name in ("coverage", "stateful")},
             "dictionaries": {key: {"values": list(values)} for key, values in known.items()},
             "parameters": {key: {"dictionary": key, "probability": 0.25 if "query" in key else 0.8} for key in known},
-            "operations": [{"include-operation-id": "revoke_node", "parameters": {"path.name": "bottom"}}],
+            "operations": [
+                {"include-operation-id": name, "parameters": {"path.name": whom}, "phases": {"stateful": OFF}}
+                for name, whom in ONLY_OF.items()
+            ],
             "auth": {"auto-signup": False},
-            "analysis": {"constants": {"enabled": False}},
-            "cache": {"enabled": False},
+            "analysis": {"constants": OFF},
+            "cache": OFF,
             "suppress-health-check": ["all"],
             "continue-on-failure": True,
         }
@@ -136,3 +146,32 @@ def test_no_request_gets_a_server_error_or_an_answer_that_is_not_described(bench
     assert connections == []
     assert len(statuses) == sum(map(len, api.app.openapi()["paths"].values())) - len(LEFT_OUT)
     assert len(never) < len(statuses) / 4
+
+
+def spoilt(value):
+    """With one part at a time replaced by something that Python's JSON reads, and schemathesis never writes."""
+    if isinstance(value, dict):
+        for key, part in value.items():
+            yield from (value | {key: each} for each in spoilt(part))
+        yield value | {"\ud800": 1}
+    elif isinstance(value, list):
+        yield from ([each, *value[1:]] for each in spoilt(value[0]))
+    else:
+        yield from ["a\ud800", "a\x00"] if isinstance(value, str) else [math.nan, math.inf, 10**400]
+
+
+@pytest.mark.parametrize("data", ["postgresql"], indirect=True)  # it holds less than SQLite does
+def test_examples_with_half_a_character_or_no_number_in_them_get_no_server_error(bench, api, connections):
+    fill(bench, api)
+    description, known, sent = api.app.openapi(), what_exists(api) | {"path.move": ["pack"]}, 0
+    for form, methods in description["paths"].items():
+        for method, operation in methods.items():
+            body = operation.get("requestBody", {}).get("content", {}).get("application/json")
+            for name in set(re.findall(r"schemas/([\w-]+)", str(body))):
+                path = form.format_map({key.removeprefix("path."): values[0] for key, values in known.items()})
+                example = description["components"]["schemas"][name]["examples"][0]
+                for content in [*map(json.dumps, spoilt(example)), DEEP]:
+                    answer = api.request(method, path, content=content, headers={"Content-Type": "application/json"})
+                    assert answer.status_code < 500, (path, content)
+                    sent += 1
+    assert sent > 200 and connections == []

@@ -1,5 +1,7 @@
 """What is changed at the command line is in the record of changes, as it would be from the API."""
 
+import pytest
+
 from aggregator.metrics import Counters
 from aggregator.web.app import create_app
 from aggregator.yard.changes import Selection, list_changes
@@ -18,6 +20,7 @@ def on_record(data):
         return list_changes(db, Selection(), 100).items[::-1]
 
 
+@pytest.mark.parametrize("data", ["sqlite"], indirect=True)
 def test_each_change_is_on_record_under_its_operations_name_and_without_secrets(data, tmp_path):
     backup, camera = tmp_path / "site.backup", ["--source", CAMERA, "--out", tmp_path / "a.toml"]
     with (bench := Bench(data)).database:

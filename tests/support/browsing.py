@@ -52,7 +52,7 @@ class User:
 
     def follow(self, control):
         """A link or button that leads to another page."""
-        with self.page.expect_navigation():
+        with self.page.expect_event("load"):
             (self.control(control) if isinstance(control, str) else control).click()
 
     def control(self, name, within="main"):

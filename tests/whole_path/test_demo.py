@@ -72,7 +72,7 @@ def test_the_demo_shows_real_boards_graded(site, browser, material):
     user.go("Line")
     expect(user("#boards")).to_contain_text("1,017 boards", timeout=180_000)
     user.page.reload()
-    with user.page.expect_navigation():
+    with user.page.expect_event("load"):
         user.fill({"Grade": ("3",)}, "main")
     expect(user(".board .grade")).to_have_text(["Grade 3"] * 12)
     user.sees("grade 2 allows", ".board")

@@ -21,7 +21,7 @@ export function tell(text, failed = false) {
 export async function show(address = location.href, patienceMs = PATIENCE_MS) {
   const mine = ++latest;
   const moves = address !== location.href;
-  history.replaceState(null, "", address);
+  if (moves) history.replaceState(null, "", address);
   try {
     const answer = await fetch(address, { signal: AbortSignal.timeout(patienceMs) });
     if (new URL(answer.url).pathname === "/signin") return location.reload();

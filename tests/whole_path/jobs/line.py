@@ -59,7 +59,7 @@ def read_yield_and_causes(user):
 def compare_rules(user):
     the_first_lot(user)
     user.follow("Compare rules")
-    with user.page.expect_navigation():
+    with user.page.expect_event("load"):
         user.fill({"Second rules": ("en",)}, "main")
     user.sees("softwood", "#side-a")
     user.sees("Grade", "#moves")

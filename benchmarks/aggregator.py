@@ -33,6 +33,7 @@ from benchmarks.big_yard.traffic import RATE
 from tests.support.processes import Site
 
 GOAL_MS, SMALLER = 200, 20
+DOWNLOADING_S = 1  # after which one is given up
 
 
 class Served(NamedTuple):
@@ -75,17 +76,29 @@ def counted(client: httpx.Client) -> np.ndarray:
     return np.array([time.monotonic(), *map(float, totals)])
 
 
-def answer_times(site: Served, times: int, only: str, pages: bool) -> dict[str, Timing]:
-    asking, before = Asking(site.client), counted(site.client)
-    found = asking.routes() | (pages_of(site.client) if pages else {})
-    asked = {name: address for name, address in found.items() if re.search(only, name)}
+def begin_each(client: httpx.Client, addresses: list[str]) -> None:
+    """Downloads take as long as they are long, and the stream of events has no end."""
+    for address in addresses:
+        with client.stream("GET", address) as answer:
+            patience = time.monotonic() + DOWNLOADING_S
+            if "attachment" in answer.headers.get("content-disposition", ""):
+                any(time.monotonic() > patience for _ in answer.iter_raw())
+    print(f"  {len(addresses)} downloads and streams were asked for once, and not timed")
+
+
+def answer_times(site: Served, times: int, options: argparse.Namespace, streams: bool) -> dict[str, Timing]:
+    found = (asking := Asking(site.client)).routes()
+    if streams:
+        begin_each(site.client, [each for each in asking.streams if re.search(options.only, each)])
+    found |= pages_of(site.client) if options.pages else {}
+    asked = {name: address for name, address in found.items() if re.search(options.only, name)}
+    before = counted(site.client)
     timings = timed(site.client, cpu_clock(site.process.pid), asked, times)
     seconds, reports, messages = counted(site.client) - before
-    print(f"  it stored {reports / seconds:.1f} reports, and took {messages / seconds:.0f} messages, a second")
-    for address in (streams := [each for each in asking.streams if re.search(only, each)]):
-        with site.client.stream("GET", address):
-            pass
-    print(f"  {len(streams)} downloads and streams were begun once, and not timed")
+    print(f"  {len(asked)} addresses were asked {times} times each, in {seconds:.0f} s")
+    print(
+        f"  meanwhile it stored {reports / seconds:.1f} reports, and took {messages / seconds:.0f} messages, a second"
+    )
     print(f"  filters not tried: {', '.join(sorted(asking.left_out)) or 'none'}", flush=True)
     return timings
 
@@ -115,7 +128,7 @@ def main() -> None:
     parser.add_argument("--piles", type=int, default=500, help=f"a multiple of {len(KINDS)}")
     parser.add_argument("--days", type=int, default=365)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="build the sites there, unless they are there already")
-    parser.add_argument("--times", type=int, default=20, help="that each is asked; 0 times none")
+    parser.add_argument("--times", type=int, default=20, help="that each is asked; on the small site, a quarter")
     parser.add_argument("--only", default="", metavar="PATTERN", help="of the routes and pages to time")
     parser.add_argument("--small", action=argparse.BooleanOptionalAction, default=True, help="also the small site")
     parser.add_argument("--pages", action=argparse.BooleanOptionalAction, default=True)
@@ -133,7 +146,8 @@ def main() -> None:
             for size, folder in folders.items():
                 print(size, flush=True)
                 with served(folder) as site:
-                    timings.append(answer_times(site, options.times, options.only, options.pages))
+                    times = options.times if size == sizes[-1] else max(1, options.times // 4)
+                    timings.append(answer_times(site, times, options, streams=size == sizes[0]))
             show(*timings[-2:])
         for size, folder in folders.items() if options.exports else ():
             print(size, flush=True)

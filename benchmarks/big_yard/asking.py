@@ -29,6 +29,7 @@ class Asking:
         self._values = {"node": node, "pile": pile["name"], "line": board["line"], "lot": lot["id"], "grade": "2"}
         self._values |= {"search": "1", "species": "spruce", "rules": "gost", "by": "manager 1", "place": "Row 1"}
         self._values |= {"customer": "Customer 1", "action": "change_node_settings", "subject": node, "b": "en"}
+        self._values |= {"a": "gost"}
 
     def routes(self) -> Asked:
         described, asked = self._get(f"{API}/openapi.json"), {"/metrics": "/metrics"}

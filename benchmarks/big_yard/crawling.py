@@ -10,6 +10,7 @@ import httpx
 from benchmarks.big_yard.asking import Asked
 
 NO_PAGES = ("/api/", "/static/", "/signin", "/signout")
+USUAL_LANGUAGE = "language=en"
 TYPED = {"search": "1", "from": str(date.today() - timedelta(days=365))}  # into the fields of these names
 
 
@@ -26,7 +27,7 @@ def pages_of(client: httpx.Client) -> Asked:
             (ways := _Ways()).feed((page := client.get(link)).text)
             targets = (urlsplit(urljoin(page.url.raw_path.decode(), target)) for target in ways.targets)
             own = (it for it in targets if not (it.scheme or it.netloc or it.path.startswith(NO_PAGES)))
-            waiting += (it._replace(fragment="").geturl() for it in own)
+            waiting += (it._replace(fragment="").geturl() for it in own if USUAL_LANGUAGE not in it.query)
     return asked
 
 

@@ -1,8 +1,8 @@
 """The answer time of every route and page, and the memory of exports, on a large site and one a twentieth its size.
 
 Each is served by a real `serve --listen` on SQLite, while all of its nodes go on reporting from another process.
-Every board is ingested and graded, from 199 simulated pictures. Five piles are ingested and folded, look by look, and
-the others are copies of those, made in SQL. Past availability, alerts, gaps and changes are written directly.
+Four days of boards, from 67 simulated pictures, and all the looks at five piles are ingested. The other days and piles
+are copies of those, made in SQL. Past availability, alerts, gaps and changes are written directly.
 """
 
 import argparse

@@ -31,12 +31,12 @@ def pack(database: Database, now_ms: int, seconds: float = inf) -> None:
                 return
             with database.writing(only=false()) as db:
                 rows = db.execute(own.limit(AT_ONCE)).all()
-                _add(db, state, owner_id, [(row.since_ms, row.until_ms) for row in rows])
+                add_to_packs(db, state, owner_id, [(row.since_ms, row.until_ms) for row in rows])
                 db.execute(spans.delete().where(spans.c.id.in_([row.id for row in rows])))
             more = len(rows) == AT_ONCE
 
 
-def _add(db: Connection, state: str, owner_id: int, new: list[Span]) -> None:
+def add_to_packs(db: Connection, state: str, owner_id: int, new: list[Span]) -> None:
     """To the last pack, as far as that has room. Spans that came late make packs overlap, which does no harm."""
     own = select(span_packs).where(span_packs.c.state == state, span_packs.c.owner_id == owner_id)
     if last := db.execute(own.order_by(span_packs.c.until_ms.desc()).limit(1)).first():

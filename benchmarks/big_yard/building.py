@@ -13,7 +13,6 @@ from alembic.migration import MigrationContext
 from aggregator.store import rule_sets
 from aggregator.store.database import Database, now_ms
 from aggregator.store.tables import metadata
-from aggregator.upkeep.packing import pack
 from benchmarks.big_yard.cloning import clone_places
 from benchmarks.big_yard.history import write_history
 from benchmarks.big_yard.lines import saw_boards
@@ -50,7 +49,6 @@ def build(wanted: Mapping[Path, Size], days: int) -> None:
                 saw_boards(database, since_ms, days, size.boards)
                 with database.writing() as db:
                     write_history(db, (since_ms, until_ms))
-                pack(database, until_ms)
             megabytes = sum(file.stat().st_size for file in draft.rename(data).iterdir()) / 1e6
             print(f"  {size}: {megabytes:,.0f} MB, after {time.process_time() - started:.0f} s of CPU", flush=True)
 

@@ -11,6 +11,7 @@ from aggregator.store.enrolment import Enrolled, enrolled
 from aggregator.store.spans import AGGREGATORS, State
 from aggregator.store.statements import append
 from aggregator.store.tables import alerts, changes, gaps, spans
+from aggregator.upkeep.packing import LOOSE_MS, add_to_packs
 from aggregator.yard.intervals import Span
 from aggregator.yard.lanes import Lanes, Stretches
 from benchmarks.big_yard.sending import DAY_MS, HOUR_MS
@@ -30,16 +31,11 @@ def write_history(db: Connection, period: Span) -> None:
     rows = []
     for (state, owner_id), stretches in held.items():
         own = lanes.one(stretches, 0)
-        rows += [
-            {
-                "state": str(state),
-                "owner_id": owner_id,
-                "since_ms": since,
-                "until_ms": until,
-                "latest": until == own.until[-1].item(),
-            }
-            for since, until in zip(own.since.tolist(), own.until.tolist(), strict=True)
-        ]
+        every = list(zip(own.since.tolist(), own.until.tolist(), strict=True))
+        old = min(len(every) - 1, int(own.until.searchsorted(period[1] - LOOSE_MS)))
+        add_to_packs(db, state, owner_id, every[:old])
+        whose = {"state": str(state), "owner_id": owner_id}
+        rows += [whose | {"since_ms": it[0], "until_ms": it[1], "latest": it == every[-1]} for it in every[old:]]
     db.execute(spans.delete())
     append(db, spans, sorted(rows, key=lambda row: row["since_ms"]))
 

@@ -74,3 +74,9 @@ def test_over_a_link_that_loses_three_in_ten_data_stays_available_and_the_figure
 def test_the_ingest_benchmark_runs_and_its_crowd_loses_nothing(mosquitto):
     command = [sys.executable, "-m", "benchmarks.ingest", "--nodes", "20", "--scale", "0.05", "--only", "sqlite"]
     assert "960 of 960 stored" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_the_aggregators_benchmark_builds_its_site_and_finds_its_routes_and_pages(mosquitto):
+    tiny = "--boards 100 --piles 10 --days 5 --times 1 --no-small --no-exports --only ^(yard|/piles/.)$"
+    command = [sys.executable, "-m", "benchmarks.aggregator", *tiny.split()]
+    assert "2 addresses were asked" in subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout

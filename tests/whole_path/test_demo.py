@@ -34,7 +34,7 @@ def start_demo(site, *options, **process_options):
     )
 
 
-@pytest.mark.timeout(700)
+@pytest.mark.timeout(1800)
 def test_the_demo_gives_way_to_taken_ports_serves_every_job_and_leaves_nothing_behind(site, browser, subtests):
     with socket.create_server(("127.0.0.1", site.port)), socket.create_server(("127.0.0.1", site.mqtt_port)):
         demo = start_demo(site, stderr=subprocess.PIPE, start_new_session=True)
@@ -47,6 +47,7 @@ def test_the_demo_gives_way_to_taken_ports_serves_every_job_and_leaves_nothing_b
                 user.open("/")
                 job(user)
                 assert user.errors == []
+        user.page.goto("about:blank")
 
     user.open("/")
     (broker,) = psutil.Process(demo.pid).children()

@@ -115,7 +115,7 @@ def comparison(desk: AtDesk, lot_id: Id, a: str = "", b: str = "", whole: bool =
 @viewer.get("/yield")
 def yields(desk: AtDesk) -> Response:
     period = desk.period(7)
-    query = desk.query(api.ShiftQuery, "line", "cursor", limit=ROWS, **period)
+    query = desk.query(api.ShiftQuery, "line", "cursor", limit=ROWS // 2, **period)
     return desk.render(
         "line/yield.html",
         period=query,

@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2.runtime import Context, Macro
 
 from aggregator.language.words import Words
 from aggregator.roles import Role
@@ -22,6 +23,13 @@ from protocol.log_states import STATE_COLOURS
 from protocol.vocabulary import COLOURS
 
 LANGUAGE, YEAR_S = "language", 365 * 86_400  # the name of a parameter, and of the cookie that keeps it
+
+
+class _Direct(Context):
+    def call(self, function: Any, /, *args: Any, _loop_vars: Any = None, _block_vars: Any = None, **kwargs: Any) -> Any:
+        """Jinja's own asks each function, each time, whether it wants the context. Only macros here want anything."""
+        return function(self.eval_ctx, *args, **kwargs) if isinstance(function, Macro) else function(*args, **kwargs)
+
 
 templates = Environment(
     loader=FileSystemLoader([Path(__file__).parents[1] / folder for folder in ("templates", "static")]),
@@ -43,6 +51,7 @@ def api(*parts: object, **query: object) -> str:
     return PREFIX + url(*parts, **query)
 
 
+templates.context_class = _Direct
 templates.globals.update(url=url, api=api, colours=COLOURS, state_colours=STATE_COLOURS)
 
 

@@ -99,11 +99,9 @@ def _int8(first: nn.Linear, second: nn.Linear, hidden_step: float) -> Any:
     ):
         weights, biases = layer.weight.detach().numpy(), layer.bias.detach().numpy()
         steps = np.maximum(abs(weights).max(1), 1e-3) / 127
-        inputs = [
-            source,
-            tensor(np.rint(weights / steps[:, None]).astype(np.int8), steps.tolist()),
-            tensor(np.rint(biases / (step * steps)).astype(np.int32), (step * steps).tolist()),
-        ]
+        codes, bias_codes = (weights / steps[:, None]).round(), (biases / (step * steps)).round()
+        inputs = [source, tensor(codes.astype(np.int8), steps.tolist())]
+        inputs.append(tensor(bias_codes.astype(np.int32), (step * steps).tolist()))
         source, step = tensor(len(weights), [next_step], zero), next_step
         operator = schema.OperatorT(inputs=inputs, outputs=[source])
         operator.builtinOptionsType = schema.BuiltinOptions.FullyConnectedOptions

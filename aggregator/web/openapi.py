@@ -67,10 +67,10 @@ def describe(app: FastAPI, routers: list[tuple[Role, APIRouter]]) -> dict[str, A
     schemas |= models_json_schema(others, ref_template=f"{SCHEMAS}{{model}}")[1]["$defs"] | schemas  # type: ignore[arg-type]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
     document["components"]["responses"] = {str(status): _error(status) for status in ERRORS}
-    document = json.loads(BY_MODULE.sub(lambda name: name[1].capitalize(), json.dumps(document)))
+    renamed: dict[str, Any] = json.loads(BY_MODULE.sub(lambda name: name[1].capitalize(), json.dumps(document)))
     for name, example in json.loads((TEXTS / "answers.json").read_bytes()).items():
-        document["components"]["schemas"][name]["examples"] = [example]
-    return document
+        renamed["components"]["schemas"][name]["examples"] = [example]
+    return renamed
 
 
 def _complete(operation: dict[str, Any], route: APIRoute, role: Role) -> None:

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
 from edge_node.vision.faces import (
@@ -102,7 +103,9 @@ class Profiles:
         """Its length and width, over the diameter. The area of a valley gives a width finer than a pixel."""
         sums = (self._sums // 2 + self._wide_sums // 2).reshape(len(_BEARING), -1).T[ends]
         first = sums.argmax(1)
-        rays = np.array([first, (sums * _OPPOSITE[_BEARING[first]]).argmax(1)])
+        opposite: NDArray[np.bool_] = _OPPOSITE[_BEARING[first]]
+        second = np.where(opposite, sums, 0).argmax(1)
+        rays = np.stack((first, second))
         grey = self._grey.take(_CROSSINGS.take(rays, 2) * self._grey.shape[1] + ends)
         banks = np.minimum(grey[:3].max(0), grey[-3:].max(0))
         widths = (banks - np.minimum(grey[1:-1], banks)).sum(0, np.float32) / (banks | 1) * _WIDTH_OF_DEPTH[rays]

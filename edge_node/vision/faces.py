@@ -119,4 +119,4 @@ def quantiles_of_each(parts: NDArray[Any], *shares: float) -> Values:
 
 @cache
 def _ranks(count: int, shares: tuple[float, ...]) -> Places:
-    return np.asarray(np.rint(np.multiply(shares, count - 1)), np.intp)
+    return np.array([round(share * (count - 1)) for share in shares], np.intp)

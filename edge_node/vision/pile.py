@@ -44,7 +44,8 @@ class PileInspector:
     def _findings(self, pixels: Pixels, ends: Ends, veiled: bool) -> tuple[Finding, ...]:
         """Layer by layer and from left to right, in hundredths of confidence: as a report carries them."""
         corners = (ends.corners + 0.5).astype(int)
-        rows = np.hstack([corners[:, 0], corners[:, 1] - corners[:, 0]])
+        sizes = corners[:, 1] - corners[:, 0]
+        rows = np.hstack([corners[:, 0], sizes])
         boxes = [Box(*row) for row in rows.tolist()]
         conditions = [None] * len(boxes) if veiled else self._judge(pixels, boxes)
         columns = ends.confidences.tolist(), boxes, layers(pixels, rows), conditions

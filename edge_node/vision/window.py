@@ -125,7 +125,8 @@ class Window:
     def _tight(self, spot: Spot) -> list[Point]:
         """The box of its outline, or of an ellipse, drawn out to fill the network's box: a box's corners are empty."""
         shape = spot.outline if len(spot.outline) else ELLIPSE
-        filling = (shape - shape.min(0)) / np.maximum(np.ptp(shape, axis=0), 1e-6)
+        extent = np.ptp(shape, axis=0).clip(1e-6)
+        filling = (shape - shape.min(0)) / extent
         points = self.to_picture(spot.corners[0] + filling * (spot.corners[1] - spot.corners[0]))
         return [points.min(0).tolist(), points.max(0).tolist()]
 

@@ -50,7 +50,8 @@ def hidden_areas(before: Pixels, now: Pixels, vanished: Discs, visible: Discs) -
     areas, cores, near_an_end = [], _drawn(vanished, shape, 0.7), _drawn(visible, shape, 3.5)
     _, _, stats, _ = cv2.connectedComponentsWithStats(_drawn(vanished, shape, 1.4).view(np.uint8))
     for area in (Box(*row[:4]) for row in stats[1:].tolist()):
-        beneath = known[(known[:, 0] >= area.left - diameter) & (known[:, 0] <= area.right + diameter)]
+        near = (known[:, 0] >= area.left - diameter) & (known[:, 0] <= area.right + diameter)
+        beneath = known[near]
         if not (gone := cores[area.slices]).any():
             continue  # swayed out of the picture
         foot = int((beneath[:, 1] + beneath[:, 2] / 2).max(initial=area.top) + FOOT_CLEARANCE * diameter)

@@ -16,10 +16,12 @@ from model_training.evaluation.ranking import f1
 from model_training.folders.read import read_folder
 from model_training.labelled import Label, Labelled
 from protocol.vocabulary import Kind, Look, Subject
+from simulator.boards import render_board
 from simulator.wormholes import WIDTHS_PX, paint_wormholes
 
 MOST_HOLES = 5
 JPEG_QUALITY = 90
+RENDERED_BOARDS, RENDERED_LENGTH_PX = 400, 896
 
 
 def wormhole_figures(frames: Sequence[Labelled], model: Model) -> dict[str, float]:
@@ -49,6 +51,19 @@ def wormhole_figures(frames: Sequence[Labelled], model: Model) -> dict[str, floa
     }
 
 
+def rendered_knot_figures(model: Model, boards: int) -> dict[str, int]:
+    """Rendered knots look painted too, and are no wormholes."""
+    inspect, rng, small, eaten = Pipeline(model), np.random.default_rng(0), 0, 0
+    for _ in range(boards):
+        scene = render_board(rng, RENDERED_LENGTH_PX)
+        knots = [
+            knot.box for knot in scene.truth.findings if knot.kind is Kind.DEAD_KNOT and knot.box.width <= WIDTHS_PX[1]
+        ]
+        alarms = [found.box for found in _holes_in(inspect(scene.pixels)).findings] if knots else []
+        small, eaten = small + len(knots), eaten + sum(any(map(knot.meets, alarms)) for knot in knots)
+    return {"small_rendered_knots": small, "taken_for_wormholes": eaten}
+
+
 def _holes_in(look: Look) -> Look:
     return replace(look, findings=tuple(found for found in look.findings if found.kind is Kind.WORMHOLE))
 
@@ -56,3 +71,4 @@ def _holes_in(look: Look) -> Look:
 if __name__ == "__main__":
     val = read_folder(MATERIAL / "data/boards/val", Subject.BOARD)
     print(json.dumps(wormhole_figures(val, Model.load(Subject.BOARD))))
+    print(json.dumps(rendered_knot_figures(Model.load(Subject.BOARD), RENDERED_BOARDS)))

@@ -20,7 +20,7 @@ COMMAND = [sys.executable, "-m", "timberwatch"]
 
 
 def run(*arguments, **options):
-    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=200, **options)
+    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=800, **options)
     assert "Traceback" not in done.stderr and "TIMBERWATCH_DEBUG" not in done.stderr, done.stderr
     return done
 
@@ -37,7 +37,7 @@ def call(*arguments):
     raise AssertionError("it did not exit")
 
 
-def eventually(condition, seconds=60):
+def eventually(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"

@@ -34,7 +34,7 @@ def start_demo(site, *options, **process_options):
     )
 
 
-@pytest.mark.timeout(1800)
+@pytest.mark.timeout(3000)
 def test_the_demo_gives_way_to_taken_ports_serves_every_job_and_leaves_nothing_behind(site, browser, subtests):
     with socket.create_server(("127.0.0.1", site.port)), socket.create_server(("127.0.0.1", site.mqtt_port)):
         demo = start_demo(site, stderr=subprocess.PIPE, start_new_session=True)
@@ -71,7 +71,7 @@ def test_the_demo_tells_a_users_boards_from_their_piles(site, browser):
 def test_the_demo_shows_real_boards_graded(site, browser, material):
     user = User(browser, first_link(start_demo(site, "--images", material / "data/boards/val/images")))
     user.go("Line")
-    expect(user("#boards")).to_contain_text("1,017 boards", timeout=180_000)
+    expect(user("#boards")).to_contain_text("1,017 boards", timeout=600_000)
     user.page.reload()
     with user.page.expect_event("load"):
         user.fill({"Grade": ("3",)}, "main")

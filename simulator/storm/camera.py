@@ -68,9 +68,12 @@ def main(file: str, boards: str, files: bool, start_s: float, rate: float, pictu
         ahead.extend(map(float, sys.stdin))
         stop.set()
 
+    pipeline = Remembering(pixels := list(np.load(boards).values()))
+    if not start_s:  # the storm begins when all are ready, however slow the machine
+        _tell("ready")
+        start_s = float(sys.stdin.readline())
     Thread(target=obey, daemon=True).start()
-    pixels = list(np.load(boards).values())
-    source, pipeline = Numbered(pixels, files, start_s, rate, pictures), Remembering(pixels)
+    source = Numbered(pixels, files, start_s, rate, pictures)
     node = Node(NodeConfig.read(Path(file)), lambda _: source, lambda _: pipeline)
     _tell("up")
     node.run(stop)

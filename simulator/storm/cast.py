@@ -37,7 +37,7 @@ from simulator.webhook import Webhook
 
 BOARDS, BOARD_LENGTH_PX = 8, 480
 HEARTBEAT_S, FRESH_S = 0.2, 10
-STARTING_S = 60
+STARTING_S, CONNECTING_S = 60, 2
 
 
 class Process:
@@ -150,11 +150,13 @@ class Cast:
             self._start(process)
             process.wait_until_up()
         self._stack.enter_context(self.sorter)
-        self.start_s = time.time() + 1 + 0.7 * len(self.players)
         for player in self.players.values():
             self._start(player.process)
         for player in self.players.values():
             player.process.wait_until_up()
+        self.start_s = time.time() + CONNECTING_S
+        for player in self.players.values():
+            print(self.start_s, file=player.process.running.stdin, flush=True)
 
     def _start(self, process: Process) -> None:
         process.start()

@@ -28,7 +28,7 @@ class Ledger:
             self.runs.append([float(at_s), float("inf")])
         elif what == "took":
             self.took_s.setdefault(int(number), float(at_s))
-        else:
+        elif what == "kept":
             self.kept.add(int(number))
             self.last_kept = int(number)
 

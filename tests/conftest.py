@@ -29,6 +29,7 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    items.sort(key=lambda item: not item.get_closest_marker("timeout"))  # the longest must not be left to run alone
     if not config.getoption("--every-database"):
         items[:] = [item for item in items if not (item.get_closest_marker("of_a_node") and "postgresql" in item.name)]
 

@@ -144,7 +144,9 @@ def test_a_newcomer_gets_what_went_to_all_but_not_what_is_being_tried_or_was_wit
         "usual": ("board", True, 2, "admin"),
         "tried": ("board", False, 1, "admin"),
     }
-    assert api.delete("/api/v1/models/board").json() == {"nodes": ["a", "b", "c"]}
+    assert api.delete("/api/v1/models/board", params={"sha256": listed[0]["sha256"]}).json() == {"nodes": ["a"]}
+    assert models_of("e") == ["usual"]
+    assert api.delete("/api/v1/models/board").json() == {"nodes": ["a", "b", "c", "e"]}
     assert (models_of("d"), api.get("/api/v1/models").json()["total"]) == ([], 0)
 
 

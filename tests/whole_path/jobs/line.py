@@ -36,13 +36,15 @@ def review_from_the_keyboard(user):
         expect(user(f"#board-{first}")).to_have_count(0 if grade else 1)
         expect(user("form[aria-busy]")).to_have_count(0)
         board = user.api(f"boards/{first}")
-        assert (board["reviewed"] and board["grade"]["name"], board["for_review"]) == (grade, not grade)
+        # A face that comes late can take a board out of the queue, so only a grader's word is held against it.
+        assert (board["reviewed"] and board["reviewed"]["grade"]) == grade, (key, board)
+        assert not (grade and board["for_review"]), (key, board)
     second = shown()
     at_once = "(main, keys) => keys.map(key => main.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true})))"
     user("main").evaluate(at_once, ["ArrowRight", "R"])
     user.sees("was ignored", "#refused")
     expect(user(f"#board-{second}")).to_have_count(0)
-    assert user.api(f"boards/{second}")["for_review"]
+    assert user.api(f"boards/{second}")["reviewed"] is None
 
 
 def read_yield_and_causes(user):

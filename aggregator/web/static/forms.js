@@ -1,6 +1,6 @@
 // Sends forms to the API, and opens and closes the dialogs that hold them.
 import { contentOf } from "./fields.js";
-import { on, show, tell, words } from "./page.js";
+import { abandon, on, show, tell, words } from "./page.js";
 
 // It throws the cause, in the reader's language.
 export async function call(method, address, body) {
@@ -53,6 +53,12 @@ function forgive(form) {
   for (const place of form.querySelectorAll(".refusal")) place.hidden = true;
 }
 
+// The form stays busy until the page has gone.
+function leave(address) {
+  location.assign(address);
+  return new Promise((resolve) => addEventListener("pagehide", resolve, { once: true }));
+}
+
 on("submit", "form[data-api]", async (form, event) => {
   event.preventDefault();
   if (form.getAttribute("aria-busy")) return;
@@ -62,12 +68,13 @@ on("submit", "form[data-api]", async (form, event) => {
   forgive(form);
   tell("");
   form.setAttribute("aria-busy", "true");
+  abandon();
   try {
     const whole = query.size ? `${address}${address.includes("?") ? "&" : "?"}${query}` : address;
     const answer = method === "PATCH" && !Object.keys(body).length ? {} : await call(method, whole, body);
     form.closest("dialog")?.close();
     const next = then?.replace("{id}", answer.id);
-    if (next && new URL(next, location).pathname !== location.pathname) return location.assign(next);
+    if (next && new URL(next, location).pathname !== location.pathname) return await leave(next);
     delete form.dataset.edited;
     if (reveals) return reveal(document.getElementById(reveals), answer);
     await show(next);

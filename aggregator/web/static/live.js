@@ -21,7 +21,7 @@ function listen() {
 async function follow() {
   for (let last = Date.now(), rest = SOONEST_MS; ; ) {
     await new Promise((resolve) => setTimeout(resolve, rest));
-    if (document.hidden || paused || document.querySelector("[data-holds]")) continue;
+    if (document.hidden || paused || document.querySelector("[data-holds], form[data-api][aria-busy]")) continue;
     if (!(news || Date.now() - last > LATEST_MS)) continue;
     if (stream.readyState === EventSource.CLOSED && !news) listen();
     [news, last] = [false, Date.now()];

@@ -8,6 +8,7 @@ export const words = document.querySelector(".messages").dataset;
 
 let latest = 0;
 let fading;
+let wanted = new AbortController();
 
 export function tell(text, failed = false) {
   const [done, refused] = ["done", "refused"].map((id) => document.getElementById(id));
@@ -17,13 +18,20 @@ export function tell(text, failed = false) {
   if (text) fading = setTimeout(() => tell(""), failed ? 4 * MESSAGE_MS : MESSAGE_MS);
 }
 
+// A page that was asked for before a change is of no use after it, and may be gone.
+export function abandon() {
+  latest++;
+  wanted.abort();
+  wanted = new AbortController();
+}
+
 // If it cannot be had, the page says that it is out of date.
 export async function show(address = location.href, patienceMs = PATIENCE_MS) {
   const mine = ++latest;
   const moves = address !== location.href;
   if (moves) history.replaceState(null, "", address);
   try {
-    const answer = await fetch(address, { signal: AbortSignal.timeout(patienceMs) });
+    const answer = await fetch(address, { signal: AbortSignal.any([wanted.signal, AbortSignal.timeout(patienceMs)]) });
     if (new URL(answer.url).pathname === "/signin") return location.reload();
     if (answer.status >= 500 && !moves) throw new Error(answer.statusText);
     const fresh = new DOMParser().parseFromString(await answer.text(), "text/html");

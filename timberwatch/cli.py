@@ -18,6 +18,8 @@ from timberwatch import (
     line_commands,
     node_commands,
     pile_commands,
+    policy_commands,
+    quality_commands,
     service_commands,
     train_commands,
 )
@@ -57,6 +59,8 @@ app.add_typer(service_commands.rotate, name="rotate")
 app.add_typer(line_commands.lines, name="lines")
 app.add_typer(line_commands.lots, name="lots")
 app.add_typer(line_commands.rules, name="rules")
+app.add_typer(policy_commands.policy, name="policy")
+app.add_typer(quality_commands.quality, name="quality")
 app.add_typer(line_commands.sorters, name="sorters")
 app.add_typer(pile_commands.piles, name="piles")
 app.add_typer(pile_commands.alerts, name="alerts")

@@ -10,7 +10,12 @@ from aggregator.store.settings import Language
 
 
 def file_in(language: Language, name: str) -> dict[str, Any]:
-    return tomllib.loads((Path(__file__).parent / language / f"{name}.toml").read_text("utf-8"))
+    """`name`.toml, and after it what each `name`-TOPIC.toml adds to its tables."""
+    whole: dict[str, Any] = {}
+    for file in sorted((Path(__file__).parent / language).glob(f"{name}*.toml"), key=lambda file: file.stem):
+        for key, value in tomllib.loads(file.read_text("utf-8")).items():
+            whole[key] = whole.get(key, {}) | value if isinstance(value, dict) else value
+    return whole
 
 
 @cache

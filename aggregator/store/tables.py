@@ -287,6 +287,25 @@ lots = Table(
     Index(None, "place_id", "until_ms"),
 )
 
+quality_models = Table(
+    "quality_models",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("created_ms", BigInteger, nullable=False),
+    Column("content", JSON, nullable=False),
+)
+
+# A result is whole in itself, so it outlasts its model.
+quality_results = Table(
+    "quality_results",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("lot_id", ForeignKey("lots.id", ondelete="CASCADE"), index=True),
+    Column("created_ms", BigInteger, nullable=False),
+    Column("summary", JSON, nullable=False),
+    Column("pieces", JSON, nullable=False),
+)
+
 lot_states = Table(
     "lot_states",
     metadata,

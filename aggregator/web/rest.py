@@ -15,6 +15,8 @@ from aggregator.web import (
     line_api,
     people_api,
     pile_api,
+    policy_api,
+    quality_api,
     site_api,
     yard_api,
 )
@@ -23,7 +25,19 @@ from aggregator.web.listeners import Listeners
 from aggregator.web.openapi import describe
 from aggregator.web.routing import routers_by_role
 
-MODULES = yard_api, site_api, people_api, fleet_api, line_api, pile_api, correction_api, alert_api, events_api
+MODULES = (
+    yard_api,
+    site_api,
+    people_api,
+    fleet_api,
+    line_api,
+    policy_api,
+    quality_api,
+    pile_api,
+    correction_api,
+    alert_api,
+    events_api,
+)
 
 
 @cache

@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 from tests.support.browsing import User, chromium
 from tests.support.pictures import board_folder, pile_of, save
 from tests.support.processes import first_link
-from tests.whole_path.jobs import line, nodes, office, yard
+from tests.whole_path.jobs import line, nodes, office, policy, quality, yard
 
-JOBS = *yard.JOBS, *line.JOBS, *nodes.JOBS, *office.JOBS
+JOBS = *yard.JOBS, *line.JOBS, *quality.JOBS, *policy.JOBS, *nodes.JOBS, *office.JOBS
 
 
 @pytest.fixture
@@ -45,6 +45,7 @@ def test_the_demo_gives_way_to_taken_ports_serves_every_job_and_leaves_nothing_b
         for job in JOBS:
             with subtests.test(job.__name__, device=device):
                 user.open("/")
+                user.errors.clear()  # those of the last job have failed it
                 job(user)
                 assert user.errors == []
         user.page.goto("about:blank")

@@ -577,3 +577,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("board_id", name=op.f("pk_sorter_waits")),
     )
     op.create_index(op.f("ix_sorter_waits_due_ms"), "sorter_waits", ["due_ms"], unique=False)
+    op.create_table(
+        "quality_models",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("created_ms", sa.BigInteger(), nullable=False),
+        sa.Column("content", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_quality_models")),
+    )
+    op.create_table(
+        "quality_results",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("lot_id", ROW_ID, nullable=True),
+        sa.Column("created_ms", sa.BigInteger(), nullable=False),
+        sa.Column("summary", sa.JSON(), nullable=False),
+        sa.Column("pieces", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["lot_id"], ["lots.id"], name=op.f("fk_quality_results_lot_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_quality_results")),
+    )
+    op.create_index(op.f("ix_quality_results_lot_id"), "quality_results", ["lot_id"], unique=False)

@@ -1,0 +1,3 @@
+import typer
+
+quality = typer.Typer(help="Quality from physical properties.", no_args_is_help=True)

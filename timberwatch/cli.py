@@ -19,6 +19,7 @@ from timberwatch import (
     node_commands,
     pile_commands,
     policy_commands,
+    pool_commands,
     quality_commands,
     service_commands,
     train_commands,
@@ -60,6 +61,7 @@ app.add_typer(line_commands.lines, name="lines")
 app.add_typer(line_commands.lots, name="lots")
 app.add_typer(line_commands.rules, name="rules")
 app.add_typer(policy_commands.policy, name="policy")
+app.add_typer(pool_commands.pool, name="pool")
 app.add_typer(quality_commands.quality, name="quality")
 app.add_typer(line_commands.sorters, name="sorters")
 app.add_typer(pile_commands.piles, name="piles")

@@ -287,6 +287,14 @@ lots = Table(
     Index(None, "place_id", "until_ms"),
 )
 
+policies = Table(
+    "policies",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("created_ms", BigInteger, nullable=False),
+    Column("content", JSON, nullable=False),
+)
+
 quality_models = Table(
     "quality_models",
     metadata,

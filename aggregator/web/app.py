@@ -17,11 +17,11 @@ from aggregator.web.access import at_least
 from aggregator.web.attempts import Attempts
 from aggregator.web.gate import Gate
 from aggregator.web.guards import Guards
-from aggregator.web.pages import line, nodes, pile, policy, quality, reports, signing_in, site, yard
+from aggregator.web.pages import line, nodes, pile, policy, pool, quality, reports, signing_in, site, yard
 from aggregator.web.pages.explaining import Explaining
 from aggregator.web.rest import add_api
 
-PAGES = yard, pile, line, policy, quality, nodes, reports, site
+PAGES = yard, pile, line, pool, policy, quality, nodes, reports, site
 
 
 def create_app(database: Database, rules: RuleSet, examine: Examine, counters: Counters) -> FastAPI:

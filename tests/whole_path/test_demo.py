@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 from tests.support.browsing import User, chromium
 from tests.support.pictures import board_folder, pile_of, save
 from tests.support.processes import first_link
-from tests.whole_path.jobs import line, nodes, office, policy, quality, yard
+from tests.whole_path.jobs import line, nodes, office, policy, pool, quality, yard
 
-JOBS = *yard.JOBS, *line.JOBS, *quality.JOBS, *policy.JOBS, *nodes.JOBS, *office.JOBS
+JOBS = *yard.JOBS, *line.JOBS, *pool.JOBS, *quality.JOBS, *policy.JOBS, *nodes.JOBS, *office.JOBS
 
 
 @pytest.fixture

@@ -595,3 +595,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_quality_results")),
     )
     op.create_index(op.f("ix_quality_results_lot_id"), "quality_results", ["lot_id"], unique=False)
+    op.create_table(
+        "policies",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("created_ms", sa.BigInteger(), nullable=False),
+        sa.Column("content", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_policies")),
+    )

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from edge_node.picture import Pixels
-from edge_node.vision.model import REVIEWER_NAME, Description, Model, input_shape
+from edge_node.vision.model import REVIEWER_NAME, Model, input_shape
 from edge_node.vision.review import centres_and_sizes, close_up, hints_for
 from model_training.calibration import calibration_frames
 from model_training.candidates import OUTPUT_RANGES, candidates
@@ -38,24 +38,24 @@ CLOSE_UPS_A_FRAME = 4
 
 
 class ChannelsLast(nn.Module):
-    def __init__(self, detector: Detector) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self.detector = detector
+        self.network = network
 
     def forward(self, picture: Tensor) -> dict[str, Tensor]:
-        return {name: cells.permute(0, 2, 3, 1) for name, cells in self.detector(picture.permute(0, 3, 1, 2)).items()}
+        return {name: cells.permute(0, 2, 3, 1) for name, cells in self.network(picture.permute(0, 3, 1, 2)).items()}
 
 
 def export(model: FloatModel, calibration: Sequence[Path]) -> Model:
     """`calibration` holds training pictures, of which an even spread sets the int8 ranges."""
     frames = list(calibration_frames(calibration, model.description))
     samples = [{"picture": _scaled(frame)} for frame in frames]
-    quantised = _quantised(ChannelsLast(model.detector), samples, DETECTOR_RANGES)
-    _pair_pixels(quantised.subgraphs[0], model.description)
+    quantised = in_int8(ChannelsLast(model.detector), samples, DETECTOR_RANGES)
+    pair_pixels(quantised.subgraphs[0])
     if model.reviewer:
         with _one_thread():
             close_ups = [sample for frame in frames for sample in _close_ups(model.detector, frame)]
-        attach(quantised, REVIEWER_NAME, packed(_quantised(model.reviewer, close_ups, REVIEWER_RANGES)))
+        attach(quantised, REVIEWER_NAME, packed(in_int8(model.reviewer, close_ups, REVIEWER_RANGES)))
     return Model(model.description, described(quantised, model.description))
 
 
@@ -83,7 +83,7 @@ def _close_ups(detector: Detector, frame: Pixels) -> Iterator[Sample]:
         yield {"picture": _scaled(close_up(frame, centre, size)), "hints": hints[None].astype(np.float32)}
 
 
-def _quantised(network: nn.Module, samples: Sequence[Sample], fixed: dict[str, tuple[float, float]]) -> Any:
+def in_int8(network: nn.Module, samples: Sequence[Sample], fixed: dict[str, tuple[float, float]]) -> Any:
     """A `schema.ModelT`. The inputs and outputs in `fixed` get those ranges."""
     example = {name: torch.from_numpy(values) for name, values in samples[0].items()}
     converted = litert_torch.convert(network.eval(), sample_kwargs=example).model_content()
@@ -105,11 +105,12 @@ def _quantised(network: nn.Module, samples: Sequence[Sample], fixed: dict[str, t
     )
 
 
-def _pair_pixels(graph: schema.SubGraphT, description: Description) -> None:
+def pair_pixels(graph: schema.SubGraphT) -> None:
     """The same first layer, over pairs of pixels: XNNPACK works on eight channels at a time, and RGB fills three."""
     first = graph.operators[0]
     weights = graph.tensors[first.inputs[1]]
     filters, rows, columns, channels = map(int, weights.shape)
     weights.shape = [filters, rows, columns // 2, 2 * channels]
     first.builtinOptions.strideW, first.builtinOptions.padding = 1, schema.Padding.VALID
-    graph.tensors[graph.inputs[0]].shape = input_shape(description.height, description.width)
+    picture = graph.tensors[graph.inputs[0]]
+    picture.shape = input_shape(*map(int, picture.shape[1:3]))

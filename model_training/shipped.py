@@ -6,6 +6,7 @@ from edge_node.vision.model import Description
 from protocol.vocabulary import Kind, Subject
 
 WEIGHTS = {subject: Path(__file__).parent / "weights" / f"{subject}.safetensors" for subject in Subject}
+SOUND_WEIGHTS = Path(__file__).parent / "weights" / "sound.safetensors"
 
 DESCRIPTIONS = {
     Subject.BOARD: Description(

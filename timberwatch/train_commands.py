@@ -8,7 +8,7 @@ import typer
 from protocol.errors import SetupError
 from protocol.vocabulary import Subject
 
-train = typer.Typer(help="Make a model from your own labels. Needs the `train` extra.", no_args_is_help=True)
+train = typer.Typer(help="Make a model from your own pictures. Needs the `train` extra.", no_args_is_help=True)
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="Pictures with their labels: masks, YOLO or COCO.")]
 Out = Annotated[Path, typer.Option(metavar="FILE", help="The model file to write. Its float weights go beside it.")]
@@ -59,9 +59,10 @@ def train_board(
 ) -> None:
     """Train the model that finds defects on boards. After a stop, the same command goes on."""
     from model_training.learning.plan import Plan
+    from model_training.shipped import WEIGHTS
     from timberwatch.detector_training import train_detector
 
-    start = _start(Subject.BOARD, weights, from_scratch)
+    start = _start(WEIGHTS[Subject.BOARD], weights, from_scratch)
     plan = Plan(Subject.BOARD, start, steps, review_steps, paint_wormholes, seed, version)
     train_detector(plan, folder, validation, out, device)
 
@@ -80,18 +81,45 @@ def train_pile(
 ) -> None:
     """Train the model that finds log ends in piles. After a stop, the same command goes on."""
     from model_training.learning.plan import Plan
+    from model_training.shipped import WEIGHTS
     from timberwatch.detector_training import train_detector
 
-    plan = Plan(Subject.PILE, _start(Subject.PILE, weights, from_scratch), steps, seed=seed, version=version)
+    plan = Plan(Subject.PILE, _start(WEIGHTS[Subject.PILE], weights, from_scratch), steps, seed=seed, version=version)
     train_detector(plan, folder, validation, out, device)
 
 
-def _start(subject: Subject, weights: Path | None, from_scratch: bool) -> Path | None:
-    from model_training.shipped import WEIGHTS
+@train.command("sound")
+def train_sound(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Pictures of sound boards. Knots do no harm.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The board model to write, with the autoencoder in it.")],
+    false_alarms: Annotated[
+        float, typer.Option(min=0.1, max=50, help="The percentage of sound pictures that may get an unknown finding.")
+    ] = 2,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The board model to put it in. By default the shipped one.")
+    ] = None,
+    labelled: Annotated[
+        bool, typer.Option("--labelled", help="DIR has labels, which say what is not sound. By default the model does.")
+    ] = False,
+    weights: Weights = None,
+    from_scratch: Scratch = False,
+    steps: Annotated[int, typer.Option(min=0, help="0 only sets the threshold.")] = 1500,
+    seed: Seed = 0,
+    device: Device = "auto",
+    version: Version = None,
+) -> None:
+    """Teach a board model what your sound wood looks like, so that it reports anything else as unknown."""
+    from model_training.shipped import SOUND_WEIGHTS
+    from timberwatch import sound_training
 
+    plan = sound_training.Plan(_start(SOUND_WEIGHTS, weights, from_scratch), steps, false_alarms / 100, seed, version)
+    sound_training.train_sound(plan, folder, labelled, model, out, device)
+
+
+def _start(shipped: Path, weights: Path | None, from_scratch: bool) -> Path | None:
     if weights and from_scratch:
         raise SetupError("give --weights or --from-scratch, not both")
-    return None if from_scratch else weights or WEIGHTS[subject]
+    return None if from_scratch else weights or shipped
 
 
 @train.command("judge")

@@ -9,8 +9,9 @@ from edge_node.vision import view
 from edge_node.vision.defects import DefectFinder, Spot
 from edge_node.vision.known import Known
 from edge_node.vision.layout import LINE_SCAN_FRAME, Layout, lay_out
-from edge_node.vision.model import Model
+from edge_node.vision.model import Model, SoundModel
 from edge_node.vision.presenting import Presented, present
+from edge_node.vision.sound import UnknownFinder
 from edge_node.vision.survey import Survey
 from protocol.vocabulary import Finding, Kind, Look, Unusable
 
@@ -30,8 +31,10 @@ class Reading(NamedTuple):
 
 
 class BoardInspector:
-    def __init__(self, model: Model, threshold: float) -> None:
-        self._model, self._find = model.description, DefectFinder(model, threshold)
+    def __init__(self, model: Model, threshold: float, sound: SoundModel | None) -> None:
+        self._model, self._threshold = model.description, threshold
+        self._find = DefectFinder(model, min(threshold, self._model.threshold))
+        self._unknowns = sound and UnknownFinder(sound)
 
     def __call__(self, pixels: Pixels, blank: Look, known: Known) -> tuple[Look, ...]:
         if min(pixels.shape[:2]) < view.LEAST_SIDE_PX:
@@ -66,20 +69,20 @@ class BoardInspector:
             # The network is surest of defects that lie as it learned them.
             turned = self._read(other, known, expected + other.square_odds(known) > 0)
             if self._surest(turned) > self._surest(reading) and not view.judge_board(other, turned.shown):
-                return replace(blank, board=other.board, findings=_findings(turned, blank)), 0
+                return replace(blank, board=other.board, findings=self._findings(turned, blank)), 0
         if not known.scale:
             knots = self._knots_say(reading, square)
             odds = knots + (layout.square_odds(known) if knots > 0 else odds)
             if (expected + odds > 0) != square:
                 reading = self._read(layout, known, not square)
-        return replace(blank, board=layout.board, findings=_findings(reading, blank)), odds * (not known.scale)
+        return replace(blank, board=layout.board, findings=self._findings(reading, blank)), odds * (not known.scale)
 
     def _read(self, layout: Layout, known: Known, square: bool) -> Reading:
         shown = present(layout, self._model, known, square)
         return Reading(layout, shown, self._find(shown.pixels))
 
     def _sure(self, reading: Reading) -> list[Spot]:
-        """Whatever is reported, the geometry rests on these."""
+        """Whatever is reported, the geometry rests on these, and they explain what is not sound wood."""
         return [spot for spot in reading.spots if spot.confidence >= self._model.threshold]
 
     def _surest(self, reading: Reading) -> float:
@@ -94,12 +97,13 @@ class BoardInspector:
                 odds += min(max(KNOT_WEIGHT * tallness, -SUREST_KNOT), SUREST_KNOT)
         return min(max(odds, -SUREST_KNOTS), SUREST_KNOTS)
 
-
-def _findings(reading: Reading, blank: Look) -> tuple[Finding, ...]:
-    layout = reading.layout
-    piece, slack = layout.piece.transposed(not layout.upright), SLACK * layout.piece.width
-    return tuple(
-        found
-        for found in reading.shown.window.placed(reading.spots, blank.frame)
-        if piece.holds(found.box.left + found.box.width / 2, found.box.top + found.box.height / 2, slack)
-    )
+    def _findings(self, reading: Reading, blank: Look) -> tuple[Finding, ...]:
+        layout = reading.layout
+        piece, slack = layout.piece.transposed(not layout.upright), SLACK * layout.piece.width
+        unknown = self._unknowns(reading.shown, self._sure(reading)) if self._unknowns else []
+        spots = [spot for spot in reading.spots + unknown if spot.confidence >= round(self._threshold, 3)]
+        return tuple(
+            found
+            for found in reading.shown.window.placed(spots, blank.frame)
+            if piece.holds(found.box.left + found.box.width / 2, found.box.top + found.box.height / 2, slack)
+        )

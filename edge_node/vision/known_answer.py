@@ -25,6 +25,7 @@ def known_answer(path: Path, task: str) -> list[float]:
         networks = [
             model.interpreter(SIDE, SIDE),
             *([Interpreter(model_content=model.reviewer)] if model.reviewer else []),
+            *([sound.interpreter(SIDE, SIDE)] if (sound := model.sound) else []),
         ]
     with trial_run(path):
         return [value for network in networks for value in answer_of(network)]

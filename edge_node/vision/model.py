@@ -21,6 +21,7 @@ from protocol.vocabulary import Kind, Subject
 SHIPPED = Path(__file__).parents[1] / "models"
 METADATA_NAME = b"timberwatch"
 REVIEWER_NAME = b"timberwatch.reviewer"  # a whole LiteRT file inside the detector's
+SOUND_NAME = b"timberwatch.sound"  # and so is the autoencoder of sound wood
 
 SIDE_STEP = 32  # the sides of an input are multiples of the network's deepest stride
 
@@ -43,6 +44,22 @@ class Description(BaseModel, frozen=True):
     )
 
 
+class SoundDescription(BaseModel, frozen=True):
+    format: Literal[1] = Field(default=1, description="Changes whenever the prepared picture does.")
+    threshold: float = Field(ge=0.5, le=1, description="An unknown finding has a confidence above this.")
+
+
+@dataclass(frozen=True)
+class SoundModel:
+    """The autoencoder."""
+
+    description: SoundDescription
+    content: bytes
+
+    def interpreter(self, height: int, width: int) -> Interpreter:
+        return _sized(self.content, height, width)
+
+
 @dataclass(frozen=True)
 class Model:
     description: Description
@@ -60,6 +77,8 @@ class Model:
             model.interpreter(SIDE_STEP, SIDE_STEP)
             if model.reviewer:
                 Interpreter(model_content=model.reviewer).allocate_tensors()
+            if sound := model.sound:
+                sound.interpreter(SIDE_STEP, SIDE_STEP)
         return model
 
     @property
@@ -67,24 +86,37 @@ class Model:
         """The second network, which a board model may have. Empty if there is none."""
         return metadata(self.content, REVIEWER_NAME)
 
-    def interpreter(self, height: int, width: int) -> Interpreter:
-        """The network, ready to run on one thread at this input size.
+    @property
+    def sound(self) -> SoundModel | None:
+        """The autoencoder, which a board model may have."""
+        if not (content := metadata(self.content, SOUND_NAME)):
+            return None
+        Interpreter(model_content=content)  # verifies the offsets that reading the metadata follows
+        return SoundModel(SoundDescription.model_validate_json(metadata(content)), content)
 
-        It is fully convolutional, so only the constant target sizes of its upsampling steps tie it to
-        one size. XNNPACK needs those constant, so they are rewritten here instead of being inputs.
-        """
-        content = bytearray(self.content)
-        root = schema.Model.GetRootAs(content)
-        graph = root.Subgraphs(0)
-        for operator in map(graph.Operators, range(graph.OperatorsLength())):
-            if root.OperatorCodes(operator.OpcodeIndex()).BuiltinCode() == schema.BuiltinOperator.RESIZE_BILINEAR:
-                stride = self.description.height // graph.Tensors(operator.Outputs(0)).Shape(1)
-                size = root.Buffers(graph.Tensors(operator.Inputs(1)).Buffer()).DataAsNumpy().view(np.int32)
-                size[:] = height // stride, width // stride
-        interpreter = Interpreter(model_content=bytes(content), num_threads=1)
-        interpreter.resize_tensor_input(graph.Inputs(0), input_shape(height, width))
-        interpreter.allocate_tensors()
-        return interpreter
+    def interpreter(self, height: int, width: int) -> Interpreter:
+        return _sized(self.content, height, width)
+
+
+def _sized(file: bytes, height: int, width: int) -> Interpreter:
+    """The network, ready to run on one thread at this input size.
+
+    It is fully convolutional, so only the constant target sizes of its upsampling steps tie it to
+    one size. XNNPACK needs those constant, so they are rewritten here instead of being inputs.
+    """
+    content = bytearray(file)
+    root = schema.Model.GetRootAs(content)
+    graph = root.Subgraphs(0)
+    built_height = graph.Tensors(graph.Inputs(0)).Shape(1) - 2  # less the border
+    for operator in map(graph.Operators, range(graph.OperatorsLength())):
+        if root.OperatorCodes(operator.OpcodeIndex()).BuiltinCode() == schema.BuiltinOperator.RESIZE_BILINEAR:
+            stride = built_height // graph.Tensors(operator.Outputs(0)).Shape(1)
+            size = root.Buffers(graph.Tensors(operator.Inputs(1)).Buffer()).DataAsNumpy().view(np.int32)
+            size[:] = height // stride, width // stride
+    interpreter = Interpreter(model_content=bytes(content), num_threads=1)
+    interpreter.resize_tensor_input(graph.Inputs(0), input_shape(height, width))
+    interpreter.allocate_tensors()
+    return interpreter
 
 
 def input_shape(height: int, width: int) -> list[int]:

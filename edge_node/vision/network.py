@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_node.picture import Pixels
-from edge_node.vision.model import SIDE_STEP, Model, input_shape
+from edge_node.vision.model import SIDE_STEP, Model, SoundModel, input_shape
 
 PIXELS_AT_ONCE = 500_000  # the network needs about 60 bytes of working memory for each
 PIXELS_KEPT = 620_000  # an overview of a pile, and the small looks that go with it
@@ -34,8 +34,9 @@ class Map:
 class Network:
     """Not for sharing between threads."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model | SoundModel, step: int = SIDE_STEP, border: int = 0) -> None:
+        """`step` is its deepest stride, and `border` the value that it takes to lie round a picture."""
+        self._model, self._step, self._border = model, step, border
         self._runners: dict[tuple[int, int], Any] = {}
         outputs = self._sized(SIDE_STEP, SIDE_STEP).get_output_details()
         self._quantization = {name: output["quantization"] for name, output in outputs.items()}
@@ -51,15 +52,15 @@ class Network:
         return self._runners[height, width]
 
     def __call__(self, pixels: Pixels) -> dict[str, Map]:
-        """For sides that are multiples of SIDE_STEP. Tiles are joined before they are read, so leave no seams."""
+        """For sides that are multiples of its step. Tiles are joined before they are read, so leave no seams."""
         height, width = pixels.shape[:2]
         longest = max(height, width) if height * width <= PIXELS_AT_ONCE else TILE_SIDE
         maps: dict[str, Map] = {}
-        for rows, first_row in _tiles(height, longest):
-            for columns, first_column in _tiles(width, longest):
+        for rows, first_row in _tiles(height, longest, self._step):
+            for columns, first_column in _tiles(width, longest, self._step):
                 tile = pixels[rows, columns]
                 run = self._sized(*tile.shape[:2])
-                for name, (cells,) in run(picture=_as_input(tile)).items():
+                for name, (cells,) in run(picture=_as_input(tile, self._border)).items():
                     stride = len(tile) // len(cells)
                     if tile.shape == pixels.shape:
                         maps[name] = Map(cells, stride, *self._quantization[name])
@@ -73,8 +74,8 @@ class Network:
         return maps
 
 
-def _as_input(pixels: Pixels) -> NDArray[np.int8]:
-    framed = np.asarray(cv2.copyMakeBorder(pixels, 1, 1, 1, 1, cv2.BORDER_CONSTANT), np.uint8)
+def _as_input(pixels: Pixels, border: int) -> NDArray[np.int8]:
+    framed = np.asarray(cv2.copyMakeBorder(pixels, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=[border] * 3), np.uint8)
     framed ^= 0x80
     return framed.view(np.int8).reshape(input_shape(*pixels.shape[:2]))
 
@@ -83,11 +84,11 @@ def _cells(pixels: slice, stride: int) -> slice:
     return slice(pixels.start // stride, pixels.stop // stride)
 
 
-def _tiles(length: int, longest: int) -> Iterator[tuple[slice, int]]:
+def _tiles(length: int, longest: int, step: int) -> Iterator[tuple[slice, int]]:
     """Equal tiles over one axis, each with the offset from which it overrules the tile before it."""
     overlap = 2 * TILE_MARGIN
     count = 1 if length <= longest else ceil((length - overlap) / (longest - overlap))
-    side = ceil((length + (count - 1) * overlap) / count / SIDE_STEP) * SIDE_STEP
+    side = ceil((length + (count - 1) * overlap) / count / step) * step
     for index in range(count):
         start = min(index * (side - overlap), length - side)
         yield slice(start, start + side), TILE_MARGIN if index else 0

@@ -16,13 +16,15 @@ LEAST_CONFIDENCE = 0.003  # the int8 scores end just below this
 class Pipeline:
     """Not for sharing between threads."""
 
-    def __init__(self, model: Model, min_confidence: float | None = None, judge: Judge | None = None) -> None:
-        """A pile's ends go to `judge`, or else to the shipped one."""
+    def __init__(
+        self, model: Model, min_confidence: float | None = None, judge: Judge | None = None, unknowns: bool = True
+    ) -> None:
+        """A pile's ends go to `judge`, or else to the shipped one. So too, a board's autoencoder is its model's own."""
         self._model = model.description
         wanted = self._model.threshold if min_confidence is None else min_confidence
         threshold = min(max(wanted, LEAST_CONFIDENCE), 1 - LEAST_CONFIDENCE)
         self._inspect = (
-            BoardInspector(model, threshold)
+            BoardInspector(model, threshold, (model.sound or Model.load(Subject.BOARD).sound) if unknowns else None)
             if self._model.subject is Subject.BOARD
             else PileInspector(model, threshold, judge or Judge.load())
         )

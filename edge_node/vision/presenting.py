@@ -34,6 +34,7 @@ class Presented:
     plain: Pixels  # the same, in its own light and with its own background
     face: Box  # a part of both that is all wood
     light: Light
+    corners: list[Point]  # of the board, in both
 
 
 def presented(pixels: Pixels, description: Description, known: Known | None = None) -> list[Presented]:
@@ -56,9 +57,8 @@ def present(layout: Layout, description: Description, known: Known, square: bool
     if window.enlarged > ENLARGED:  # the network knows a crack or a knot's rim by its sharpness
         softer = cv2.blur(seen, (round(3 * window.enlarged) | 1, 1))
         seen = np.asarray(cv2.addWeighted(seen, 1 + SHARPENING, softer, -SHARPENING, 0), np.uint8)
-    return Presented(
-        layout.board, seen if layout.alone else _on_belt(seen, corners, layout.piece), window, plain, face, light
-    )
+    seen = seen if layout.alone else _on_belt(seen, corners, layout.piece)
+    return Presented(layout.board, seen, window, plain, face, light, corners)
 
 
 def _scales(layout: Layout, description: Description, known: Known, square: bool) -> tuple[float, float]:

@@ -49,7 +49,9 @@ class Examiner:
         if shapes and self._subject is Subject.BOARD:
             (self._faint_cut,) = set(get_args(Cut)) - {self._cut}
         recut = replace(model, description=model.description.model_copy(update={"outline_cut": self._faint_cut}))
-        self._faintly, self._as_it_is = Pipeline(recut, min(threshold, RANKED_FROM)), Pipeline(model, threshold)
+        # No label says whether an unknown finding is right.
+        self._faintly = Pipeline(recut, min(threshold, RANKED_FROM), unknowns=False)
+        self._as_it_is = Pipeline(model, threshold, unknowns=False)
 
     def __call__(self, truth: Labelled) -> Examined:
         try:

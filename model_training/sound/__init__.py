@@ -1,0 +1,1 @@
+"""Teaches the autoencoder what sound wood looks like."""

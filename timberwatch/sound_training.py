@@ -1,0 +1,113 @@
+"""`train sound`."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from edge_node import picture
+from edge_node.sources.folder import files_in
+from edge_node.vision.model import Model, without_native_messages
+from edge_node.vision.pipeline import Pipeline
+from edge_node.vision.sound import Wood
+from model_training.folders.read import read_folder
+from model_training.labelled import Labelled
+from model_training.sound.gathering import MOST_PICTURES, MOST_PIXELS, Gatherer, file_of, spread
+from protocol.errors import InputError, SetupError
+from protocol.vocabulary import Subject
+from timberwatch.console import say, with_progress
+from timberwatch.detector_training import Terminal
+from timberwatch.exporting import check_writable, train_extra, write
+
+type Source = Path | Labelled
+
+RATE, FINE_TUNING_RATE = 0.012, 0.004
+DEAF = 0.995  # a threshold that few marks reach
+
+
+@dataclass(frozen=True)
+class Plan:
+    start: Path | None  # float weights
+    steps: int
+    false_alarms: float  # a share of pictures
+    seed: int
+    version: int | None
+
+
+def train_sound(plan: Plan, folder: Path, labelled: bool, board_file: Path | None, out: Path, device: str) -> None:
+    check_writable(out)
+    check_writable(weights_file := out.with_suffix(".sound.safetensors"))
+    if not folder.is_dir():
+        raise SetupError(f"{folder}: there is no such folder")
+    board = Model.load(Subject.BOARD, board_file)
+    with train_extra("train"):
+        from model_training.sound.threshold import alarm, hold_out, threshold_for, with_autoencoder
+    sources: Sequence[Source] = read_folder(folder, Subject.BOARD) if labelled else list(files_in(folder))
+    learnt, held_out = hold_out(sources, plan.false_alarms)
+    unreadable: list[str] = []
+    woods = _woods(Gatherer(board), learnt, unreadable)
+    say(f"Learning from {len(woods)} boards, and holding out the last {len(held_out)} pictures to set the threshold.")
+    weights, autoencoder = _taught(plan, woods, device)
+
+    inspect = Pipeline(with_autoencoder(board, autoencoder, 0.5))
+    looks = _each(
+        lambda source: [inspect(picture.load(file_of(source)))], held_out, unreadable, "Setting the threshold"
+    )
+    alarms = [alarm(look) for look in looks if not look.unusable]
+    threshold = threshold_for(alarms, plan.false_alarms)
+    if threshold > DEAF:
+        raise SetupError(
+            f"over {100 * plan.false_alarms:g}% of the pictures from {file_of(held_out[0]).name} on show plain marks, "
+            "and a threshold above those would find nothing; take out the marked boards, or raise --false-alarms"
+        )
+    description = board.description.model_copy(update={"version": plan.version or board.description.version + 1})
+    write(out, with_autoencoder(Model(description, board.content), autoencoder, threshold).content)
+    write(weights_file, weights)
+    alarmed = sum(each > threshold for each in alarms)
+    print(f"Threshold {threshold:g}: {alarmed} of the {len(alarms)} pictures held out have an unknown finding.")
+    if unreadable:
+        raise InputError("\n".join(unreadable))
+
+
+def _woods(gather: Gatherer, sources: Sequence[Source], unreadable: list[str]) -> list[Wood]:
+    woods, pixels = [], 0
+    for wood in _each(gather, spread(sources, MOST_PICTURES), unreadable, "Finding the sound wood"):
+        woods.append(wood)
+        if (pixels := pixels + wood.face.size) > MOST_PIXELS:
+            break
+    if not woods:
+        raise SetupError("\n".join(["none of these pictures shows a board that can be judged", *unreadable[:3]]))
+    return woods
+
+
+def _each[T](
+    work: Callable[[Source], Iterable[T]], sources: Sequence[Source], unreadable: list[str], description: str
+) -> Iterator[T]:
+    for source in with_progress(iter(sources), len(sources), description):
+        try:
+            yield from work(source)
+        except InputError as error:
+            unreadable.append(f"{file_of(source)}: {error}")
+
+
+def _taught(plan: Plan, woods: Sequence[Wood], device_name: str) -> tuple[bytes, bytes]:
+    """Its float weights, and its int8 file."""
+    with train_extra("train"):
+        import torch
+
+        from model_training.learning.descent import Descent, Schedule
+        from model_training.learning.device import choose_device
+        from model_training.sound.export import export
+        from model_training.sound.lessons import loss
+        from model_training.sound.network import Autoencoder
+    torch.manual_seed(plan.seed)
+    torch.set_num_threads(1)  # a step is too little work to share
+    network, device = Autoencoder.load(plan.start) if plan.start else Autoencoder(), choose_device(device_name)
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    schedule = Schedule(plan.steps, FINE_TUNING_RATE if plan.start else RATE, (plan.seed,), bool(plan.start))
+    with TemporaryDirectory() as scratch:
+        losses = Descent(network, schedule, Path(scratch) / "sound").steps(partial(loss, network, woods, device))
+        Terminal.descent(losses, 0, plan.steps, "Autoencoder")
+    with without_native_messages():
+        return network.content(), export(network, woods).content

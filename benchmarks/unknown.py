@@ -60,7 +60,7 @@ def mark_figures(
     for number, frame in enumerate(frames):
         look = inspect(pixels := species(picture.load(frame.picture)))
         counts["unmarked"].update(of=1, unknown=int(any(found.kind is Kind.UNKNOWN for found in look.findings)))
-        if look.unusable:
+        if not look.board:
             continue
         left, top, width, height = look.board.box
         face = Box(left + EDGE_PX, top + EDGE_PX, width - 2 * EDGE_PX, height - 2 * EDGE_PX)

@@ -30,7 +30,7 @@ _PER_M3 = re.compile(rf"{MONEY}((/|per|每)?(m\^?3|cbm|cubicmet(re|er)s?|立方�
 
 # The point of "kr.85" and the 3 of "m3" belong to the unit.
 _DIGITS = r"[-+]?(?:(?<![^\W\d])[.,])?\d(?:[\d.,' ]*\d)?(?:e[-+]?\d+)?"
-_QUANTITY = re.compile(rf"(\D*?)({_DIGITS})(?:[.,]-+)?((?:\D|(?<=[m^])3)*)")
+_QUANTITY = re.compile(rf"(\D*?)({_DIGITS})(?:[.,]-+)?((?:\D|(?<=[m^])[23])*)")
 _NUMBER = {
     mark: re.compile(rf"[-+]?(\d*|[1-9]\d{{0,2}}(([{group}' ]\d\d)*[{group}' ]\d{{3}})+)([{mark}]\d+)?(e[-+]?\d+)?")
     for mark, group in (".,", ",.")
@@ -76,7 +76,7 @@ def read_yes_no(cell: Cell) -> bool:
     return plain(cell) in _YES
 
 
-def _numbers(cell: Cell) -> tuple[dict[str, float], str]:
+def readings_of(cell: Cell) -> tuple[dict[str, float], str]:
     """The value under each decimal mark that could be meant, and the text around it."""
     match = _QUANTITY.fullmatch(plain(cell))
     if not match:
@@ -88,19 +88,19 @@ def _numbers(cell: Cell) -> tuple[dict[str, float], str]:
 
 
 def _quantity(cell: Cell) -> tuple[dict[str, float], str]:
-    values, unit = _numbers(cell)
+    values, unit = readings_of(cell)
     if not values:
         raise ValueError("is not a number")
     return values, unit
 
 
 def unit_of(cell: Cell) -> str:
-    return _numbers(cell)[1]
+    return readings_of(cell)[1]
 
 
 def decimal_marks(cells: Iterable[Cell]) -> set[str]:
     """The marks that these cells prove to be in use."""
-    readings = (_numbers(cell)[0] for cell in cells if not isinstance(cell, Number))
+    readings = (readings_of(cell)[0] for cell in cells if not isinstance(cell, Number))
     return {mark for values in readings if len(values) == 1 for mark in values}
 
 

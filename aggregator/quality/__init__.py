@@ -1,0 +1,1 @@
+"""Quality from physical properties: a BP network, beside a linear fit and a weighted average."""

@@ -28,7 +28,7 @@ def print_model(model: Model, own: Prediction | None) -> None:
         sizes = f"{validation.search[0].hidden_size} to {validation.search[-1].hidden_size}"
         print(f"Hidden size: {validation.hidden_size}, the best of {sizes}. Predicts with: {WORDS[model.method]}.")
         print(f"The 90% intervals held {validation.interval_coverage:.1%} of the pieces that were set aside.")
-    for note in model.notes:
+    for note in (*model.warnings, *model.notes):
         say(f"note: {note}")
 
 
@@ -43,7 +43,7 @@ def print_prediction(made: Prediction, with_pieces: bool) -> None:
         f"Pieces: {whole.pieces:,}. Outside what was seen: {whole.outside:,}. "
         f"Lacking an input: {whole.incomplete:,}. Without a value: {whole.without_value:,}."
     )
-    for note in whole.notes:
+    for note in (*whole.warnings, *whole.notes):
         say(f"note: {note}")
 
 

@@ -113,14 +113,15 @@ def _split(heading: str) -> tuple[str, str]:
         for part in match[1], *re.split("[,;]", match[1]):
             if unit := unit_named(part):
                 return heading.replace(part, "", 1) if part != match[1] else heading.replace(match[0], ""), unit.name
+    if strange := next((match for match in _BRACKETED.finditer(heading) if "/" in match[1]), None):
+        return heading.replace(strange[0], ""), shown(strange[1])  # It agrees only with the same spelling.
     for start in (match.start() for match in _WORD_START.finditer(heading) if match.start()):
         name = re.sub(r"[ _]in[ _]$", "", heading[:start])
         # Neither f_m nor 成分 ends in a unit.
         is_apart = not re.fullmatch(f"{_CHINESE}{{2}}", heading[start - 1 : start + 1]) or _property(name)
         if is_apart and len(squashed(name)) > 1 and (unit := unit_named(heading[start:])):
             return name, unit.name
-    strange = next((match for match in _BRACKETED.finditer(heading) if "/" in match[1]), None)
-    return (heading.replace(strange[0], ""), shown(strange[1])) if strange else (heading, "")
+    return heading, ""
 
 
 @lru_cache(4096)

@@ -19,6 +19,7 @@ class Unit(NamedTuple):
 _UNITS = {
     "mpa|nmm2|mnm2|兆帕": Unit("MPa", "stress", 1),
     "gpa|knmm2|吉帕": Unit("GPa", "stress", 1000),
+    "kncm2": Unit("kN/cm²", "stress", 10),
     "kpa|knm2|千帕": Unit("kPa", "stress", 1e-3),
     "pa|nm2|帕": Unit("Pa", "stress", 1e-6),
     "psi|lbf?in2": Unit("psi", "stress", 0.006894757),

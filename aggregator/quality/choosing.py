@@ -42,6 +42,9 @@ def choose(content: bytes, wanted: Wanted) -> Chosen:
     parts = [part for name in wanted.inputs for part in _COMMA.split(name)]
     table = read_property_table(content, [*wanted.inputs, *parts, wanted.target or ""])
     aim = _target(table, wanted)
+    if aim is not None and not wanted.target and aim not in table.numeric():
+        cause = "does not hold numbers: name another target, or ask for the weighted average"
+        raise InputError(f'"{table.headings[aim].name}" {cause}')
     target = None if aim is None else table.measured([aim])[0]
     if target and not _varies(target):
         raise InputError(f'"{target.heading.name}" is the same for every piece, so nothing can be learnt from it')

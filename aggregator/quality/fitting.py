@@ -58,7 +58,7 @@ def _averaging(chosen: Chosen, name: str) -> Model:
     averages = weighted_average(values, inputs)
     if not len(averages := averages[np.isfinite(averages)]):
         raise InputError("no piece has enough of the properties for a weighted average")
-    notes = [NO_TARGET]
+    notes = []
     for each in inputs:
         if each.property is Property.WORK_TO_MAXIMUM_LOAD:
             notes.append(f'"{each.name}" stands in for impact toughness.')
@@ -71,6 +71,7 @@ def _averaging(chosen: Chosen, name: str) -> Model:
         target=None,
         inputs=inputs,
         cross_validation=None,
+        warnings=[NO_TARGET],
         notes=notes + chosen.notes,
         averages=_sample(np.sort(averages)),
     )
@@ -91,7 +92,7 @@ def _learnt(chosen: Chosen, column: Measurements, name: str, trainer: Callable[[
     held_out = {Method.NETWORK: np.array(trained.held_out), **_plain_alternatives(chosen, values, measured, folds)}
     errors = {method: statistics.errors_of(predicted, measured) for method, predicted in held_out.items()}
     method = min(Method.NETWORK, Method.LINEAR, key=lambda it: errors[it].mean_relative_error or errors[it].rms_error)
-    notes = _doubts(method, errors[method].r, target, measured)
+    notes = []
     if left_out := [row.number for row, whole in zip(chosen.table.rows, is_whole, strict=True) if not whole]:
         notes.append(
             f"Pieces that lack an input or the target are left out: {len(left_out)}, in rows {spans(left_out)}."
@@ -111,6 +112,7 @@ def _learnt(chosen: Chosen, column: Measurements, name: str, trainer: Callable[[
             search=trained.search,
             interval_coverage=statistics.coverage_of(held_out[method], measured, folds),
         ),
+        warnings=_warnings(method, errors[method].r, target, measured),
         notes=notes + chosen.notes,
         learnt=Learnt(
             network=trained.network,
@@ -146,7 +148,7 @@ def _plain_alternatives(chosen: Chosen, values: Array, measured: Array, folds: F
     return {Method.LINEAR: linear, Method.WEIGHTED_AVERAGE: average}
 
 
-def _doubts(method: Method, r: float, target: Quantity, measured: Array) -> list[str]:
+def _warnings(method: Method, r: float, target: Quantity, measured: Array) -> list[str]:
     notes = []
     if method is Method.LINEAR:
         notes.append("The linear fit has the smaller error here, so it makes the predictions.")

@@ -21,6 +21,7 @@ Array = NDArray[np.float64]
 Real = Annotated[float, Field(ge=-1e60, le=1e60)]  # so that nothing overflows
 Size = Annotated[float, Field(ge=0, le=1e60)]
 Text = Annotated[str, Field(max_length=LONGEST_NAME)]
+Sentences = Annotated[list[Annotated[str, Field(max_length=25_000)]], Field(max_length=100)]
 PerInput = Annotated[list[Real], Field(min_length=1, max_length=MAX_INPUTS)]
 PerUnit = Annotated[list[Real], Field(min_length=1, max_length=MAX_HIDDEN)]
 Points = Annotated[list[Real], Field(min_length=1, max_length=MAX_POINTS)]
@@ -142,7 +143,8 @@ class Description(Data):
     target: Quantity | None = Field(description="Without one, it gives the weighted average.")
     inputs: list[QualityInput] = Field(min_length=1, max_length=MAX_INPUTS)
     cross_validation: CrossValidation | None
-    notes: list[Annotated[str, Field(max_length=25_000)]] = Field(max_length=100)
+    warnings: Sentences = Field(description="What to know before relying on its values.")
+    notes: Sentences = Field(description="How the file was read.")
 
 
 class Learnt(Data):

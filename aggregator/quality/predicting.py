@@ -12,7 +12,7 @@ from aggregator.importing.property_table import PropertyTable, read_property_tab
 from aggregator.importing.units import factor
 from aggregator.quality.average import weighted_average
 from aggregator.quality.choosing import Chosen, Wanted, choose, reading_notes
-from aggregator.quality.fitting import NO_TARGET, fit
+from aggregator.quality.fitting import fit
 from aggregator.quality.model import Array, Method, Model, QualityInput
 from protocol.errors import InputError
 
@@ -43,7 +43,8 @@ class Outcome(BaseModel):
     mean: float | None
     lowest: float | None
     highest: float | None
-    notes: list[str]
+    warnings: list[str] = Field(description="The model's.")
+    notes: list[str] = Field(description="How the file was read.")
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Prediction:
 def predict(model: Model, content: bytes, name: str) -> Prediction:
     table = read_property_table(content, [each.name for each in model.inputs])
     columns = table.measured([_column_for(table, each) for each in model.inputs])
-    notes = [NO_TARGET] * (not model.target) + reading_notes(table, columns)
+    notes = reading_notes(table, columns)
     values = [_converted(column, each, notes) for column, each in zip(columns, model.inputs, strict=True)]
     return _predicted(model, table, np.column_stack(values), shown(name), notes)
 
@@ -137,6 +138,7 @@ def _predicted(model: Model, table: PropertyTable, values: Array, name: str, not
         mean=_rounded(sum(known) / len(known)) if known else None,
         lowest=min(known, default=None),
         highest=max(known, default=None),
+        warnings=model.warnings,
         notes=notes,
     )
     return Prediction(outcome, pieces)

@@ -11,6 +11,7 @@ from aggregator.quality.predicting import Outcome, Piece, Prediction
 from aggregator.store import lots as lot_records
 from aggregator.store.names import NotFound
 from aggregator.store.tables import lots, quality_models, quality_results
+from aggregator.yard.lots import LotSelection, list_lots
 from aggregator.yard.paging import Page, page_of, sliced, to_time
 
 
@@ -61,6 +62,17 @@ def list_models(db: Connection, limit: int, cursor: str | None = None) -> Page[Q
     return page_of(found, limit, db.scalar(select(func.count()).select_from(quality_models)) or 0, lambda it: it.id)
 
 
+def model_names(db: Connection, limit: int) -> list[tuple[int, str, str | None]]:
+    """The newest, each with its id and its target."""
+    name, target = quality_models.c.content["name"], quality_models.c.content["target", "name"]
+    query = select(quality_models.c.id, name.as_string(), target.as_string())
+    return [tuple(row) for row in db.execute(query.order_by(quality_models.c.id.desc()).limit(limit))]
+
+
+def lot_names(db: Connection, limit: int) -> dict[int, str | None]:
+    return {lot.id: lot.name for lot in list_lots(db, LotSelection(), limit).items}
+
+
 def remove_model(db: Connection, model_id: int) -> None:
     _model_row(db, model_id)
     db.execute(quality_models.delete().where(quality_models.c.id == model_id))
@@ -72,6 +84,8 @@ def remove_model(db: Connection, model_id: int) -> None:
 def add_result(db: Connection, made: Prediction, model_id: int | None, lot_id: int | None, now_ms: int) -> int:
     if lot_id is not None:
         lot_records.row_of(db, lot_id)
+    if not db.scalar(select(quality_models.c.id).where(quality_models.c.id == model_id)):
+        model_id = None  # it was deleted meanwhile
     summary = made.outcome.model_dump(mode="json") | {"model": model_id}
     pieces = [vars(piece) for piece in made.pieces]
     new = quality_results.insert().values(lot_id=lot_id, created_ms=now_ms, summary=summary, pieces=pieces)

@@ -11,6 +11,7 @@ from aggregator.store import lots as lot_records
 from aggregator.store.tables import board_counts, lines, piles
 from aggregator.web import line_api as api
 from aggregator.web.pages.desk import ROWS, AtDesk, Desk, filters_of, pages_by_role
+from aggregator.web.pages.quality import models_on_offer, results_of
 from aggregator.web.routing import MAX_LIMIT, Id
 from aggregator.yard.boards import Board
 from aggregator.yard.paging import to_ms
@@ -35,6 +36,7 @@ def outcome_of(desk: Desk, lot_id: int) -> dict[str, object]:
         "lot": api.get_lot(desk.db, lot_id),
         "downgrades": api.list_downgrades(desk.db, api.DowngradeQuery(lot=lot_id)),
         "shifts": api.list_shifts(desk.db, desk.query(api.ShiftQuery, "cursor", lot=lot_id, limit=ROWS)),
+        **results_of(desk, lot=lot_id),
     }
 
 
@@ -98,6 +100,7 @@ def lot(desk: AtDesk, lot_id: Id) -> Response:
     return desk.render(
         "line/lot.html",
         **outcome_of(desk, lot_id),
+        **models_on_offer(desk),
         lot_rules=lot_records.rules_of(desk.db, lot_id),
         pile_names=desk.names(piles),
         **desk.rules_on_offer(),

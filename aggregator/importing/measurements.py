@@ -55,25 +55,29 @@ def measurements_in(rows: Sequence[Row], index: int, heading: Heading, faults: l
     def fault(row: Row, cause: object) -> None:
         faults.append(fault_at(row.number, index, f'"{shown(row.at(index))[:40]}" under "{heading.name}" {cause}'))
 
+    values = [math.nan] * len(rows)
     read: dict[int, tuple[dict[str, float], str]] = {}
     for at, row in enumerate(rows):
-        try:
-            if reading := _reading(row.at(index), heading):
-                read[at] = reading
-        except ValueError as error:
-            fault(row, error)
+        if isinstance(cell := row.at(index), str) and _PLAIN.fullmatch(cell):
+            values[at] = float(cell)
+        elif not cells.is_blank(cell):
+            try:
+                read[at] = _reading(cell, heading)
+            except ValueError as error:
+                fault(row, error)
     own_units = list(dict.fromkeys(unit for _, unit in read.values() if unit))
     unit = heading.unit or next(iter(own_units), "")
+    if not heading.unit and len(own_units) > 1:
+        for at, row in enumerate(rows):
+            if not math.isnan(values[at]) or (at in read and not read[at][1]):
+                fault(row, "has no unit, and the others in its column have several: add one")
     in_doubt = {at: each for at, (each, _) in read.items() if len(set(each.values())) > 1}
     mark = _decimal_mark(rows, index, heading, unit, list(in_doubt.values())) if in_doubt else "."
-    values = [math.nan] * len(rows)
     for at, (readings, own) in read.items():
         value = readings.get(mark or ".", next(iter(readings.values())))
         if at in in_doubt and not mark:
             low, high = sorted(readings.values())
             fault(rows[at], f"could mean {low:g} or {high:g}: write it without a thousands mark, or with two decimals")
-        elif not own and not heading.unit and len(own_units) > 1:
-            fault(rows[at], "has no unit, and the others in its column have several: add one")
         elif (times := factor(own or unit, unit)) is None:
             fault(rows[at], f"cannot be turned into {unit}")
         elif abs(value * times) > LARGEST:
@@ -86,12 +90,8 @@ def measurements_in(rows: Sequence[Row], index: int, heading: Heading, faults: l
     return Measurements(heading, values, unit or assumed, bool(assumed))
 
 
-def _reading(cell: Cell, heading: Heading) -> tuple[dict[str, float], str] | None:
+def _reading(cell: Cell, heading: Heading) -> tuple[dict[str, float], str]:
     """Its value under each decimal mark that could be meant, and its own unit."""
-    if isinstance(cell, str) and _PLAIN.fullmatch(cell):
-        return {".": float(cell)}, ""
-    if cells.is_blank(cell):
-        return None
     cells.check_calculated(cell)
     cells.read_text(cell)  # refuses a date, which a spreadsheet makes of 2-3
     readings, text = cells.readings_of(cell)
@@ -111,7 +111,8 @@ def _decimal_mark(
 ) -> str | None:
     """The column's other cells decide; failing that, what wood can have; failing that, the other columns."""
     own = [row.at(index) for row in rows if not cells.is_blank(row.at(index))]
-    if marks := cells.decimal_marks(own):
+    typed = (cell for cell in own if "." in str(cell) or "," in str(cell))
+    if marks := cells.decimal_marks(typed):
         return marks.pop() if len(marks) == 1 else None
     if heading.property and (usual := KNOWN[heading.property].usual):
         sizes = {mark: median(each[mark] for each in in_doubt) for mark in ".,"}

@@ -54,7 +54,7 @@ KNOWN = {
     ),
     Property.WORK_TO_MAXIMUM_LOAD: Known("worktomax(imum)?load|wml|最大[载荷]{2}功", ("energy per volume",)),
     Property.DURABILITY: Known(
-        "(natural)?durability(rating)?|(decay|rot)resistance|(天然|自然)?耐[久腐]性?能?",
+        "(natural)?durability(rating|(class)?en350)?|(decay|rot)resistance|(天然|自然)?耐[久腐]性?能?",
         ("class", "score", "time", "share"),
     ),
     Property.DENSITY: Known(
@@ -69,12 +69,14 @@ KNOWN = {
         ("length", "share"),
     ),
     Property.QUALITY: Known(
-        "(wood|timber|overall)?quality(value|index|rating)?|target|(木材)?(综合)?(质量|品质|材质)(评价|评估)?(值|指数)?"
+        "(wood|timber|overall)?quality(value|index|rating|grade)?|target|(木材)?(综合)?(质量|品质|材质)(评价|评估)?(值|指数)?"
         "|综合(评分|得分|评价值?)",
         ("class", "score", "share"),
     ),
 }
-_AROUND = "(?:mean|average|avg|平均)?(?:{})(?:mean|avg|值)?(?:(?:at)?1[25]%?(?:mc)?)?"
+_AROUND = "(?:mean|average|avg|平均)?(?:{})(?:mo[er]|e|mean|avg|值)?(?:(?:at)?1[25]%?(?:mc)?)?"
+_ONLY_WITH_A_UNIT = {"e": Property.STIFFNESS, "knot": Property.LARGEST_KNOT, "节子": Property.LARGEST_KNOT}
+_MORE_IS_BETTER = re.compile(r"5\W*(is|为)?\W*(best|highest|最[好高])|(higher|more)\W*(is)?\W*better|越[大高]越好")
 # Across the grain, a ratio of two moduli, or the scatter of a property: none is the property itself.
 _ANOTHER = re.compile(r"cross|perp|横纹|⊥|(tang|radial).*/|\b(sd|cv|cov|std|stdev)\b|标准差|变异")
 _BRACKETED = re.compile(r"[(\[【]([^()\[\]【】]*)[)\]】]")
@@ -132,6 +134,10 @@ def heading_of(text: str, below: Sequence[str] = ()) -> Heading:
     if another := [each for each in below if _ANOTHER.search(plain(each))]:
         return Heading(shown(" ".join([text, *another])), squashed(" ".join([name, *another])), None, unit)
     found = None if _ANOTHER.search(name) else _property(_BRACKETED.sub("", name))
+    if unit and not found:
+        found = _ONLY_WITH_A_UNIT.get(squashed(name))
+    if found is Property.DURABILITY and any(_MORE_IS_BETTER.search(plain(each)) for each in (text, *below)):
+        unit = "score"
     if found and (known := unit_named(unit)) and known.dimension not in KNOWN[found].dimensions:
         found = None  # 质量 in grams is a mass
     return Heading(shown(text), squashed(name), found, unit)

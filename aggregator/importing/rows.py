@@ -11,6 +11,7 @@ MAX_ROWS = 20_000
 MAX_COLUMNS = 200
 SAVE_AS = 'save it as "CSV UTF-8" or xlsx'
 _RULED = re.compile(r"|[-=_*~`]{3,}")  # Empty, or a line drawn with the keyboard.
+_UNSEEN = str.maketrans("", "", "\u200b\u200e\u200f\ufeff")  # Pasted text has them, and nobody can see to remove them.
 
 
 class Number(str):
@@ -43,9 +44,8 @@ def numbered(lines: Iterable[Sequence[Cell]]) -> list[Row]:
             continue
         if any(line[MAX_COLUMNS:]):
             raise InputError(f"row {number} has more than {MAX_COLUMNS} columns")
-        # Pasted text brings along zero-width characters, which nobody can see to remove.
         cells = [
-            " ".join(re.sub("[\u200b\u200e\u200f\ufeff]", "", cell).split()) if type(cell) is str else cell
+            " ".join((cell if cell.isascii() else cell.translate(_UNSEEN)).split()) if type(cell) is str else cell
             for cell in line[:MAX_COLUMNS]
         ]
         if not all(_RULED.fullmatch(str(cell)) for cell in cells):

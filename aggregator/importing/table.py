@@ -68,6 +68,6 @@ def _csv(content: bytes, recognise: Recognise) -> list[Row]:
     delimiter = max(delimiters, key=headings)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        return numbered(list(map(unguarded, line)) for line in reader)
+        return numbered([unguarded(cell) if "'" in cell else cell for cell in line] for line in reader)
     except csv.Error:
         raise InputError(f'line {reader.line_num} or one above has a stray quote (") or an overlong cell') from None

@@ -57,6 +57,7 @@ def unit_named(text: str) -> Unit | None:
     """It may have a power of ten before it, as in 10³ MPa or 100 MPa."""
     if re.search("10\\^?[-\u2212]", text := plain(text)):
         return None
+    text = re.sub("^\\W*万", "10^4", text)
     power, zeros, key = re.findall(r"^(?:x?(?:10([2-9])|1(0{1,6})))?(.*)", re.sub(r"[^\w%]|_", "", text))[0]
     unit = next((unit for spelling, unit in _UNITS.items() if re.fullmatch(spelling, key)), None)
     if unit and (tens := int(power or len(zeros))):

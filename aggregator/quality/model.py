@@ -1,5 +1,6 @@
 """A fitted model, as it is saved: plain numbers in JSON."""
 
+from collections.abc import Sized
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
@@ -169,7 +170,7 @@ class Model(Description):
             raise ValueError("its parts do not suit its method")
         if learnt := self.learnt:
             network, cloud = learnt.network, learnt.cloud
-            alike = (
+            alike: tuple[list[Sized], ...] = (
                 [self.inputs, network.hidden_weights, learnt.linear.slopes, cloud.centre, cloud.axes, *cloud.axes],
                 [network.hidden_biases, network.output_weights, *network.hidden_weights],
                 [learnt.measured, *(learnt.predicted.get(method, []) for method in Method)],

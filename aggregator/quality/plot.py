@@ -34,7 +34,7 @@ class _Axis:
         power = 10 ** math.floor(math.log10(span / 6))
         step = next(power * each for each in (1, 2, 5, 10, 20) if power * each >= span / 6)
         first = math.floor(low / step)
-        self.ticks = [step * each for each in range(first, max(math.ceil(high / step), first + 1) + 1)]
+        self.ticks: list[float] = [step * each for each in range(first, max(math.ceil(high / step), first + 1) + 1)]
         self.label, self._start, self._end = label, start, end
 
     def __call__(self, value: float) -> float:
@@ -51,7 +51,7 @@ def panels(model: Model, words: Mapping[str, str] = WORDS) -> list[str]:
     across = _Axis(f"{words['measured']}: {model.target.name[:40]}", every, LEFT, RIGHT)
     up = _Axis(words["predicted"], every, BOTTOM, TOP)
     ideal = f'<path d="M{LEFT} {BOTTOM}L{RIGHT} {TOP}" stroke="{INK}" stroke-dasharray="5 4"/>'
-    look = f'stroke="{MARK}" stroke-width="5" stroke-linecap="round" opacity="{0.35 if len(measured) > 200 else 0.7}"'
+    look = f'stroke="{MARK}" stroke-width="{3 if len(measured) > 200 else 5}" stroke-linecap="round" opacity=".7"'
     drawn = []
     for method, errors in model.cross_validation.errors().items():
         dots = "".join(f"M{across(x)} {up(y)}h.1" for x, y in zip(measured, predicted[method], strict=True))

@@ -35,6 +35,7 @@ benchmark: $(TOOLS) .venv-peer/installed
 	$(BIN)/python -m benchmarks.ingest
 	$(BIN)/python -m benchmarks.aggregator
 	$(BIN)/python -m benchmarks.fusion
+	$(BIN)/python -m benchmarks.quality
 
 constraints: $(TOOLS)
 	$(BIN)/python -m pip freeze --exclude-editable | sed -E 's/\+cpu$$//; /^(cuda-|nvidia-|triton=)/d' > constraints.txt

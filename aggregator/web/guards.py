@@ -11,6 +11,8 @@ from protocol.signing import MAX_MODEL_BYTES
 MAX_BODY_BYTES = 16_000
 LARGER_BODIES = {
     "/api/v1/piles/import": MAX_FILE_BYTES,
+    "/api/v1/quality-models": MAX_FILE_BYTES,
+    "/api/v1/quality-results": MAX_FILE_BYTES,
     "/api/v1/rules": typed_file.MAX_FILE_BYTES,
     "/api/v1/models": MAX_MODEL_BYTES,
 }

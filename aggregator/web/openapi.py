@@ -28,6 +28,7 @@ SUBJECTS = {
     "Piles": ("Their logs and stock, and which to saw first", "piles saw-first assumptions"),
     "Boards": ("Their defects, grades and reviews", "boards"),
     "Lines": ("Lots, yield, grading rules and sorters", "lines lots shifts downgrades rules sorters"),
+    "Quality": ("From measured properties", "quality-models quality-results"),
     "Nodes": ("Health, setup, models and keys", "nodes models rotate gaps quarantine marker"),
     "Availability": ("Of data, nodes and stock", "availability"),
     "Alerts": ("And where they are sent", "alerts recipients"),

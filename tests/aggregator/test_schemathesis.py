@@ -53,6 +53,7 @@ def fill(bench, api):
     api.post("/api/v1/sorters", json={"name": "gate"}).raise_for_status()
     api.post("/api/v1/recipients", json={"url": "json://alerts.invalid/hook"}).raise_for_status()
     api.post("/api/v1/models", content=(SHIPPED / "board.tflite").read_bytes()).raise_for_status()
+    api.post("/api/v1/quality-models", content=b"MOR,MOE\n50,9\n60,11\n").raise_for_status()
     api.post("/api/v1/nodes/camera/snapshot").raise_for_status()
     with bench.database.reading() as db:
         asked = orders_of(db, named(db, "camera").id).snapshot
@@ -78,6 +79,8 @@ def what_exists(api):
         **dict.fromkeys(["query.pile", "body.pile"], ("Spruce",)),
         **dict.fromkeys(["query.grade", "body.grade"], ("1", "Reject")),
         **dict.fromkeys(["path.name_or_version", "query.rules", "query.a", "query.b", "body.rules"], rules),
+        "path.model_id": ids("quality-models"),
+        "path.result_id": ids("quality-results"),
         "query.lot": ids("lots"),
         "query.since": ["2023-11-14T00:00:00Z", *FAR_TIMES],
         **dict.fromkeys(["query.until", "query.at", "body.since"], FAR_TIMES),

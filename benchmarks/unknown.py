@@ -71,7 +71,7 @@ def mark_figures(
             for name in painter.__name__, "all":
                 counts[name].update(
                     of=1, flagged=int(bool(kinds)), unknown=int(Kind.UNKNOWN in kinds),
-                    by_the_detector=int(bool(kinds - {Kind.UNKNOWN})),
+                    as_a_defect=int(bool(kinds - {Kind.UNKNOWN})),
                 )  # fmt: skip
     return {
         name: {key: count if key == "of" else round(count / tally["of"], 3) for key, count in tally.items()}

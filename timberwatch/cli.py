@@ -97,6 +97,7 @@ def inspect(
     judge: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Instead of the shipped judge of log ends.")
     ] = None,
+    unknowns: Annotated[bool, typer.Option(help="On boards, report what is neither sound nor a known defect.")] = True,
     distance: Distance = None,
     corners: Corners = None,
     marker_mm: MarkerMm = None,
@@ -108,7 +109,9 @@ def inspect(
     from timberwatch.measuring import Measuring
 
     measuring = Measuring(mm_per_pixel, distance, corners, marker_mm, polygon)
-    inspection = Inspection(Networks(subject, model, judge, min_confidence), rules, measuring, log_length_m, annotate)
+    inspection = Inspection(
+        Networks(subject, model, judge, min_confidence, unknowns), rules, measuring, log_length_m, annotate
+    )
     raise typer.Exit(0 if inspection.run(paths, threads_from(threads), as_json) else 1)
 
 

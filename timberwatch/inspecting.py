@@ -47,13 +47,14 @@ class Networks(NamedTuple):
     model: Path | None
     judge: Path | None
     min_confidence: float | None
+    unknowns: bool
 
 
 class Inspection:
     def __init__(
         self, networks: Networks, rules: str, measuring: Measuring, length_m: float | None, drawings: Path | None
     ) -> None:
-        subject, model, judge, min_confidence = networks
+        subject, model, judge, min_confidence, self._unknowns = networks
         self._calibration, self._polygon, self._length_m = measuring.calibration(), measuring.outline(), length_m
         scale = scale_from(measuring.mm_per_pixel)
         if subject is Subject.BOARD and (self._polygon or length_m or judge or (self._calibration and not scale)):
@@ -124,7 +125,7 @@ class Inspection:
             )
         if not hasattr(self._own, "pipeline"):
             self._own.pipeline = Pipeline(
-                self._model, self._min_confidence, Judge.load(self._judge) if self._judge else None
+                self._model, self._min_confidence, Judge.load(self._judge) if self._judge else None, self._unknowns
             )
         look = together(looks := self._own.pipeline.looks(pixels, Known(scale=self._scale)))
         seen: BoardsSeen | PileSeen

@@ -82,7 +82,7 @@ class BoardInspector:
         return Reading(layout, shown, self._find(shown.pixels))
 
     def _sure(self, reading: Reading) -> list[Spot]:
-        """Whatever is reported, the geometry rests on these, and they explain what is not sound wood."""
+        """Whatever is reported, the geometry rests on these."""
         return [spot for spot in reading.spots if spot.confidence >= self._model.threshold]
 
     def _surest(self, reading: Reading) -> float:
@@ -100,8 +100,8 @@ class BoardInspector:
     def _findings(self, reading: Reading, blank: Look) -> tuple[Finding, ...]:
         layout = reading.layout
         piece, slack = layout.piece.transposed(not layout.upright), SLACK * layout.piece.width
-        unknown = self._unknowns(reading.shown, self._sure(reading)) if self._unknowns else []
-        spots = [spot for spot in reading.spots + unknown if spot.confidence >= round(self._threshold, 3)]
+        spots = self._unknowns(reading.shown, reading.spots, self._model.threshold) if self._unknowns else reading.spots
+        spots = [spot for spot in spots if spot.confidence >= round(self._threshold, 3)]
         return tuple(
             found
             for found in reading.shown.window.placed(spots, blank.frame)

@@ -1,6 +1,7 @@
 """Finds what is not sound wood, from an autoencoder's residual, and reports what the detector does not explain."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple, Self
 
 import cv2
@@ -30,6 +31,9 @@ _LOGARITHMS = CODES_A_UNIT * np.log(np.arange(256, dtype=np.float32) + BLACK)
 RIM = np.ones((7, 7), np.uint8)  # an edge is torn or rounded, and a sliver of belt at the picture's side is not found
 
 HALO, HALO_PX = 0.2, (10, 6)  # a defect explains its box, so many times that more on each side, and so much more
+# The detector has a name for paint too. In codes, the colours of defects but stain and rot lie within these.
+LEAST_COLOUR, MOST_COLOUR = (0, 85, 100), (255, 200, 156)
+LARGEST_WORMHOLE_PX = (40, 16)  # about 11 mm each way
 NEAR = np.ones((3, 3), np.uint8)  # specks that lie so close are one mark
 SUREST_CELLS = 32  # their mean gives a mark's confidence, so a speck has less than a line
 # A cell counts for less where all round it is odd too: figured grain fades out, and a scratch does not.
@@ -69,9 +73,21 @@ class UnknownFinder:
         """Its size in each cell, as log odds: above 0, the wood there is unlike what the autoencoder rebuilds."""
         return self._network(wood.codes)["size"]
 
-    def __call__(self, shown: Presented, explained: Sequence[Spot]) -> list[Spot]:
+    def __call__(self, shown: Presented, spots: Sequence[Spot], sure: float) -> list[Spot]:
+        """`spots`, and then the marks that none of the `sure` ones explains. A mark replaces one that it refutes."""
+        wood = Wood.of(shown)
+        believed = [_could_be(spot, wood) for spot in spots]
+        marks = self._marks(wood, [spot for spot in compress(spots, believed) if spot.confidence >= sure])
+        kept = (
+            spot
+            for spot, could_be in zip(spots, believed, strict=True)
+            if could_be or not any(_holds(mark, spot) for mark in marks)
+        )
+        return [*kept, *marks]
+
+    def _marks(self, wood: Wood, explained: Sequence[Spot]) -> list[Spot]:
         """Most confident first."""
-        sizes = self.residual(wood := Wood.of(shown))
+        sizes = self.residual(wood)
         odds = sizes.real(sizes.cells[..., 0])
         odd = (odds > 0).view(np.uint8) & wood.face[::2, ::2]
         clear_boxes(odd, (spot.corners for spot in explained), CELL, HALO, HALO_PX)
@@ -99,6 +115,27 @@ def clear_boxes(mask: Pixels, boxes: Iterable[Floats], stride: int, halo: float,
         left, top = ((corners[0] - more) // stride).clip(0).astype(int)
         right, bottom = ((corners[1] + more) // stride + 1).clip(0).astype(int)
         mask[top:bottom, left:right] = 0
+
+
+def _could_be(spot: Spot, wood: Wood) -> bool:
+    """Of its kind, by its size and by the colour of its middle."""
+    (left, top), (right, bottom) = spot.corners.tolist()
+    width, height = right - left, bottom - top
+    if spot.kind is Kind.WORMHOLE and width > LARGEST_WORMHOLE_PX[0] and height > LARGEST_WORMHOLE_PX[1]:
+        return False
+    rows, columns = (
+        slice(int((start + length / 5) // SHRINK), int((start + 4 * length / 5) // SHRINK) + 1)
+        for start, length in ((top, height), (left, width))
+    )
+    if spot.kind in (Kind.STAIN, Kind.ROT) or not (middle := wood.codes[rows, columns]).size:
+        return True
+    colour = zip(LEAST_COLOUR, cv2.mean(middle), MOST_COLOUR, strict=False)
+    return all(least <= own <= most for least, own, most in colour)
+
+
+def _holds(mark: Spot, spot: Spot) -> bool:
+    centre = spot.corners.mean(0)
+    return bool((mark.corners[0] <= centre).all() and (centre <= mark.corners[1]).all())
 
 
 def _spot(confidence: float, box: Box, own: NDArray[np.bool_]) -> Spot:

@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.accuracy import scored
 from benchmarks.sizes import board_report_sizes, pile_report_sizes
+from benchmarks.unknown import mark_figures, pixel_auroc
 from benchmarks.wormholes import wormhole_figures
 from edge_node.vision.model import Model
 from model_training.folders.read import read_folder
@@ -17,13 +18,18 @@ def test_boards(material):
     assert scored(material, "board", "boards/val", "--min-confidence", "0.01")["map50"] >= 0.725
     figures = scored(material, "board", "boards/val")
     assert figures["f1"] >= 0.755 and figures["outline_dice"] >= 0.787 and figures["picture_accuracy"] >= 0.97
-    assert figures["pictures_with_wormhole"] <= 0.01
+    assert figures["pictures_with_wormhole"] <= 0.01 and figures["pictures_with_unknown"] <= 0.03
 
 
 def test_painted_wormholes(material):
     frames = read_folder(material / "data/boards/val", Subject.BOARD)[::5]
     figures = wormhole_figures(frames, Model.load(Subject.BOARD))
     assert figures["f1"] >= 0.95 and figures["taken_for_wormholes"] <= 0.02 * figures["small_dead_knots"]
+
+
+def test_the_autoencoder(material):
+    frames, model = read_folder(material / "data/boards/val", Subject.BOARD)[::8], Model.load(Subject.BOARD)
+    assert pixel_auroc(frames, model)["autoencoder"] >= 0.95 and mark_figures(frames, model)["all"]["flagged"] >= 0.9
 
 
 def test_full_size_boards(material):

@@ -2,10 +2,14 @@
 
 import argparse
 import json
+import os
+import subprocess
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -90,14 +94,30 @@ def share_of_time(frames: Sequence[Labelled], model: Model) -> dict[str, float]:
     return {"ms": round(1000 * spent[True] / len(frames), 1), "share": round(1 - spent[False] / spent[True], 3)}
 
 
+def fitted_to_walnut(scratch: Path) -> Model:
+    """By the command, with its defaults, from the clear training frames, recoloured."""
+    frames = read_folder(MATERIAL / "data/boards/train", Subject.BOARD)
+    for path in (frame.picture for frame in frames if not frame.labels):
+        (scratch / path.name).write_bytes(picture.to_jpeg(as_walnut(picture.load(path)), JPEG_QUALITY))
+    out, began = scratch / "mill.tflite", os.times()
+    subprocess.run([sys.executable, "-m", "timberwatch", "train", "sound", scratch, "--out", out], check=True)
+    print(f"fitted in {sum(os.times()[2:4]) - sum(began[2:4]):.0f} CPU-s")
+    return Model.load(Subject.BOARD, out)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, help="a board model with an autoencoder; by default the shipped one")
     parser.add_argument("--stride", type=int, default=1, help="takes every nth frame")
+    parser.add_argument("--mill", action="store_true", help="instead, fits one to walnut, and tries it there")
     given = parser.parse_args()
     cv2.setNumThreads(1)
     model = Model.load(Subject.BOARD, given.model)
     frames = read_folder(MATERIAL / "data/boards/val", Subject.BOARD)[:: given.stride]
+    if given.mill:
+        with TemporaryDirectory() as scratch:
+            print("marks on walnut", json.dumps(mark_figures(frames[::3], fitted_to_walnut(Path(scratch)), as_walnut)))
+        return
     print("pixel AUROC", json.dumps(pixel_auroc(frames, model)))
     print("marks", json.dumps(mark_figures(frames, model)))
     print("marks on walnut", json.dumps(mark_figures(frames[::3], model, as_walnut)))

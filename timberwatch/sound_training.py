@@ -23,7 +23,8 @@ from timberwatch.exporting import check_writable, train_extra, write
 type Source = Path | Labelled
 
 RATE, FINE_TUNING_RATE = 0.012, 0.004
-DEAF = 0.995  # a threshold that few marks reach
+MOST_NAMED = 20
+DEAF = 0.99  # a threshold that few marks reach
 
 
 @dataclass(frozen=True)
@@ -50,21 +51,26 @@ def train_sound(plan: Plan, folder: Path, labelled: bool, board_file: Path | Non
     say(f"Learning from {len(woods)} boards, and holding out the last {len(held_out)} pictures to set the threshold.")
     weights, autoencoder = _taught(plan, woods, device)
 
+    write(weights_file, weights)
+
     inspect = Pipeline(with_autoencoder(board, autoencoder, 0.5))
-    looks = _each(
-        lambda source: [inspect(picture.load(file_of(source)))], held_out, unreadable, "Setting the threshold"
-    )
-    alarms = [alarm(look) for look in looks if not look.unusable]
-    threshold = threshold_for(alarms, plan.false_alarms)
+
+    def judged(source: Source) -> list[tuple[str, float]]:
+        look = inspect(picture.load(file := file_of(source)))
+        return [] if look.unusable else [(str(file), alarm(look))]
+
+    alarms = dict(_each(judged, held_out, unreadable, "Setting the threshold"))
+    threshold = threshold_for([*alarms.values()], plan.false_alarms)
     if threshold > DEAF:
+        marked = [name for name, own in alarms.items() if own > DEAF]
         raise SetupError(
-            f"over {100 * plan.false_alarms:g}% of the pictures from {file_of(held_out[0]).name} on show plain marks, "
-            "and a threshold above those would find nothing; take out the marked boards, or raise --false-alarms"
+            f"{len(marked)} of the pictures held out show plain marks, and a threshold above those would find nothing: "
+            f"{', '.join(marked[:MOST_NAMED])}. Take them out or raise --false-alarms, and go on with "
+            f"--weights {weights_file} --steps 0"
         )
     description = board.description.model_copy(update={"version": plan.version or board.description.version + 1})
     write(out, with_autoencoder(Model(description, board.content), autoencoder, threshold).content)
-    write(weights_file, weights)
-    alarmed = sum(each > threshold for each in alarms)
+    alarmed = sum(each > threshold for each in alarms.values())
     print(f"Threshold {threshold:g}: {alarmed} of the {len(alarms)} pictures held out have an unknown finding.")
     if unreadable:
         raise InputError("\n".join(unreadable))

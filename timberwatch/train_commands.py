@@ -90,7 +90,7 @@ def train_pile(
 
 @train.command("sound")
 def train_sound(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Pictures of sound boards. Knots do no harm.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Pictures of sound boards, knots and all.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The board model to write, with the autoencoder in it.")],
     false_alarms: Annotated[
         float, typer.Option(min=0.1, max=50, help="The percentage of sound pictures that may get an unknown finding.")

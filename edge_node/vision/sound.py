@@ -32,7 +32,8 @@ RIM = np.ones((7, 7), np.uint8)  # an edge is torn or rounded, and a sliver of b
 
 HALO, HALO_PX = 0.2, (10, 6)  # a defect explains its box, so many times that more on each side, and so much more
 # The detector has a name for paint too. In codes, the colours of defects but stain and rot lie within these.
-LEAST_COLOUR, MOST_COLOUR = (0, 85, 100), (255, 200, 156)
+LEAST_COLOUR, MOST_COLOUR = (85, 100), (200, 156)
+BLACKISH = 72  # of lightness: on red wood, black would count as blue
 LARGEST_WORMHOLE_PX = (40, 16)  # about 11 mm each way
 NEAR = np.ones((3, 3), np.uint8)  # specks that lie so close are one mark
 SUREST_CELLS = 32  # their mean gives a mark's confidence, so a speck has less than a line
@@ -129,8 +130,9 @@ def _could_be(spot: Spot, wood: Wood) -> bool:
     )
     if spot.kind in (Kind.STAIN, Kind.ROT) or not (middle := wood.codes[rows, columns]).size:
         return True
-    colour = zip(LEAST_COLOUR, cv2.mean(middle), MOST_COLOUR, strict=False)
-    return all(least <= own <= most for least, own, most in colour)
+    lightness, *colour, _ = cv2.mean(middle)
+    within = zip(LEAST_COLOUR, colour, MOST_COLOUR, strict=True)
+    return lightness < BLACKISH or all(least <= own <= most for least, own, most in within)
 
 
 def _holds(mark: Spot, spot: Spot) -> bool:

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.unknown import as_walnut
 from edge_node.vision import network
 from edge_node.vision.model import SOUND_NAME, Model, metadata
 from edge_node.vision.pipeline import Pipeline
@@ -67,6 +68,16 @@ def test_red_paint_and_a_drilled_hole_are_not_given_the_name_of_a_defect(inspect
     with_it, without = inspect_board(pixels), Pipeline(Model.load(Subject.BOARD), unknowns=False)(pixels)
     assert any(found.box.meets(place) for found in without.findings)
     assert [found.kind for found in with_it.findings if found.box.meets(place)] == [Kind.UNKNOWN]
+
+
+def test_a_black_defect_on_red_wood_keeps_its_name():
+    pixels, (_, place) = as_walnut(knotty_board().pixels), marked(marks.hole)
+    cv2.ellipse(
+        pixels, (place.left + place.width // 2, place.top + place.height // 2), (14, 6), 0, 0, 360, (5, 5, 5), -1
+    )
+    with_it, without = (Pipeline(Model.load(Subject.BOARD), unknowns=on)(pixels) for on in (True, False))
+    (named,) = (found for found in without.findings if found.box.meets(place))
+    assert [found for found in with_it.findings if found.box.meets(place)] == [named]
 
 
 def test_the_least_confidence_neither_makes_nor_explains_a_mark():

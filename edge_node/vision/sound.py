@@ -33,7 +33,7 @@ RIM = np.ones((7, 7), np.uint8)  # an edge is torn or rounded, and a sliver of b
 HALO, HALO_PX = 0.2, (10, 6)  # a defect explains its box, so many times that more on each side, and so much more
 # The detector has a name for paint too. In codes, the colours of defects but stain and rot lie within these.
 LEAST_COLOUR, MOST_COLOUR = (85, 100), (200, 156)
-BLACKISH = 72  # of lightness: on red wood, black would count as blue
+BLACKISH = 80  # the strongest of red, green and blue: on red wood, black would count as blue
 LARGEST_WORMHOLE_PX = (40, 16)  # about 11 mm each way
 NEAR = np.ones((3, 3), np.uint8)  # specks that lie so close are one mark
 SUREST_CELLS = 32  # their mean gives a mark's confidence, so a speck has less than a line
@@ -77,7 +77,7 @@ class UnknownFinder:
     def __call__(self, shown: Presented, spots: Sequence[Spot], sure: float) -> list[Spot]:
         """`spots`, and then the marks that none of the `sure` ones explains. A mark replaces one that it refutes."""
         wood = Wood.of(shown)
-        believed = [_could_be(spot, wood) for spot in spots]
+        believed = [_could_be(spot, shown.pixels, wood) for spot in spots]
         marks = self._marks(wood, [spot for spot in compress(spots, believed) if spot.confidence >= sure])
         kept = (
             spot
@@ -118,7 +118,7 @@ def clear_boxes(mask: Pixels, boxes: Iterable[Floats], stride: int, halo: float,
         mask[top:bottom, left:right] = 0
 
 
-def _could_be(spot: Spot, wood: Wood) -> bool:
+def _could_be(spot: Spot, seen: Pixels, wood: Wood) -> bool:
     """Of its kind, by its size and by the colour of its middle."""
     (left, top), (right, bottom) = spot.corners.tolist()
     width, height = right - left, bottom - top
@@ -130,9 +130,10 @@ def _could_be(spot: Spot, wood: Wood) -> bool:
     )
     if spot.kind in (Kind.STAIN, Kind.ROT) or not (middle := wood.codes[rows, columns]).size:
         return True
-    lightness, *colour, _ = cv2.mean(middle)
-    within = zip(LEAST_COLOUR, colour, MOST_COLOUR, strict=True)
-    return lightness < BLACKISH or all(least <= own <= most for least, own, most in within)
+    within = zip(LEAST_COLOUR, cv2.mean(middle)[1:3], MOST_COLOUR, strict=True)
+    if all(least <= own <= most for least, own, most in within):
+        return True
+    return max(cv2.mean(seen[::SHRINK, ::SHRINK][rows, columns])) < BLACKISH
 
 
 def _holds(mark: Spot, spot: Spot) -> bool:

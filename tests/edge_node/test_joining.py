@@ -39,7 +39,7 @@ def is_whole(passed, scene, scale=1):
     assert (board.width_px / scale, board.length_px / scale) == pytest.approx((WIDTH, len(scene.pixels)), rel=0.025)
     assert board.unseen_px == 0
     places = []
-    for box in (found.box for found in look.findings):
+    for box in (found.box for found in look.findings if found.kind is not Kind.UNKNOWN):  # rendered grain can be
         x, y = box.left + box.width / 2 - board.box.left, box.top + box.height / 2 - board.box.top
         places.append(np.divide((y, x, box.width) if board.upright else (x, y, box.height), scale).tolist())
     assert sorted(places) == [

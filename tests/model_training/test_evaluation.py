@@ -162,7 +162,9 @@ def test_photographs_score_as_with_inspect_and_the_independent_scorer(material, 
     model, pictures = Model.load(Subject.BOARD), read_folder(tmp_path, Subject.BOARD)
 
     def theirs(least=None, **changes):
-        pipeline = Pipeline(replace(model, description=model.description.model_copy(update=changes)), least)
+        pipeline = Pipeline(
+            replace(model, description=model.description.model_copy(update=changes)), least, unknowns=False
+        )
         looks = [as_inspected(each.picture, pipeline(picture.load(each.picture))) for each in pictures]
         return scorer["score"](tmp_path, looks)
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, floor
 
-from aggregator.grading.face import LaidOut
+from aggregator.grading.adjust import adjusted, setting_for
+from aggregator.grading.face import Defect, LaidOut
 from aggregator.grading.rank import readings, worst
 from aggregator.grading.rule_set import Measure, RuleSet
 
@@ -12,7 +13,6 @@ CLEARANCE_MM = 10  # between a cut and a defect, for the kerf and for what the c
 GRID_MM = 10
 MOST_DEFECTS = 16  # the largest give the places to try
 MOST_FINDINGS = 300
-STEP_DOWN = 0.8  # without prices, a grade is taken to be worth this share of the one above it
 BY_SIZE = Measure.PERCENT_OF_WIDTH, Measure.MILLIMETRES
 
 
@@ -40,7 +40,7 @@ def crosscuts(faces: Sequence[LaidOut], rules: RuleSet) -> Crosscuts | None:
     length = round(min(face.length_mm or 0 for face in faces))
     if length <= rules.shortest_piece_mm or sum(len(face.defects) for face in faces) > MOST_FINDINGS:
         return None
-    prices = list(rules.prices.values()) or [*(STEP_DOWN**rank for rank in range(len(rules.grades))), 0]
+    faces, prices = adjusted(faces, setting_for(faces, rules)), rules.worth
     uncut = prices[worst(readings(faces, rules))] * length
     toll = rules.least_gain_percent / 100 * max(prices) * length
     sized = _graded_by_size(faces, rules, length)
@@ -87,8 +87,8 @@ def _places(faces: Sequence[LaidOut], rules: RuleSet, length: int) -> list[int]:
     spans = sorted(
         (
             -max((defect.right - defect.left) / face.width_px, (defect.end - defect.start) / face.length_px),
-            defect.start / face.length_px * length - CLEARANCE_MM,
-            defect.end / face.length_px * length + CLEARANCE_MM,
+            (defect.start - _shrunk_by(defect)) / face.length_px * length - CLEARANCE_MM,
+            (defect.end + _shrunk_by(defect)) / face.length_px * length + CLEARANCE_MM,
         )
         for face in faces
         for defect in face.defects
@@ -99,6 +99,11 @@ def _places(faces: Sequence[LaidOut], rules: RuleSet, length: int) -> list[int]:
     for _, start, end in spans[:MOST_DEFECTS]:
         places |= {floor(start / GRID_MM) * GRID_MM, ceil(end / GRID_MM) * GRID_MM}
     return [0, *sorted(place for place in places if 0 < place < length), length]
+
+
+def _shrunk_by(defect: Defect) -> float:
+    """At each end, by a policy. The saw has to clear it as it was found."""
+    return (defect.end - defect.start) * max(0, 1 / defect.stretch - 1) / 2
 
 
 def _piece(face: LaidOut, from_share: float, to_share: float) -> LaidOut:

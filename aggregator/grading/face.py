@@ -22,6 +22,7 @@ class Defect(NamedTuple):
     right: float
     start: float
     end: float
+    stretch: float = 1  # that a policy has given it
 
 
 class LaidOut(NamedTuple):
@@ -54,7 +55,7 @@ def lay_out(look: Look, scale: Scale | None, face: Face | None = None) -> LaidOu
         if left < width and right > 0 and start < length and end > 0:
             left, right = left if left > 0 else 0, right if right < width else width
             start, end = start if start > 0 else 0, end if end < length else length
-            defects.append(Defect(finding, finding.kind, left, right, start, end))
+            defects.append(Defect(finding, finding.kind, left, right, start, end, 1))
     across_mm, along_mm = _pitch(board, scale) if scale else (None, None)
     return LaidOut(look, face, width, length, across_mm, along_mm, defects)
 

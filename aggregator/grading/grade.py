@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
+from aggregator.grading.adjust import adjusted, setting_for
 from aggregator.grading.face import LaidOut, lay_out
 from aggregator.grading.measure import Reading
-from aggregator.grading.rank import Case, cases_of, doubts, read_all, worst
+from aggregator.grading.policy import Setting
+from aggregator.grading.rank import Case, cases_of, doubts, read_all, readings, worst
 from aggregator.grading.reasons import Deciding, in_fields, in_words
 from aggregator.grading.rule_set import Measure, RuleSet
 from protocol.vocabulary import Face, Kind, Look, Scale, record
@@ -31,8 +33,9 @@ class Grade:
 class Verdict:
     """What a grade rests on. Ingest stops here: putting it into words takes longer than reaching it."""
 
-    faces: Sequence[LaidOut]
+    faces: Sequence[LaidOut]  # as a policy has left them
     rules: RuleSet
+    setting: Setting
     cases: list[Case]
     rank: int
     at_rank: list[Reading]
@@ -56,7 +59,7 @@ class Verdict:
         return list(by_limit.values())
 
     def review(self) -> Iterator[str]:
-        yield from doubts(self.faces, self.rules, self.cases, self.rank, self.at_rank)
+        yield from doubts(self.faces, self.rules, self.setting, self.cases, self.rank, self.at_rank)
         for what in self.unseen:
             yield f"not checked: {what}"
 
@@ -72,14 +75,21 @@ class Verdict:
                 yield f"{reading.limit.name} under {least_mm:g} mm (no scale)"
 
 
-def judge(faces: Sequence[LaidOut], rules: RuleSet, lacking: Mapping[Face, str]) -> Verdict:
-    """`lacking` says why a face that a camera should have given is not among them, or not whole."""
+def judge(
+    faces: Sequence[LaidOut], rules: RuleSet, lacking: Mapping[Face, str], setting: Setting | None = None
+) -> Verdict:
+    """`lacking` says why a face that a camera should have given is not among them, or not whole.
+
+    `setting` is one to try, in place of that of the rules.
+    """
+    setting = setting or setting_for(faces, rules)
+    faces = adjusted(faces, setting)
     cases = cases_of(faces, rules)
     rank = worst(found := read_all(cases))
     unseen = [f"{face} face ({why})" for face, why in lacking.items()]
     for face in faces:
         unseen += _unseen(face)
-    return Verdict(faces, rules, cases, rank, [reading for reading in found if reading.rank == rank], unseen)
+    return Verdict(faces, rules, setting, cases, rank, [each for each in found if each.rank == rank], unseen)
 
 
 def grade(look: Look, rules: RuleSet, scale: Scale | None) -> Grade | None:
@@ -94,15 +104,24 @@ def grade_faces(
     verdict = judge(faces, rules, lacking)
     deciding, against = verdict.deciding(), rules.grades[max(0, verdict.rank - 1)]
     beyond = _beyond_the_camera(faces, rules, deciding if verdict.rank else [], not two_faced)
+    reasons = [in_words(reading, against) for reading in deciding] or [_nothing_counts(verdict.faces, rules)]
     return Grade(
         verdict.name,
         verdict.at_best,
-        [in_words(reading, against) for reading in deciding] or [_nothing_counts(faces, rules)],
+        [*reasons, *_of_the_policy(faces, verdict)],
         in_fields(deciding[0], against) if deciding else None,
         list(verdict.review()),
         [*verdict.unseen, *dict.fromkeys(verdict.gaps()), *beyond],
         rules.version,
     )
+
+
+def _of_the_policy(found: Sequence[LaidOut], verdict: Verdict) -> list[str]:
+    """Its sizes differ from those of the findings, and that must not look like a fault."""
+    if all(face.defects == trusted.defects for face, trusted in zip(found, verdict.faces, strict=True)):
+        return []
+    plain = verdict.rules.ranking[worst(readings(found, verdict.rules))]
+    return [f"the learnt policy has resized or left out findings; as they were found, they give grade {plain}"]
 
 
 def _nothing_counts(faces: Sequence[LaidOut], rules: RuleSet) -> str:

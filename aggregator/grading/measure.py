@@ -135,7 +135,7 @@ def _percent_of_face(face: LaidOut, defects: list[Defect], _: Limit) -> Measured
 def _area(defect: Defect) -> float:
     box, outline = (defect.right - defect.left) * (defect.end - defect.start), tuple(defect.finding.outline)
     enclosed = abs(sum(x * next_y - next_x * y for (x, y), (next_x, next_y) in pairwise(outline + outline[:1]))) / 2
-    return min(box, enclosed or box)
+    return min(box, enclosed * defect.stretch**2 or box)
 
 
 _MEASURES: dict[Measure, Callable[[LaidOut, list[Defect], Limit], Measured]] = {

@@ -11,6 +11,7 @@ from typing import Annotated, Self
 import tomli_w
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, StringConstraints, model_validator
 
+from aggregator.grading.policy import Asking, Policy, Setting
 from protocol.errors import SetupError
 from protocol.typed_file import TypedFile
 from protocol.vocabulary import Keyword, Kind
@@ -19,6 +20,7 @@ SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "rules").
 USUAL = "softwood"
 NONE, ANY = -1.0, math.inf
 WORDS = {"none": NONE, "-": ANY, "any": ANY}
+STEP_DOWN = 0.8  # without prices, a grade is taken to be worth this share of the one above it
 SHARE = re.compile(r"([0-9]{1,3}) */ *([1-9][0-9]{0,2})")
 
 
@@ -117,6 +119,7 @@ class RuleSet(TypedFile):
     shortest_piece_mm: float = Field(1000, ge=100)
     least_gain_percent: float = Field(3, ge=0.1, le=100)
     limit: tuple[Limit, ...] = Field(min_length=1, max_length=100)
+    policy: Policy | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -127,6 +130,8 @@ class RuleSet(TypedFile):
             raise ValueError(
                 f"prices_per_m3: needs one entry for each of {grades} grades, and has {len(self.prices_per_m3)}"
             )
+        if self.policy and len(self.policy.worth) != grades + 1:
+            raise ValueError("policy: it was learnt for other grades")
         for number, limit in enumerate(self.limit, 1):
             lists = {"most": limit.most, "ignore_under_percent_of_width": limit.ignore_under_percent_of_width}
             for key, entries in lists.items():
@@ -161,8 +166,33 @@ class RuleSet(TypedFile):
         )
 
     @cached_property
+    def worth(self) -> tuple[float, ...]:
+        """By rank: the prices, or what is assumed without them."""
+        return tuple(self.prices.values()) or (*(STEP_DOWN**rank for rank in range(len(self.grades))), 0)
+
+    @cached_property
+    def as_written(self) -> Setting:
+        """What holds without a policy."""
+        return Setting({}, Asking(self.review_within_percent, self.doubtful_under))
+
+    @cached_property
+    def unpriced(self) -> Self:
+        return self._changed(prices_per_m3=(), reject_price_per_m3=0)
+
+    @cached_property
+    def limits_version(self) -> str:
+        """The version without prices or policy. Rules that share it share what graders said, and what was learnt."""
+        return self.unpriced.with_policy(None).version
+
+    def with_policy(self, policy: Policy | None) -> Self:
+        return self if policy == self.policy else self._changed(policy=policy)
+
+    def _changed(self, **changes: object) -> Self:
+        return self.model_validate(self.model_dump(exclude_defaults=True, exclude=set(changes)) | changes)
+
+    @cached_property
     def version(self) -> str:
-        """Changes with any limit or price, and not with comments or layout."""
+        """Changes with any limit, price or policy, and not with comments or layout."""
         content = self.model_dump_json(exclude={"source"}, exclude_defaults=True)
         return f"{self.name}@{hashlib.sha256(content.encode()).hexdigest()[:8]}"
 
@@ -176,7 +206,8 @@ class RuleSet(TypedFile):
             return path.read_bytes()
         values = self.model_dump(mode="json", exclude_defaults=True)
         limits = [f"[[limit]]\n{tomli_w.dumps(limit)}" for limit in values.pop("limit")]  # or short ones go inline
-        return "\n".join([tomli_w.dumps(values), *limits]).encode()
+        policy = [tomli_w.dumps({"policy": values.pop("policy")}, indent=0)] if self.policy else []
+        return "\n".join([tomli_w.dumps(values), *limits, *policy]).encode()
 
     def spelt(self, grade: str) -> str:
         """The grade that a person means, whatever the case."""

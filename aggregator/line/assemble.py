@@ -11,7 +11,7 @@ from aggregator.line import sorter
 from aggregator.line.pairing import NUMBERS_HOLD_MS, Passage, pairs, passage, within_ms
 from aggregator.line.sides import Side, graded, sides_of
 from aggregator.line.tally import Tally
-from aggregator.store import rule_sets
+from aggregator.store import policies, rule_sets
 from aggregator.store.lines import Line, lines_of, lot_at
 from aggregator.store.statements import append
 from aggregator.store.tables import boards
@@ -55,6 +55,7 @@ class Assembly:
         self._db, self._usual, self._now_ms = db, usual, now_ms
         self._tally, self._sorting = Tally(), sorter.Sorting(db, now_ms)
         self._new_rows: list[dict[str, Any]] = []
+        self._in_force: dict[str | None, RuleSet] = {}
 
     def file(self, new: Sequence[NewSide]) -> list[sorter.Command]:
         """The commands for the sorters, to be published once the transaction is committed."""
@@ -113,8 +114,7 @@ class Assembly:
         faces.sort(key=lambda face: face.passage.face is Face.BOTTOM)
         sides, first = [face.side for face in faces], faces[0].passage
         lot = first.lot
-        version = old.rules if old and old.lot_id == lot.id else lot.rules
-        rules = self._usual if version in (None, self._usual.version) else rule_sets.stored(self._db, version or "")
+        rules = self._stored(old.rules) if old and old.lot_id == lot.id else self._for_new_boards(lot.rules)
         columns = graded(sides, line.two_faced, rules, old.reviewed if old else None) | {
             "place_id": line.id,
             "lot_id": lot.id,
@@ -136,6 +136,14 @@ class Assembly:
         if line.sorters and not (old and old.lane is not None):
             board = sorter.Sortable(board_id, line, sides, columns, rules)
             self._sorting.offer(board, [face.side for face in faces if face.live], awaited=old is not None)
+
+    def _stored(self, version: str | None) -> RuleSet:
+        return rule_sets.stored(self._db, version) if version and version != self._usual.version else self._usual
+
+    def _for_new_boards(self, version: str | None) -> RuleSet:
+        if version not in self._in_force:
+            self._in_force[version] = policies.in_force(self._db, self._stored(version), self._now_ms)
+        return self._in_force[version]
 
     def _insert(self) -> None:
         append(self._db, boards, self._new_rows)

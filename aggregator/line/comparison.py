@@ -38,7 +38,7 @@ def compare(db: Connection, lot_id: int, a: RuleSet, b: RuleSet, whole: bool = F
     lot, counts = get_lot(db, lot_id), board_counts.c
     kept = select(counts.rules, counts.grade, counts.boards - counts.pruned).where(counts.lot_id == lot_id)
     held = {(rules, grade): number for rules, grade, number in db.execute(kept) if number}
-    number, first, second, compared = sum(held.values()), Outcome(a), Outcome(b), 0
+    number, first, second, compared = sum(held.values()), Outcome(), Outcome(), 0
     if whole and number > MOST_WHOLE:
         raise SetupError(f"lot {lot_id} has {number:,} boards; no more than {MOST_WHOLE:,} can be compared one by one")
     for chunk in _every(db, lot_id) if whole or number <= SAMPLE else [_sample(db, lot_id, held)]:

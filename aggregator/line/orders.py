@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 from aggregator.grading.rule_set import Name, Price, RuleSet
 from aggregator.line.regrade import Regrading, regrade
 from aggregator.line.settings import LotDetails, strict
-from aggregator.store import lines, lots, rule_sets
+from aggregator.store import lines, lots, policies, rule_sets
 from aggregator.store.database import Database, now_ms
 from aggregator.yard.lots import Lot, get_lot
 from aggregator.yard.paging import to_ms
@@ -34,7 +34,7 @@ class NewGrades(Terms):
 
     def of_lot(self, db: Connection, lot_id: int, from_file: RuleSet | None = None) -> Regrading:
         asked = self.applied_to(db, present := lots.rules_of(db, lot_id), from_file)
-        return Regrading(asked or present, bool(asked), self.remeasure, self.dry_run)
+        return Regrading(asked or present, bool(asked), self.remeasure, self.dry_run, not (from_file or self.rules))
 
 
 class NewLot(Terms, LotDetails):
@@ -51,8 +51,9 @@ def start_lot(database: Database, new: NewLot, from_file: RuleSet | None = None)
         now, line, usual = now_ms(), lines.named(db, new.line), rule_sets.usual(db)
         rules = new.applied_to(db, usual, from_file)
         lot = get_lot(db, lots.change_over(db, line, new, rules, to_ms(new.since) if new.since else now, now))
-    if any(each.rules != (rules or usual).version for each in lot.by_grade):
-        regrade(database, lot.id, Regrading(rules or usual, chosen=False))
+        in_force = policies.in_force(db, rules or usual, now)
+    if any(each.rules != in_force.version for each in lot.by_grade):
+        regrade(database, lot.id, Regrading(in_force, chosen=False))
         with database.reading() as db:
             return get_lot(db, lot.id)
     return lot

@@ -11,7 +11,7 @@ from aggregator.grading.rule_set import RuleSet
 from aggregator.line.review import camera_grade
 from aggregator.line.sides import Side, graded, sides_of
 from aggregator.line.tally import Tally
-from aggregator.store import lots
+from aggregator.store import lots, rule_sets
 from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import enrolled
 from aggregator.store.tables import boards, nodes, reports
@@ -29,6 +29,7 @@ class Regrading(NamedTuple):
     chosen: bool  # the lot keeps them as its own
     remeasure: bool = False  # by each camera's present scale; a face that had none takes it in any case
     dry_run: bool = False
+    keeps_policies: bool = False  # each board its own, so that new prices change no grade
 
 
 class Change(BaseModel):
@@ -55,21 +56,23 @@ class Fresh(NamedTuple):
 
     row: Row[Any]
     sides: list[Side]
+    rules: RuleSet
     columns: dict[str, Any]
 
 
 class Outcome:
     """What boards come to under some rules."""
 
-    def __init__(self, rules: RuleSet) -> None:
-        self._rules, self._tally, self._moves = rules, Tally(), Counter[tuple[str, str]]()
+    def __init__(self) -> None:
+        self._rules, self._tally, self._moves = dict[str, RuleSet](), Tally(), Counter[tuple[str, str]]()
 
     def add(self, board: Fresh, before: str, times: int = 1) -> None:
+        self._rules[board.rules.version] = board.rules
         self._tally.add({"place_id": 0, "captured_ms": 0, "lot_id": board.row.lot_id, **board.columns}, times)
         self._moves[before, board.columns["grade"]] += times
 
     def outturn(self, lot: Lot, logs_m3: float | None) -> Outturn:
-        return outturn(self._tally.counts, {self._rules.version: self._rules}, {lot.id: lot.thickness_mm}, logs_m3)
+        return outturn(self._tally.counts, self._rules, {lot.id: lot.thickness_mm}, logs_m3)
 
     @property
     def changes(self) -> list[Change]:
@@ -78,7 +81,7 @@ class Outcome:
 
 def regrade(database: Database, lot_id: int, how: Regrading) -> Regraded:
     """If it is cut short, each board has one grade or the other, and running it again finishes it."""
-    rules, after = how.rules, Outcome(how.rules)
+    rules, after = how.rules, Outcome()
     with database.reading() if how.dry_run else database.writing() as db:
         lot, packed = get_lot(db, lot_id), lots.is_packed(db, lot_id)
         lots.check_whole(db, lot_id)
@@ -115,7 +118,7 @@ def scaled_sides(db: Connection, rows: Sequence[Row[Any]], remeasure: bool = Fal
 
 
 def regraded(row: Row[Any], sides: list[Side], rules: RuleSet) -> Fresh:
-    return Fresh(row, sides, graded(sides, row.two_faced, rules, row.reviewed))
+    return Fresh(row, sides, rules, graded(sides, row.two_faced, rules, row.reviewed))
 
 
 def _chunks(database: Database, lot_id: int, how: Regrading) -> Iterator[list[Fresh]]:
@@ -132,15 +135,25 @@ def _chunks(database: Database, lot_id: int, how: Regrading) -> Iterator[list[Fr
 
 def _graded(db: Connection, rows: Sequence[Row[Any]], how: Regrading) -> list[Fresh]:
     faces = scaled_sides(db, rows, how.remeasure)
-    return [regraded(row, sides, how.rules) for row, sides in zip(rows, faces, strict=True)]
+    rules = {version: _in_place_of(rule_sets.stored(db, version), how) for version in {row.rules for row in rows}}
+    return [regraded(row, sides, rules[row.rules]) for row, sides in zip(rows, faces, strict=True)]
+
+
+def _in_place_of(old: RuleSet, how: Regrading) -> RuleSet:
+    keeps = how.keeps_policies and old.limits_version == how.rules.limits_version
+    return how.rules.with_policy(old.policy) if keeps else how.rules
 
 
 def _store(db: Connection, lot_id: int, chunk: list[Fresh], how: Regrading) -> None:
     """The boards are read again: one may have had its second face or a review since, or gone to another lot."""
     lots.go_on_regrading(db, lot_id, how.rules)
     fresh, tally, changed, scales = {board.row.id: board for board in chunk}, Tally(), [], []
+    kept = {how.rules.version}
     for row in db.execute(select(boards).where(boards.c.id.in_(fresh), boards.c.lot_id == lot_id)).all():
-        _, sides, columns = fresh[row.id] if fresh[row.id].row == row else _graded(db, [row], how)[0]
+        _, sides, rules, columns = fresh[row.id] if fresh[row.id].row == row else _graded(db, [row], how)[0]
+        if rules.version not in kept:
+            rule_sets.keep(db, rules, now_ms())
+            kept.add(rules.version)
         tally.change(row._mapping, columns)
         first = {"first_grade": row.first_grade or camera_grade(row), "first_rules": row.first_rules or row.rules}
         changed.append({"board_id": row.id, "reviewed": None, **columns, **first})

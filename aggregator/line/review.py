@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, select, tuple_
 
-from aggregator.line.sides import Word, graded, sides_of
+from aggregator.line.sides import Picked, Word, graded, sides_of
 from aggregator.line.tally import Tally
 from aggregator.store import lots, rule_sets
 from aggregator.store.names import Conflict, NotFound
@@ -14,6 +14,7 @@ from aggregator.store.tables import boards
 from protocol.errors import SetupError
 
 MAX_NOTE = 500
+RUN = 5  # graded boards in a row, after which a grader is taken to be grading every board
 
 
 class Review(BaseModel):
@@ -25,6 +26,7 @@ class Review(BaseModel):
 
     grade: str | None = Field(default=None, max_length=60, description="Null confirms the present one.")
     note: str | None = Field(default=None, max_length=MAX_NOTE, pattern=r"^[^\x00]*$")
+    spot_check: bool = Field(default=False, description="The board was drawn by `GET policies/spot-check`.")
 
 
 def review(db: Connection, board_id: int, given: Review, by: str, now_ms: int) -> None:
@@ -42,6 +44,8 @@ def review(db: Connection, board_id: int, given: Review, by: str, now_ms: int) -
         ranking=list(rules.ranking),
         camera_then=camera,
         camera_now=camera,
+        rules=row.reviewed["rules"] if row.reviewed else row.rules,
+        picked="at random" if given.spot_check else _picked(db, row),
     )
     _settle(db, row, word)
 
@@ -55,6 +59,20 @@ def camera_grade(row: Row[Any]) -> str:
     """Of a row of `boards`. Empty where no view was usable."""
     grade: str = row.reviewed["camera_now"] if row.reviewed else row.grade
     return grade
+
+
+def _picked(db: Connection, row: Row[Any]) -> Picked:
+    """Boards that a grader chose are mostly those that looked wrong, so they tell nothing of the others."""
+    if row.reviewed:
+        earlier: Picked = row.reviewed["picked"]
+        return earlier
+    if row.review:
+        return "asked"
+    at_ms, order, own = boards.c.captured_ms, tuple_(boards.c.captured_ms, boards.c.id), (row.captured_ms, row.id)
+    graded_ones = select(boards.c.reviewed.is_not(None)).where(boards.c.place_id == row.place_id).limit(RUN)
+    before = graded_ones.where(at_ms <= row.captured_ms, order < own).order_by(at_ms.desc(), boards.c.id.desc())
+    after = graded_ones.where(at_ms >= row.captured_ms, order > own).order_by(at_ms, boards.c.id)
+    return "at random" if any(sum(db.scalars(each)) == RUN for each in (before, after)) else "by choice"
 
 
 def _row_of(db: Connection, board_id: int) -> Row[Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from sqlalchemy import Connection, Row, bindparam, select
 
@@ -61,6 +61,9 @@ class Side(NamedTuple):
         return getattr(self.report.board, name) if self.report.board.HasField(name) else None
 
 
+Picked = Literal["asked", "at random", "by choice"]  # how a board came before a grader
+
+
 class Word(TypedDict):
     """A grader's, on a board."""
 
@@ -71,6 +74,8 @@ class Word(TypedDict):
     ranking: list[str]  # that it was chosen from
     camera_then: str  # the grade from the reports at that time; empty without one
     camera_now: str
+    rules: str  # the version that had graded it
+    picked: Picked
 
 
 def sides_of(db: Connection, rows: Sequence[Row[Any]]) -> list[list[Side]]:
@@ -99,7 +104,7 @@ def laid_out(sides: Iterable[Side], two_faced: bool) -> list[LaidOut]:
     return [face for side in sides if (face := lay_out(side.look, side.scale, side.face if two_faced else None))]
 
 
-def _lacking(sides: Sequence[Side], two_faced: bool) -> dict[Face, str]:
+def lacking(sides: Sequence[Side], two_faced: bool) -> dict[Face, str]:
     return {face: why for face, why in statuses(sides, two_faced).items() if why != SEEN}
 
 
@@ -108,7 +113,7 @@ def graded(sides: Sequence[Side], two_faced: bool, rules: RuleSet, word: Word | 
     columns = {"grade": "", "at_best": False, "deciding": "", "rules": rules.version, "review": False, "area_mm2": None}
     columns["face_missing"] = two_faced and len(sides) < len(_FACES)
     if faces := laid_out(sides, two_faced):
-        verdict = judge(faces, rules, _lacking(sides, two_faced))
+        verdict = judge(faces, rules, lacking(sides, two_faced))
         columns["grade"], columns["at_best"], columns["review"] = verdict.name, verdict.at_best, any(verdict.review())
         columns["deciding"] = verdict.deciding()[0].limit.name if verdict.rank else ""
         areas = [width * length for face in faces if (width := face.width_mm) and (length := face.length_mm)]
@@ -135,7 +140,7 @@ def stands(word: Word | None, rules: RuleSet) -> bool:
 
 def grade_under(row: Row[Any], sides: Sequence[Side], faces: Sequence[LaidOut], rules: RuleSet) -> Grade | None:
     """Of a row of `boards`, put into words from its reports and scales. Under its own rules, as it was given."""
-    grade = grade_faces(faces, rules, _lacking(sides, row.two_faced), row.two_faced) if faces else None
+    grade = grade_faces(faces, rules, lacking(sides, row.two_faced), row.two_faced) if faces else None
     if stands(row.reviewed, rules):
         grade = grade or Grade("", False, [BY_A_GRADER], None, [], [], rules.version)
         return replace(grade, name=row.reviewed["grade"], at_best=False)

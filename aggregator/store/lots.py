@@ -106,11 +106,14 @@ def describe(db: Connection, lot_id: int, changes: LotDetails) -> None:
 
 
 def rules_of(db: Connection, lot_id: int) -> RuleSet:
-    """Its own, or else those that have graded most of its boards."""
+    """Its own, or else those that have graded most of its boards; in either case with the policy of those."""
     its = select(board_counts.c.rules).where(board_counts.c.lot_id == lot_id, board_counts.c.boards > 0)
     commonest = its.group_by(board_counts.c.rules).order_by(func.sum(board_counts.c.boards).desc()).limit(1)
-    version = row_of(db, lot_id).rules or db.scalar(commonest)
-    return rule_sets.stored(db, version) if version else rule_sets.usual(db)
+    versions = [version for version in (row_of(db, lot_id).rules, db.scalar(commonest)) if version]
+    if not versions:
+        return rule_sets.usual(db)
+    own, of_most = rule_sets.stored(db, versions[0]), rule_sets.stored(db, versions[-1])
+    return of_most if of_most.with_policy(own.policy).version == own.version else own
 
 
 def check_whole(db: Connection, lot_id: int) -> None:

@@ -1,0 +1,1 @@
+"""Learns a grading policy from graders' grades, and decides whether it may be used."""

@@ -1,0 +1,115 @@
+"""Does the learning, and keeps its record up to date. The server runs this in a process of its own."""
+
+import logging
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from threading import Thread
+
+from aggregator.policy.contest import judged, learnt
+from aggregator.policy.evidence import material
+from aggregator.store import policies, rule_sets
+from aggregator.store.database import Database, now_ms
+from aggregator.store.policies import CUT_SHORT, Learning
+from aggregator.yard.paging import to_time
+from protocol.errors import SetupError, UserError
+
+NOTE_EVERY_S = 2
+NICENESS = 10  # the line comes first
+SEED = 0  # the same boards give the same result, so trying again is no way through the test
+FAILED = "the learner has failed; the aggregator's output names the cause"
+
+log = logging.getLogger(__name__)
+
+
+def learn(database: Database, policy_id: int, progress: Callable[[float], None] = lambda _: None) -> Learning:
+    try:
+        return _learn(database, policy_id, progress)
+    except BaseException as error:
+        own = str(error) if isinstance(error, UserError) else FAILED
+        _give_up(database, policy_id, own if isinstance(error, Exception) else CUT_SHORT)
+        raise
+
+
+def _learn(database: Database, policy_id: int, progress: Callable[[float], None]) -> Learning:
+    with database.reading() as db:
+        learning = policies.one(db, policy_id)
+        unpriced = rule_sets.stored(db, learning.rules)
+        rules = unpriced.priced(learning.prices_per_m3) if learning.prices_per_m3 else unpriced
+        present, found = policies.present(db, rules), material(db, rules)
+    if not all(found):
+        raise SetupError("too few of the boards that these rules have graded are left")
+    noted = time.monotonic()
+
+    def note(done: float) -> None:
+        nonlocal noted
+        progress(done)
+        if time.monotonic() > noted + NOTE_EVERY_S:
+            with database.writing() as db:
+                policies.change(db, learning, progress=round(done, 2), heard_at=to_time(now_ms()))
+            noted = time.monotonic()
+
+    candidates = learnt(found, present, learning.with_agent, SEED, note)
+    scores, picked = judged(found, present, candidates)
+    best = unpriced.with_policy(candidates[picked]) if picked else None
+    with database.writing() as db:
+        if best:
+            rule_sets.keep(db, best, now_ms())
+        return policies.change(
+            db,
+            learning,
+            state="learnt",
+            progress=1.0,
+            heard_at=to_time(now_ms()),
+            boards_learnt_from=len(found.learning),
+            boards_set_aside=len(found.set_aside),
+            scores=scores,
+            picked=picked,
+            learnt=best and best.version,
+            trust=list(candidates["plain_search"].trust),
+        )
+
+
+def _give_up(database: Database, policy_id: int, fault: str) -> None:
+    with database.writing() as db:
+        if (learning := policies.one(db, policy_id)).state == "learning":
+            policies.change(db, learning, state="failed", fault=fault)
+
+
+def learn_apart(database: Database, policy_id: int) -> None:
+    """It returns at once. In a thread, learning would take the interpreter from ingest, and leave torch in memory."""
+
+    def see_through() -> None:
+        command = [sys.executable, "-P", "-m", __name__, str(database.folder.absolute()), str(policy_id)]
+        pipes = subprocess.PIPE
+        try:
+            with subprocess.Popen(command, stdin=pipes, stderr=pipes, start_new_session=True) as child:
+                complaint = child.stderr.read() if child.stderr else b""
+                if child.wait():
+                    log.error("learning has failed: %s", complaint.decode(errors="replace").strip().rpartition("\n")[2])
+        finally:
+            _give_up(database, policy_id, FAILED)
+
+    Thread(target=see_through, daemon=True).start()
+
+
+def _as_a_child(folder: Path, policy_id: int) -> None:
+    def end_with_the_server() -> None:
+        try:
+            os.read(sys.stdin.fileno(), 1)  # it sends nothing, and the system closes the pipe however it ends
+            _give_up(database, policy_id, CUT_SHORT)
+        finally:
+            os._exit(0)
+
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
+    with Database(folder) as database:
+        Thread(target=end_with_the_server, daemon=True).start()
+        learn(database, policy_id)
+
+
+if __name__ == "__main__":
+    _as_a_child(Path(sys.argv[1]), int(sys.argv[2]))

@@ -56,16 +56,25 @@ def from_labels(frames: list[Labelled], pictures: list[picture.Pixels]) -> Look:
     return Look(Subject.BOARD, width, top, None, tuple(found), Board(Box(0, 0, width, top), True), frozenset(Kind))
 
 
-def boards(folder: Path) -> Iterator[dict[str, list[Look]]]:
-    pipeline, frames = Pipeline(Model.load(Subject.BOARD)), read_folder(folder, Subject.BOARD)
+def cut_up(frames: list[Labelled]) -> Iterator[tuple[list[Labelled], list[picture.Pixels]]]:
     for first in range(0, len(frames) - FRAMES + 1, FRAMES):
         own = frames[first : first + FRAMES]
-        pictures, joiner = [picture.load(frame.picture) for frame in own], Joiner(pipeline, "strips")
-        passed = [board for pixels in pictures for board in joiner.feed(pixels)] + joiner.finish()
+        yield own, [picture.load(frame.picture) for frame in own]
+
+
+def joined(pipeline: Pipeline, pictures: list[picture.Pixels]) -> list[Look]:
+    joiner = Joiner(pipeline, "strips")
+    passed = [board for pixels in pictures for board in joiner.feed(pixels)] + joiner.finish()
+    return [board.look for board in passed]
+
+
+def boards(folder: Path) -> Iterator[dict[str, list[Look]]]:
+    pipeline = Pipeline(Model.load(Subject.BOARD))
+    for own, pictures in cut_up(read_folder(folder, Subject.BOARD)):
         stacked = np.vstack([picture.resize(pixels, *pictures[0].shape[1::-1]) for pixels in pictures])
         yield {
             "labels": [from_labels(own, pictures)],
-            "joined from strips": [board.look for board in passed],
+            "joined from strips": joined(pipeline, pictures),
             "as one picture": list(pipeline.looks(stacked, Known(scale=SCALE))),
         }
 

@@ -88,7 +88,7 @@ def _print(learning: Learning) -> None:
         return
     print(f"Learnt from {learning.boards_learnt_from:,} boards, and tried on {learning.boards_set_aside:,} others.")
     rows = [
-        [WAYS[it.way], f"{it.lost_share:.2%}", f"{it.review_share:.1%}", f"{it.by_chance:.3f}" if it.by_chance else ""]
+        [WAYS[it.way], f"{it.lost_share:.2%}", f"{it.review_share:.1%}", f"{it.by_chance:.2g}" if it.by_chance else ""]
         for it in learning.scores
     ]
     table(["", "value lost", "to review", "p"], rows)

@@ -1,7 +1,7 @@
 """A learnt policy: how far to trust each kind of finding, and when to ask a grader. It is numbers and nothing else."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import sumprod, tanh
 from typing import Annotated, NamedTuple, Self
 
@@ -62,6 +62,11 @@ class Setting(NamedTuple):
             for kind, (least, margin) in self.by_kind.items()
         }
         return Setting(by_kind, Asking(*map(Knob.turned, ASKING, self.asking, each, strict=True)), self.worth)
+
+
+@lru_cache
+def unlearnt(review_within_percent: float, doubtful_under: float) -> Setting:
+    return Setting({}, Asking(review_within_percent, doubtful_under))
 
 
 class Trust(TypedFile):

@@ -11,7 +11,7 @@ from typing import Annotated, Self
 import tomli_w
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, StringConstraints, model_validator
 
-from aggregator.grading.policy import Asking, Policy, Setting
+from aggregator.grading.policy import Policy, Setting, unlearnt
 from protocol.errors import SetupError
 from protocol.typed_file import TypedFile
 from protocol.vocabulary import Keyword, Kind
@@ -170,10 +170,10 @@ class RuleSet(TypedFile):
         """By rank: the prices, or what is assumed without them."""
         return tuple(self.prices.values()) or (*(STEP_DOWN**rank for rank in range(len(self.grades))), 0)
 
-    @cached_property
+    @property
     def as_written(self) -> Setting:
         """What holds without a policy."""
-        return Setting({}, Asking(self.review_within_percent, self.doubtful_under))
+        return unlearnt(self.review_within_percent, self.doubtful_under)
 
     @cached_property
     def unpriced(self) -> Self:

@@ -30,14 +30,17 @@ def has_agent() -> bool:
 
 
 def rules_meant(db: Connection, name: str | None = None) -> RuleSet:
-    """Without a policy, and with prices if any version of them has some."""
+    """Without a policy, and with prices if any version of them, or any learning for them, had some."""
     if name:
         rules = rule_sets.named(db, name)
     else:
         latest = db.scalar(select(boards.c.rules).order_by(boards.c.captured_ms.desc()).limit(1))
         rules = rule_sets.stored(db, latest) if latest else rule_sets.usual(db)
-    priced = (each for each in rule_sets.every(db) if each.prices and each.limits_version == rules.limits_version)
-    return (rules if rules.prices else next(priced, rules)).with_policy(None)
+    if not rules.prices:
+        known = [each.prices for each in rule_sets.every(db) if each.limits_version == rules.limits_version]
+        known += [each.prices_per_m3 for each in policies.every(db) if each.rules == rules.limits_version]
+        rules = next((rules.priced(prices) for prices in known if prices), rules)
+    return rules.with_policy(None)
 
 
 def begin(database: Database, lesson: Lesson) -> Learning:

@@ -100,7 +100,7 @@ def by_chance(old: Costs, new: Costs) -> float:
 def starting_point(examples: Sequence[Example], rules: RuleSet) -> Setting:
     """It decides on them as the written rules do, and has knobs for the kinds that are limited and often seen."""
     found = [defect.finding for each in examples for face in each.seen.faces for defect in face.defects]
-    counts = Counter(finding.kind for finding in found if finding.kind is not Kind.UNKNOWN)
+    counts = Counter[Kind](finding.kind for finding in found if finding.kind is not Kind.UNKNOWN)
     kinds = [kind for kind in Kind if rules.limits_on[kind] and counts[kind] >= LEAST_FINDINGS]
     floor = min([0.5, *(finding.confidence for finding in found if finding.kind in kinds)])  # nodes send no less
     worth = tuple(round(price / (max(rules.worth) or 1), 4) for price in rules.worth)

@@ -4,7 +4,6 @@ import json
 import time
 
 import pytest
-from typer.testing import CliRunner
 
 from aggregator.policy import evidence, learner, orders
 from aggregator.policy.trial import tried
@@ -14,7 +13,7 @@ from aggregator.store.names import Conflict
 from aggregator.yard.paging import to_time
 from tests.support.bench import RULES, T0
 from tests.support.mill import Mill, knotted
-from timberwatch.cli import app
+from tests.support.processes import call
 
 PRICES = {"Special": 400, "1": 320, "2": 250, "3": 160}
 PLAIN = orders.Lesson(plain_only=True)
@@ -50,7 +49,7 @@ def test_a_policy_is_learnt_beside_the_server_and_grades_only_the_boards_that_pa
 
     learning = ask("POST", "policies", 202, plain_only=True, prices_per_m3=PRICES)
     while (learning := ask("GET", f"policies/{learning['id']}"))["state"] == "learning":
-        time.sleep(0.3)
+        time.sleep(0.5)
     written, found = learning["scores"]
     assert (learning["picked"], learning["on"]) == ("plain_search", False)
     assert found["lost_share"] < written["lost_share"] / 4 and found["review_share"] <= written["review_share"]
@@ -101,6 +100,7 @@ def test_the_next_policy_has_to_beat_the_one_that_is_on(bench):
     assert third.picked is None and third.scores[1].lost_share == first.scores[1].lost_share
 
 
+@on_sqlite
 def test_boards_that_graders_pick_out_are_no_evidence_and_spot_checks_stand_for_the_rest(bench, ask):
     mill = Mill(bench, 400)
     every = {board.id: board for board in mill.line.boards()}
@@ -146,13 +146,16 @@ def test_one_learner_runs_at_a_time_and_one_that_has_died_is_not_waited_for(benc
 @on_sqlite
 def test_without_torch_the_commands_use_the_plain_search_and_say_so(bench, api, data, monkeypatch):
     def run(*words):
-        return CliRunner().invoke(app, ["policy", *words, "--data", str(data)], catch_exceptions=False)
+        done = call("policy", *words, "--data", data)
+        assert done.returncode == 0, done.stderr
+        return done
 
     monkeypatch.setattr(orders, "find_spec", lambda _: None)
     Mill(bench).grade()
     done = run("learn", *(f"--price={grade}={price}" for grade, price in PRICES.items()))
     assert "Picked: the plain search" in done.stdout and "needs the `train` extra" in done.stderr
     assert "not installed here" in api.get("/policy").text
+    assert 'value="320"' in api.get("/policy").text  # the prices are offered again
     run("on", "1")
     assert json.loads(run("show", "1", "--json").stdout)["on"]
     run("off", "1")

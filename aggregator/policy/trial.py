@@ -48,12 +48,12 @@ class Costs(NamedTuple):
 
     @classmethod
     def of(cls, examples: Sequence[Example], decisions: Iterable[tuple[int, bool]], worth: Sequence[float]) -> Self:
-        ranks, asked = np.array(list(decisions)).T
-        true, size, weight = np.array([each[1:] for each in examples], float).T
-        prices = np.array(worth, float)
-        right, amount = prices[true.astype(int)], size * weight
-        whole = float(right @ amount) or 1
-        return cls(np.abs(prices[ranks] - right) * amount / whole, asked.astype(bool), weight / weight.sum())
+        ranks, asked = zip(*decisions, strict=True)
+        whole = sum(worth[each.rank] * each.size * each.weight for each in examples) or 1
+        pairs, weights = zip(examples, ranks, strict=True), sum(each.weight for each in examples)
+        wrong_by = [abs(worth[rank] - worth[each.rank]) * each.size * each.weight / whole for each, rank in pairs]
+        shares = [each.weight / weights for each in examples]
+        return cls(np.array(wrong_by), np.array(asked), np.array(shares))
 
     @property
     def losses(self) -> Floats:
@@ -94,7 +94,8 @@ def by_chance(old: Costs, new: Costs) -> float:
     gains = old.losses - new.losses
     gains = gains[gains != 0]
     shuffled = np.random.default_rng(0).choice([-1.0, 1.0], (SHUFFLES, len(gains))) @ gains
-    return (1 + int(np.count_nonzero(shuffled >= gains.sum() - 1e-12))) / (1 + SHUFFLES)
+    as_large = shuffled >= float(gains.sum()) - 1e-12
+    return (1 + int(as_large.sum())) / (1 + SHUFFLES)
 
 
 def starting_point(examples: Sequence[Example], rules: RuleSet) -> Setting:

@@ -44,7 +44,7 @@ class Boards:
         return max(-1, min(1, saved / self._unit))
 
 
-class Grading(gymnasium.Env[Vector, Vector]):
+class Grading(gymnasium.Env[Vector, Vector]):  # type: ignore[misc]
     """Boards come as often as their weights say."""
 
     def __init__(self, boards: Boards) -> None:

@@ -29,6 +29,7 @@ SUBJECTS = {
     "Boards": ("Their defects, grades and reviews", "boards"),
     "Lines": ("Lots, yield, grading rules and sorters", "lines lots shifts downgrades rules sorters"),
     "Quality": ("From measured properties", "quality-models quality-results"),
+    "Policies": ("Grading that is learnt from graders' grades", "policies"),
     "Nodes": ("Health, setup, models and keys", "nodes models rotate gaps quarantine marker"),
     "Availability": ("Of data, nodes and stock", "availability"),
     "Alerts": ("And where they are sent", "alerts recipients"),

@@ -16,10 +16,12 @@ import pytest
 import schemathesis
 from schemathesis.engine import events, from_schema
 
+from aggregator.store import policies
 from aggregator.store.enrolment import named
 from aggregator.store.orders import orders_of
 from edge_node.vision.model import SHIPPED
 from protocol import wire_pb2 as wire
+from tests.support.bench import RULES
 from tests.support.yard import stock
 
 LONG_S = int(os.environ.get("SCHEMATHESIS_S", 0))
@@ -55,7 +57,8 @@ def fill(bench, api):
     api.post("/api/v1/models", content=(SHIPPED / "board.tflite").read_bytes()).raise_for_status()
     api.post("/api/v1/quality-models", content=b"MOR,MOE\n50,9\n60,11\n").raise_for_status()
     api.post("/api/v1/nodes/camera/snapshot").raise_for_status()
-    with bench.database.reading() as db:
+    with bench.database.writing() as db:
+        policies.add(db, RULES, with_agent=False)
         asked = orders_of(db, named(db, "camera").id).snapshot
     bench.send("camera", 30_000, snapshot=wire.Snapshot(request=asked, width=1280, height=720, jpeg=b"jpeg"))
     bench.send("top", 60, previews=[wire.Entry(sequence=1, body=b"jpeg")])
@@ -81,6 +84,7 @@ def what_exists(api):
         **dict.fromkeys(["path.name_or_version", "query.rules", "query.a", "query.b", "body.rules"], rules),
         "path.model_id": ids("quality-models"),
         "path.result_id": ids("quality-results"),
+        "path.policy_id": ids("policies"),
         "query.lot": ids("lots"),
         "query.since": ["2023-11-14T00:00:00Z", *FAR_TIMES],
         **dict.fromkeys(["query.until", "query.at", "body.since"], FAR_TIMES),

@@ -21,6 +21,10 @@ REPORTS = "entries WHERE part = 0"
 class Part(IntEnum):
     REPORT = 0
     PREVIEW = 1
+    CROPS = 2
+
+
+_PARTS = tuple(Part)
 
 
 class Key(NamedTuple):
@@ -58,12 +62,12 @@ class Outbox:
 
     def put_all(
         self,
-        reports: Sequence[tuple[bytes, bytes | None]],
+        reports: Sequence[Sequence[bytes | None]],
         bookmarks: Sequence[Bookmark],
         can_wait: bool,
         memory: Mapping[str, bytes] | None = None,
     ) -> None:
-        """Reports with their previews, and how far the source has got with them: a crash keeps all or none.
+        """Each report's parts in their order, and how far the source has got with them: a crash keeps all or none.
 
         A source that `can_wait` for `make_room` never pushes out an undelivered report. It can also be read again,
         so its reports reach the disk only with the next call of `due`: one write for many spares an SD card.
@@ -91,12 +95,13 @@ class Outbox:
             self.on_put()
 
     def due(self, most: int) -> list[Key]:
-        """What has no receipt yet, most urgent first: reports before previews, old before new."""
+        """What has no receipt yet, most urgent first: reports, then previews, then crops; old before new."""
         with self._file.lock:
             self._file.save()
             query = "SELECT part, sequence FROM entries WHERE receipted = 0 ORDER BY part, sequence LIMIT ?"
             return [
-                Key(Part.PREVIEW if part else Part.REPORT, sequence) for part, sequence in self._file.read(query, most)
+                Key(_PARTS[part] if part in _PARTS else self._file.give_up(), sequence)
+                for part, sequence in self._file.read(query, most)
             ]
 
     def bodies(self, keys: Iterable[Key], room_bytes: int) -> dict[Key, bytes]:
@@ -120,7 +125,7 @@ class Outbox:
     def receipt(self, keys: Sequence[Key]) -> None:
         """Reports stay while there is room, in case the aggregator's database is restored from a backup."""
         with self._file.lock:
-            spent = {key for key in keys if key.part is Part.PREVIEW or self._file.is_only_in_memory(*key)}
+            spent = {key for key in keys if key.part is not Part.REPORT or self._file.is_only_in_memory(*key)}
             kept = [key for key in keys if key not in spent]
             self._file.write("UPDATE entries SET receipted = 1 WHERE part = ? AND sequence = ?", kept)
             for key in spent:
@@ -194,7 +199,8 @@ class Outbox:
     def make_room(self) -> bool:
         """Drops what can be spared. False if undelivered reports alone overfill the outbox."""
         self._drop(Part.REPORT, True, min(self.capacity_bytes, self._spare_bytes))
-        return self._drop(Part.PREVIEW, False, self.capacity_bytes) and not self._file.overflowing
+        fits = any(self._drop(part, False, self.capacity_bytes) for part in (Part.CROPS, Part.PREVIEW))
+        return fits and not self._file.overflowing
 
     @property
     def _bytes(self) -> int:

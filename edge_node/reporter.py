@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from edge_node.board_reports import Stamp, board_report, readable
 from edge_node.config import NodeConfig
+from edge_node.crops import Cropping
 from edge_node.outbox import Key, Outbox, Part
 from edge_node.previews import Previews
 from edge_node.sources.base import Frame
@@ -27,9 +28,10 @@ MARKER_LOOKS = 3  # after a start, which is how an installer asks for it; also a
 
 class Reporter:
     def __init__(self, config: NodeConfig, pipeline: Pipeline, outbox: Outbox) -> None:
-        self._config, self._pipeline, self._outbox, self._previews = config, pipeline, outbox, Previews(config)
+        self._config, self._outbox, self._previews = config, outbox, Previews(config)
+        self._cropping = Cropping(config, pipeline, outbox)
         self._pile = _PileReports(config, outbox) if config.watches is Subject.PILE else None
-        self._stream = None if config.joining is Join.OFF else StreamReports(config, pipeline, outbox)
+        self._stream = None if config.joining is Join.OFF else StreamReports(config, self._cropping, outbox)
         self._known = Known() if config.is_camera or config.is_video else None  # a folder's pictures may be anyone's
         self.changed = True  # the latest frame showed something new
 
@@ -44,7 +46,7 @@ class Reporter:
             return self._stream.put(frame)
         looks = [
             look.refused(Unusable.FROZEN) if frame.frozen and not look.unusable else look
-            for look in self._pipeline.looks(frame.pixels, self._known)
+            for look in self._cropping.looks(frame.pixels, self._known)
         ]
         reports, news = (
             self._of_pile(self._pile, frame, looks[0]) if self._pile else (self._of_boards(frame, looks), True)
@@ -52,7 +54,10 @@ class Reporter:
         self.changed = news
         for place, report in enumerate(reports):
             report.origin = Stamp.of(frame).origin(place)
-        entries = [(report.SerializeToString(), self._previews.of(frame.pixels, news)) for report in reports]
+        entries = [
+            (report.SerializeToString(), self._previews.of(frame.pixels, news), self._cropping.packed(look))
+            for report, look in zip(reports, looks, strict=True)
+        ]
         self._outbox.put_all(entries, [frame.bookmark] if frame.bookmark else [], can_wait=frame.bookmark is not None)
         return len(reports)
 

@@ -8,11 +8,11 @@ from pydantic import TypeAdapter
 
 from edge_node.board_reports import Stamp, board_report
 from edge_node.config import NodeConfig
+from edge_node.crops import Cropping
 from edge_node.line.joiner import Joiner, Passed, Resume
 from edge_node.outbox import Bookmark, Outbox
 from edge_node.previews import Previews
 from edge_node.sources.base import Frame
-from edge_node.vision.pipeline import Pipeline
 from protocol.tuning import Join
 from protocol.vocabulary import Look, Subject, Unusable
 
@@ -28,7 +28,7 @@ LIKE_WOOD = (
     "keep it in view beside the boards"
 )
 
-Entry = tuple[bytes, bytes | None]  # a report and its preview
+Entry = tuple[bytes, bytes | None, bytes | None]  # a report, its preview and its crops
 
 
 class _Kept(NamedTuple):
@@ -43,11 +43,11 @@ _KEPT = TypeAdapter(_Kept)
 
 
 class StreamReports:
-    def __init__(self, config: NodeConfig, pipeline: Pipeline, outbox: Outbox) -> None:
-        self._config, self._pipeline, self._outbox, self._previews = config, pipeline, outbox, Previews(config)
+    def __init__(self, config: NodeConfig, cropping: Cropping, outbox: Outbox) -> None:
+        self._config, self._cropping, self._outbox, self._previews = config, cropping, outbox, Previews(config)
         self._kind: Literal["strips", "frames"] = "strips" if config.joining is Join.STRIPS else "frames"
         self._interval_ms = round(1000 * config.expected_look_interval_s)
-        self._joiner = Joiner(pipeline, self._kind)
+        self._joiner = Joiner(cropping, self._kind)
         self._fed = self._earlier = self._repeats = 0  # frames: in this run, in those before, and of a frozen picture
         self._stamps: dict[int, Stamp] = {}
         self._unsettled = deque[tuple[int, Bookmark]]()
@@ -93,7 +93,7 @@ class StreamReports:
             kept = _KEPT.validate_json(memory)
             self._earlier = kept.pictures
             if kept.first == frame.bookmark.identity:
-                self._joiner = Joiner(self._pipeline, self._kind, kept.resume)
+                self._joiner = Joiner(self._cropping, self._kind, kept.resume)
 
     def _note(self, frame: Frame) -> None:
         if len(self._stamps) % SPARE_STAMPS == SPARE_STAMPS - 1:
@@ -126,7 +126,7 @@ class StreamReports:
         first, last = self._stamp_at(passed.start), self._stamp_at(passed.end)
         report = board_report(self._config, passed.look, first, last, passed.abreast, passed.position)
         report.origin = last.origin(passed.position, round(passed.end % 1, 2))
-        return report.SerializeToString(), self._previews.of(passed.preview)
+        return report.SerializeToString(), self._previews.of(passed.preview), self._cropping.packed(passed.look)
 
     def _stamp_at(self, frames: float) -> Stamp:
         stamp = self._stamps[floor(frames)]
@@ -141,4 +141,4 @@ class StreamReports:
         look, stamp = Look(Subject.BOARD, width, height, reason), Stamp.of(frame)._replace(place=None)
         report = board_report(self._config, look, stamp, stamp, 0, 0)
         report.board.between = True
-        return report.SerializeToString(), None
+        return report.SerializeToString(), None, None

@@ -48,7 +48,7 @@ def to_report(look: Look) -> wire.Report:
     if look.subject is Subject.PILE:
         report.pile.CopyFrom(pile_codec.to_pile(look))
     else:
-        report.findings.extend(map(_to_finding, look.findings))
+        report.findings.extend(map(to_finding, look.findings))
         report.board.CopyFrom(_to_board(look.board) if look.board else wire.Board())
     return report
 
@@ -57,7 +57,7 @@ def _to_board(board: Board) -> wire.Board:
     return wire.Board(box=board.box, upright=board.upright, lean=board.lean, tilt=board.tilt, unseen=board.unseen_px)
 
 
-def _to_finding(finding: Finding) -> wire.Finding:
+def to_finding(finding: Finding) -> wire.Finding:
     steps = pairwise([(finding.box.left, finding.box.top), *finding.outline])
     return wire.Finding(
         kind=finding.kind.name,
@@ -108,7 +108,7 @@ def _look(report: wire.Report, subject: Subject, width: int, height: int) -> Loo
         ends, framing = pile_codec.read_pile(report)
         return Look(subject, width, height, None, ends, None, looked_for, report.model_version, framing)
     board = _board(report.board, width, height)
-    findings = tuple([_finding(finding, width, height) for finding in report.findings[:]])
+    findings = tuple([read_finding(finding, width, height) for finding in report.findings[:]])
     return Look(subject, width, height, None, findings, board, looked_for, report.model_version)
 
 
@@ -137,7 +137,7 @@ def _box(message: wire.Board | wire.Finding, width: int, height: int) -> Box:
     return box
 
 
-def _finding(finding: wire.Finding, width: int, height: int) -> Finding:
+def read_finding(finding: wire.Finding, width: int, height: int) -> Finding:
     box, steps, confidence = _box(finding, width, height), finding.outline, finding.confidence
     if (count := len(steps)) % 2 or count > 2 * MAX_OUTLINE_POINTS:
         raise UnreadableReport(f"an outline that is not up to {MAX_OUTLINE_POINTS} pairs of numbers")

@@ -48,6 +48,12 @@ class Tuning(TypedFile):
         ge=0,
         description="The least time between two small pictures for the page. 0 sends one with every report.",
     )
+    crop_kb_per_hour: float = Field(
+        default=2000,
+        ge=0,
+        le=1e6,
+        description="The budget for crops of doubtful and unknown defects, which go to the pool. 0 sends none.",
+    )
     heartbeat_s: float = Field(default=10, ge=0.1, le=3600, description="A node is down after three missed heartbeats.")
     outbox_mb: float = Field(default=256, ge=0.01, le=1e6, description="How much the outbox may hold.")
 

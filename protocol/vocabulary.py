@@ -179,6 +179,18 @@ class Finding:
     alternatives: dict[Kind, float] = field(default_factory=dict)
     layer: int | None = None  # of a log end: 1 is the lowest in view
     condition: Condition | None = None  # of a log end, unless it is too small to judge
+    crop: Crop | None = field(default=None, compare=False, repr=False)  # on the node, until it is in the outbox
+
+
+@dataclass(frozen=True, slots=True)
+class Crop:
+    """The wood round a finding, turned and scaled as the network saw it. Positions are its own pixels."""
+
+    jpeg: bytes
+    width: int
+    height: int
+    finding: Finding
+    others: tuple[Box, ...] = ()  # where the node found something else
 
 
 Point = tuple[float, float]

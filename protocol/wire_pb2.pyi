@@ -69,7 +69,7 @@ TOP: Face
 BOTTOM: Face
 
 class Uplink(_message.Message):
-    __slots__ = ("stream", "reports", "heartbeat", "previews", "goodbye", "replayed_through", "snapshot", "want", "probe")
+    __slots__ = ("stream", "reports", "heartbeat", "previews", "goodbye", "replayed_through", "snapshot", "want", "probe", "crops")
     STREAM_FIELD_NUMBER: _ClassVar[int]
     REPORTS_FIELD_NUMBER: _ClassVar[int]
     HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
@@ -79,6 +79,7 @@ class Uplink(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
     WANT_FIELD_NUMBER: _ClassVar[int]
     PROBE_FIELD_NUMBER: _ClassVar[int]
+    CROPS_FIELD_NUMBER: _ClassVar[int]
     stream: int
     reports: _containers.RepeatedCompositeFieldContainer[Entry]
     heartbeat: Heartbeat
@@ -88,7 +89,8 @@ class Uplink(_message.Message):
     snapshot: Snapshot
     want: Want
     probe: int
-    def __init__(self, stream: _Optional[int] = ..., reports: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., heartbeat: _Optional[_Union[Heartbeat, _Mapping]] = ..., previews: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., goodbye: _Optional[int] = ..., replayed_through: _Optional[int] = ..., snapshot: _Optional[_Union[Snapshot, _Mapping]] = ..., want: _Optional[_Union[Want, _Mapping]] = ..., probe: _Optional[int] = ...) -> None: ...
+    crops: _containers.RepeatedCompositeFieldContainer[Entry]
+    def __init__(self, stream: _Optional[int] = ..., reports: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., heartbeat: _Optional[_Union[Heartbeat, _Mapping]] = ..., previews: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., goodbye: _Optional[int] = ..., replayed_through: _Optional[int] = ..., snapshot: _Optional[_Union[Snapshot, _Mapping]] = ..., want: _Optional[_Union[Want, _Mapping]] = ..., probe: _Optional[int] = ..., crops: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ...) -> None: ...
 
 class Entry(_message.Message):
     __slots__ = ("sequence", "body")
@@ -374,8 +376,30 @@ class Finding(_message.Message):
     alternatives: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, kind: _Optional[_Union[Kind, str]] = ..., confidence: _Optional[int] = ..., box: _Optional[_Iterable[int]] = ..., outline: _Optional[_Iterable[int]] = ..., alternatives: _Optional[_Iterable[int]] = ...) -> None: ...
 
+class Crops(_message.Message):
+    __slots__ = ("crops",)
+    CROPS_FIELD_NUMBER: _ClassVar[int]
+    crops: _containers.RepeatedCompositeFieldContainer[Crop]
+    def __init__(self, crops: _Optional[_Iterable[_Union[Crop, _Mapping]]] = ...) -> None: ...
+
+class Crop(_message.Message):
+    __slots__ = ("number", "width", "height", "jpeg", "finding", "others")
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    JPEG_FIELD_NUMBER: _ClassVar[int]
+    FINDING_FIELD_NUMBER: _ClassVar[int]
+    OTHERS_FIELD_NUMBER: _ClassVar[int]
+    number: int
+    width: int
+    height: int
+    jpeg: bytes
+    finding: Finding
+    others: _containers.RepeatedCompositeFieldContainer[Finding]
+    def __init__(self, number: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., jpeg: _Optional[bytes] = ..., finding: _Optional[_Union[Finding, _Mapping]] = ..., others: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ...) -> None: ...
+
 class Downlink(_message.Message):
-    __slots__ = ("stream", "epoch", "reports", "previews", "answer", "part", "pause_ms", "nudge")
+    __slots__ = ("stream", "epoch", "reports", "previews", "answer", "part", "pause_ms", "nudge", "crops")
     STREAM_FIELD_NUMBER: _ClassVar[int]
     EPOCH_FIELD_NUMBER: _ClassVar[int]
     REPORTS_FIELD_NUMBER: _ClassVar[int]
@@ -384,6 +408,7 @@ class Downlink(_message.Message):
     PART_FIELD_NUMBER: _ClassVar[int]
     PAUSE_MS_FIELD_NUMBER: _ClassVar[int]
     NUDGE_FIELD_NUMBER: _ClassVar[int]
+    CROPS_FIELD_NUMBER: _ClassVar[int]
     stream: int
     epoch: int
     reports: _containers.RepeatedScalarFieldContainer[int]
@@ -392,7 +417,8 @@ class Downlink(_message.Message):
     part: ModelPart
     pause_ms: int
     nudge: bool
-    def __init__(self, stream: _Optional[int] = ..., epoch: _Optional[int] = ..., reports: _Optional[_Iterable[int]] = ..., previews: _Optional[_Iterable[int]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part: _Optional[_Union[ModelPart, _Mapping]] = ..., pause_ms: _Optional[int] = ..., nudge: _Optional[bool] = ...) -> None: ...
+    crops: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, stream: _Optional[int] = ..., epoch: _Optional[int] = ..., reports: _Optional[_Iterable[int]] = ..., previews: _Optional[_Iterable[int]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part: _Optional[_Union[ModelPart, _Mapping]] = ..., pause_ms: _Optional[int] = ..., nudge: _Optional[bool] = ..., crops: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Answer(_message.Message):
     __slots__ = ("run_id", "running_ms", "highest_sequence", "pile", "received_ms", "phase_ms", "orders", "lacking")

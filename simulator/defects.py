@@ -23,6 +23,7 @@ BADLY_DRIED_SHARE = 0.35  # of boards: only these crack
 KNOT_SIZES = ((0.93, 0.045, 0.135), (0.055, 0.16, 0.28), (0.015, 0.31, 0.38))
 # On a metre these are under 5, 10 and 30 % of the length, and above. A shorter crack passes for a streak of resin.
 CRACK_SIZES = ((0.15, 66, 72), (0.45, 80, 144), (0.32, 150, 400), (0.08, 440, 600))
+A_FRAME = Box(0, 0, 538, 224)
 CLEARANCE_PX = 14
 ATTEMPTS = 20
 
@@ -56,6 +57,12 @@ def scatter(rng: np.random.Generator, board: Box, heart: int) -> list[Finding]:
                 defects.append(Finding(kind, 1.0, box))
                 break
     return defects
+
+
+def size_of(rng: np.random.Generator, kind: Kind) -> tuple[int, int]:
+    """The width and height of one on a single frame."""
+    width, height = _size(rng, kind, A_FRAME)
+    return round(width), round(height)
 
 
 def _size(rng: np.random.Generator, kind: Kind, board: Box) -> tuple[float, float]:

@@ -83,6 +83,11 @@ def parts_for(db: Connection, node: Enrolled, want: wire.Want) -> list[wire.Mode
     return [wire.ModelPart(**row._mapping) for row in db.execute(select(model_parts).where(*wanted))]
 
 
+def content_of(db: Connection, sha256: bytes) -> bytes:
+    parts = select(model_parts.c.content).where(model_parts.c.sha256 == sha256).order_by(model_parts.c.number)
+    return b"".join(db.scalars(parts))
+
+
 def _chosen(db: Connection, task: Task, names: Sequence[str]) -> list[Enrolled]:
     """All includes the revoked, or one that came back would bring an old model with it, for newcomers too."""
     chosen = [named(db, name) for name in dict.fromkeys(names)] or enrolled(db, places.c.subject == task.subject)

@@ -47,7 +47,7 @@ def _open(db: Connection, node: Enrolled, message: Message) -> wire.Uplink | Non
     if uplink is None and node.next_key and signing.verify(node.next_key, message.topic, message.payload) is not None:
         _retire_old_key(db, node, node.next_key)
         return _open(db, node, message)
-    if uplink is None or len(uplink.reports) + len(uplink.previews) > MAX_ENTRIES:
+    if uplink is None or len(uplink.reports) + len(uplink.previews) + len(uplink.crops) > MAX_ENTRIES:
         return None
     return uplink if not uplink.HasField("heartbeat") or is_possible(uplink.heartbeat) else None
 

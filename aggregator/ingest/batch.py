@@ -9,6 +9,7 @@ from aggregator.fleet.models import parts_for
 from aggregator.grading.rule_set import RuleSet
 from aggregator.ingest.admission import admit, senders_of
 from aggregator.ingest.books import Accepted, Books
+from aggregator.ingest.crops import keep_crops
 from aggregator.ingest.filing import Filing
 from aggregator.ingest.presence import Presence
 from aggregator.ingest.previews import keep_previews, keep_snapshot
@@ -80,6 +81,9 @@ def _downlinks(books: Books, presence: Presence, accepted: Accepted, reports: li
     (node, uplink, received_ms), previews, answer = accepted, [], None
     if uplink.previews:
         previews = keep_previews(books, node, uplink.stream, {entry.sequence: entry.body for entry in uplink.previews})
+    crops = (
+        keep_crops(books, node, uplink.stream, {it.sequence: it.body for it in uplink.crops}) if uplink.crops else []
+    )
     if uplink.HasField("snapshot"):
         keep_snapshot(books, node, uplink.snapshot)
     if uplink.HasField("heartbeat"):
@@ -87,7 +91,7 @@ def _downlinks(books: Books, presence: Presence, accepted: Accepted, reports: li
     elif uplink.probe:
         books.db.execute(nodes.update().where(nodes.c.id == node.id).values(name=node.name))  # proves that it can write
         answer = wire.Answer(run_id=uplink.probe, pile=node.subject is Subject.PILE, received_ms=received_ms)
-    if reports or previews or answer:
-        yield wire.Downlink(reports=reports, previews=previews, answer=answer)
+    if reports or previews or crops or answer:
+        yield wire.Downlink(reports=reports, previews=previews, crops=crops, answer=answer)
     if uplink.HasField("want"):
         yield from (wire.Downlink(part=part) for part in parts_for(books.db, node, uplink.want))

@@ -247,6 +247,49 @@ previews = Table(
     Index(None, "node_id", "id"),
 )
 
+# The pool. A labelled crop outlasts its report and its board, so neither is a foreign key.
+crops = Table(
+    "crops",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("report_id", BigInteger, nullable=False),
+    Column("number", BigInteger, nullable=False),  # of the finding in that report
+    Column("board_id", BigInteger, nullable=False, index=True),
+    Column("node_id", ForeignKey("nodes.id"), nullable=False),
+    Column("captured_ms", BigInteger, nullable=False),
+    Column("stored_ms", BigInteger, nullable=False),
+    Column("model_version", BigInteger, nullable=False),
+    Column("kind", Text, nullable=False),  # as the node found it
+    Column("set_aside", Boolean, nullable=False),  # to compare models on, and never to learn from
+    Column("likeness", LargeBinary, nullable=False),  # see pool/likeness.py
+    Column("label", Text),  # a kind, or "clear"; these three are null while it waits for a grader
+    Column("labelled_by", Text),
+    Column("labelled_ms", BigInteger),
+    UniqueConstraint("report_id", "number"),
+    Index(None, "label", "node_id", "id"),
+)
+
+crop_bodies = Table(
+    "crop_bodies",
+    metadata,
+    Column("id", RowId, ForeignKey("crops.id", ondelete="CASCADE"), primary_key=True),
+    Column("content", LargeBinary, nullable=False),  # a Crop of the wire format
+)
+
+# Each time that a model was to learn from the pool; see pool/lessons.py.
+lessons = Table(
+    "lessons",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("started_ms", BigInteger, nullable=False),
+    Column("started_by", Text, nullable=False),
+    Column("heard_ms", BigInteger, nullable=False),  # from the process that gives it
+    Column("done_share", Float, nullable=False, default=0),
+    Column("fault", Text),
+    Column("outcome", JSON(none_as_null=True)),
+    Column("content", LargeBinary),  # the model, while it is on offer
+)
+
 lines = Table(
     "lines",
     metadata,

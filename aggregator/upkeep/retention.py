@@ -1,4 +1,4 @@
-"""Deletes old reports and pictures. Lots' totals, stock movements, logs' histories and availability stay."""
+"""Deletes old reports and pictures. Lots' totals, movements, logs' histories, availability and labelled crops stay."""
 
 import time
 from collections import Counter
@@ -17,6 +17,7 @@ from aggregator.store.tables import (
     board_counts,
     boards,
     checkpoints,
+    crops,
     lots,
     nodes,
     pile_looks,
@@ -41,7 +42,9 @@ class Retention(BaseModel):
     model_config = strict({"reports_days": 730, "evidence_days": 90})
 
     reports_days: int | None = Field(default=None, ge=1, le=36_500, description="Single boards, and looks at piles.")
-    evidence_days: int | None = Field(default=None, ge=1, le=36_500, description="Previews and snapshots.")
+    evidence_days: int | None = Field(
+        default=None, ge=1, le=36_500, description="Previews, snapshots, and crops that nobody has labelled."
+    )
 
 
 def retention_of(db: Connection) -> Retention:
@@ -60,6 +63,8 @@ def prune(database: Database, now_ms: int, seconds: float = inf) -> None:
         kept = retention_of(db)
         if kept.evidence_days:
             steps.append(partial(_evidence, now_ms - kept.evidence_days * DAY_MS))
+        if days := [each for each in (kept.evidence_days, kept.reports_days) if each]:
+            steps.append(partial(_crops, now_ms - min(days) * DAY_MS))
         if kept.reports_days:
             before_ms = now_ms - kept.reports_days * DAY_MS
             steps.append(partial(_strays, before_ms))
@@ -84,6 +89,11 @@ def _evidence(before_ms: int, db: Connection) -> bool:
     old = [report_id for report_id, stored_ms in db.execute(oldest) if stored_ms < before_ms]
     db.execute(previews.delete().where(previews.c.id.in_(old)))
     return len(old) == AT_ONCE
+
+
+def _crops(before_ms: int, db: Connection) -> bool:
+    old = select(crops.c.id).where(crops.c.label.is_(None), crops.c.stored_ms < before_ms).limit(AT_ONCE)
+    return db.execute(crops.delete().where(crops.c.id.in_(old))).rowcount == AT_ONCE
 
 
 def _line(line_id: int, before_ms: int, db: Connection) -> bool:

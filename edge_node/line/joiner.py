@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from edge_node.line.band import Band, Travel
 from edge_node.line.belt import Belt
@@ -15,10 +15,13 @@ from edge_node.line.strips import Strips
 from edge_node.picture import Pixels
 from edge_node.previews import shrunk
 from edge_node.vision.known import Known
-from edge_node.vision.pipeline import Pipeline
 from protocol.vocabulary import Look, Subject, Unusable
 
 WIDEST_STRIP_PX = 2400  # a wider one is halved: the network could not use the detail
+
+
+class Inspector(Protocol):
+    def looks(self, pixels: Pixels, known: Known | None = None) -> tuple[Look, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class _Mark(NamedTuple):
 class Joiner:
     """Inspects each board as it passes, and gives it as soon as its end has. Not for sharing between threads."""
 
-    def __init__(self, pipeline: Pipeline, frames: Literal["strips", "frames"], resume: Resume | None = None) -> None:
+    def __init__(self, pipeline: Inspector, frames: Literal["strips", "frames"], resume: Resume | None = None) -> None:
         """`frames` says whether they lie end to end, as "strips", or overlap."""
         self._pipeline, self._resume = pipeline, resume or Resume()
         self._belt, travel = Belt(self._resume.belt), self._resume.travel

@@ -42,6 +42,7 @@ class Window:
     def take(self, message: wire.Downlink, now_ms: int) -> None:
         keys = [Key(Part.REPORT, sequence) for sequence in message.reports]
         keys += [Key(Part.PREVIEW, sequence) for sequence in message.previews]
+        keys += [Key(Part.CROPS, sequence) for sequence in message.crops]
         self._outbox.receipt(keys)
         for key in keys:
             if sent := self._in_flight.pop(key, None):
@@ -79,7 +80,7 @@ class Window:
             return None
         message, self._sent_ms = wire.Uplink(), now_ms
         for key, body in bodies.items():
-            (message.reports if key.part is Part.REPORT else message.previews).add(sequence=key.sequence, body=body)
+            (message.reports, message.previews, message.crops)[key.part].add(sequence=key.sequence, body=body)
             self._in_flight[key] = _Sent(now_ms, len(body))
         if message.reports and message.reports[0].sequence <= self.replayed_through:
             message.replayed_through = self.replayed_through

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from edge_node.picture import check_size
+from model_training.excerpts import Excerpt
 from model_training.folders import coco_file
 from model_training.folders.classes import Classes
 from model_training.folders.coco_file import Annotation, Attributes, RunLengths
@@ -18,7 +19,7 @@ from model_training.folders.layout import Layout, comparable
 from model_training.folders.shapes import boxed, outlined, painted, within_limits
 from model_training.labelled import Label, Labelled
 from protocol.errors import InputError
-from protocol.vocabulary import Kind, Subject
+from protocol.vocabulary import Box, Kind, Subject
 
 MAX_FILE_BYTES = 200_000_000
 
@@ -88,7 +89,13 @@ def _read(path: Path, entry: coco_file.Picture, annotations: Numbered, classes: 
     with blaming(f"{classes.source}, {path.name}"):
         frame = frames.of(path, Size(entry.width, entry.height) if entry.width and entry.height else None)
         check_size(*frame)
-        return Labelled(path, *frame, within_limits(_labels(annotations, classes, frame)))
+        labels = within_limits(_labels(annotations, classes, frame))
+        if not (pooled := entry.timberwatch):
+            return Labelled(path, *frame, labels)
+        judged, *others = boxes = [Box(*box) for box in (pooled.judged, *pooled.others)]
+        if not all(box.within(*frame) for box in boxes):
+            raise InputError("a place in this crop from the pool lies outside it")
+        return Excerpt(path, *frame, labels, judged, tuple(others), pooled.board)
 
 
 def _labels(annotations: Numbered, classes: Classes, frame: Size) -> Iterator[Label]:

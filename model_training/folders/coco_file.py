@@ -18,11 +18,23 @@ class Part(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
+Rectangle = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]
+
+
+class Pooled(Part):
+    """What an export of the pool says of a crop."""
+
+    judged: Rectangle
+    others: list[Rectangle] = []
+    board: int
+
+
 class Picture(Part):
     id: str
     file_name: str
     width: NonNegativeInt | None = None  # Label Studio knows no size for a picture without labels
     height: NonNegativeInt | None = None
+    timberwatch: Pooled | None = None
 
 
 class Category(Part):

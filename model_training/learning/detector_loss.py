@@ -5,18 +5,28 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, pixel_unshuffle
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, max_pool2d, pixel_unshuffle
 
-from model_training.learning.examples import UNSURE, Example
-from model_training.network import MASK_STRIDE, STRIDE, Detector, as_batch
+from model_training.learning.examples import SUSPECT, UNJUDGED, Example
+from model_training.network import MASK_STRIDE, STRIDE, as_batch
 
 LEAST_SIGMA_PX, LEAST_NEARNESS = 3.5, 0.1
+FAINT = 0.05  # a score from which the earlier detector is taken to suspect something
+HOLD = 1.0
 
 
-def detector_loss(detector: Detector, crops: Sequence[Example]) -> Tensor:
-    device = detector.score.weight.device
-    maps = detector(as_batch([crop.pixels for crop in crops], device))
+def detector_loss(
+    detector: nn.Module, crops: Sequence[Example], before: nn.Module | None = None, lacking: Sequence[int] = ()
+) -> Tensor:
+    """Wood that nobody has judged is never taught as clear.
+
+    There the detector is held to what it answered `before`: where that suspected nothing, and for the kinds that the
+    labels are `lacking`. Elsewhere it is left free.
+    """
+    device = next(detector.parameters()).device
+    maps = detector(pictures := as_batch([crop.pixels for crop in crops], device))
+    masks = torch.from_numpy(np.stack([crop.mask for crop in crops])).to(device)
     cells = np.vstack([_answering_cells(number, crop) for number, crop in enumerate(crops)])
     table = torch.from_numpy(cells).to(device, torch.float32)
     (number, kind, row, column), (nearness, total), wanted = table[:, :4].long().T, table[:, 4:6].T, table[:, 6:]
@@ -32,13 +42,24 @@ def detector_loss(detector: Detector, crops: Sequence[Example]) -> Tensor:
     scores = maps["scores"]
     targets, weights = torch.zeros_like(scores), torch.ones_like(scores)
     targets[number, kind, row, column] = nearness * (0.25 + 0.75 * overlap.detach())
+    middles = masks[:, None, STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE]
+    unjudged = (middles == UNJUDGED) | (middles == SUSPECT)
+    unjudged[number, 0, row, column] = False
+    weights *= ~unjudged
+    if before and unjudged.any():
+        with torch.no_grad():
+            earlier = before(pictures)["scores"].sigmoid()
+        suspicion = earlier.amax(1, keepdim=True).maximum(middles == SUSPECT)
+        held = (unjudged & (max_pool2d(suspicion, 3, 1, 1) < FAINT)).expand_as(scores).clone()
+        held[:, list(lacking)] = unjudged
+        targets, weights = torch.where(held, earlier, targets), weights + HOLD * held
     weights[number, kind, row, column] = total.rsqrt()
     focus = weights * (scores.sigmoid() - targets).square()
     score_loss = (binary_cross_entropy_with_logits(scores, targets, reduction="none") * focus).sum()
 
     loss: Tensor = 2 * (score_loss + box_loss) / labels
     if "mask" in maps:
-        loss = loss + _mask_loss(maps["mask"], torch.from_numpy(np.stack([crop.mask for crop in crops])).to(device))
+        loss = loss + _mask_loss(maps["mask"], masks)
     return loss
 
 
@@ -74,7 +95,7 @@ def _answering_cells(number: int, crop: Example) -> NDArray[np.float64]:
 def _mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
     """Each cell answers for all of its pixels, so it learns the share of them that a defect covers."""
     wanted = pixel_unshuffle(masks[:, None], MASK_STRIDE).long()
-    known = wanted != UNSURE
+    known = wanted < SUSPECT
     logs = logits.log_softmax(1)
     entropy = -(logs.gather(1, wanted * known) * known).mean()
     defect, labelled = (1 - logs[:, :1].exp()) * known, (wanted > 0) & known

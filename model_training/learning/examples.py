@@ -14,10 +14,13 @@ from edge_node.vision.model import Description
 from edge_node.vision.presenting import presented
 from edge_node.vision.window import Window
 from model_training.calibration import load
+from model_training.excerpts import Excerpt
 from model_training.labelled import Label, Labelled
 from protocol.vocabulary import Box, Subject
 
 UNSURE = 255  # in a mask: inside a label that is only a box, where the defect may or may not be
+UNJUDGED, SUSPECT = 254, 253  # in a crop from the pool: no grader has looked; and the node found something there
+JUDGED_MARGIN_PX = 4
 CORE = 0.8  # of such a box: the ellipse that is taken to be the defect
 LEAST_SIDE_PX = 2
 PILE_DETAIL = 2  # a pile is kept at this many times the size that the network reads best, to be enlarged
@@ -26,7 +29,7 @@ PILE_DETAIL = 2  # a pile is kept at this many times the size that the network r
 @dataclass(frozen=True)
 class Example:
     pixels: Pixels
-    mask: NDArray[np.uint8]  # 0 for clear wood, or 1 + the index of the kind, or UNSURE
+    mask: NDArray[np.uint8]  # 0 for clear wood, or 1 + the index of the kind, or from SUSPECT up if it is not known
     boxes: NDArray[np.float32]  # left, top, right, bottom
     kinds: NDArray[np.int64]
 
@@ -59,6 +62,9 @@ class Examples:
 def examples_of(labelled: Labelled, description: Description) -> Iterator[Example]:
     """One for a pile, or for each board in the picture."""
     pixels = load(labelled.picture)
+    if isinstance(labelled, Excerpt):
+        yield _partly_labelled(labelled, pixels, description)
+        return
     to_picture = np.divide(pixels.shape[1::-1], (labelled.width, labelled.height))
     if description.subject is Subject.BOARD:
         views = [(shown.pixels, shown.window) for shown in presented(pixels, description)]
@@ -69,6 +75,23 @@ def examples_of(labelled: Labelled, description: Description) -> Iterator[Exampl
     for seen, window in views:
         origin, *axes = window.to_network(np.array([(0, 0), (1, 0), (0, 1)]) * to_picture)
         yield _labelled(seen, np.column_stack([*(axes - origin), origin]), labelled.labels, description)
+
+
+def _partly_labelled(excerpt: Excerpt, pixels: Pixels, description: Description) -> Example:
+    seen = excerpt.seen(pixels)
+    scale = np.divide(seen.shape[1::-1], (excerpt.width, excerpt.height))
+    example = _labelled(seen, np.column_stack([np.diag(scale), (0, 0)]), excerpt.labels, description)
+
+    def round_about(box: Box) -> tuple[slice, slice]:
+        placed = Box(*(np.array(box) * np.tile(scale, 2)).round().astype(int).tolist())
+        return placed.widened(JUDGED_MARGIN_PX, JUDGED_MARGIN_PX, *seen.shape[1::-1]).slices
+
+    rest = np.full_like(example.mask, UNJUDGED)
+    rest[round_about(excerpt.judged)] = 0
+    for box in excerpt.others:
+        rest[round_about(box)] = SUSPECT
+    np.copyto(example.mask, rest, where=example.mask == 0)
+    return example
 
 
 def _pile_scale(labelled: Labelled, description: Description) -> float:

@@ -1,6 +1,6 @@
 """What the reviewer learns from: the detector's own boxes on varied pictures, each with the label nearest to it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from math import prod
 from pathlib import Path
@@ -13,11 +13,9 @@ from numpy.typing import NDArray
 from edge_node.picture import Pixels
 from edge_node.vision.findings import Floats
 from edge_node.vision.review import centres_and_sizes, extent, hints_for
-from model_training.candidates import candidates
 from model_training.learning.detector_loss import overlaps
-from model_training.learning.examples import UNSURE, Example
+from model_training.learning.examples import SUSPECT, UNJUDGED, Example
 from model_training.learning.variation import Variation
-from model_training.network import Detector
 
 FRAMES_AT_ONCE = 8
 MOST_A_FRAME = 24
@@ -25,6 +23,9 @@ ROOM = 1.35  # times the close-up is kept, so that it can be shifted and scaled
 NEAR = 0.3  # the overlap from which a box is taught its label's kind and place
 LOOSE = 0.1  # the same, if it holds the whole label: the detector draws a wide box round a tiny hole
 SURE = 0.2  # a box on no label and with less confidence than this is drawn less often, and weighs more
+
+
+Find = Callable[[Sequence[Pixels]], Iterable[tuple[Floats, Floats]]]  # a detector's corners and scores on each
 
 
 class Candidate(NamedTuple):
@@ -60,15 +61,21 @@ class ReviewExamples:
 
 
 def gather(
-    detector: Detector, variation: Variation, frames: int, rng: np.random.Generator
+    find: Find, variation: Variation, frames: int, rng: np.random.Generator, size: tuple[int, int]
 ) -> Iterator[list[tuple[Pixels, Candidate]]]:
     """A list for each frame. The variation matters: on pictures as it learned them, the detector is too good."""
-    size, pictures = (variation.description.width, variation.description.height), len(variation.examples)
+    pictures = len(variation.examples)
     order: NDArray[np.int64] = np.resize(rng.permutation(pictures), frames)
     varied = (variation.crop(rng, number, *size) for number in order.tolist())
     while crops := list(islice(varied, FRAMES_AT_ONCE)):
-        for crop, boxes in zip(crops, candidates(detector, [crop.pixels for crop in crops]), strict=True):
+        for crop, boxes in zip(crops, find([crop.pixels for crop in crops]), strict=True):
             yield list(_labelled(crop, *(part[:MOST_A_FRAME] for part in boxes)))
+
+
+def _is_unjudged(crop: Example, corners: Floats) -> bool:
+    (left, top), (right, bottom) = corners.astype(int).tolist()
+    inside = crop.mask[top : bottom + 1, left : right + 1]
+    return bool(2 * np.isin(inside, (SUSPECT, UNJUDGED)).sum() > inside.size)
 
 
 def _labelled(crop: Example, corners: Floats, scores: Floats) -> Iterator[tuple[Pixels, Candidate]]:
@@ -81,9 +88,11 @@ def _labelled(crop: Example, corners: Floats, scores: Floats) -> Iterator[tuple[
         overlap *= overlap >= np.where(held, LOOSE, NEAR)
         if overlap.any():
             label, kind, weight = crop.boxes[overlap.argmax()], int(crop.kinds[overlap.argmax()]), 1.0
+        elif _is_unjudged(crop, box):
+            continue
         else:
             label, kind, weight = box.ravel(), -1, max(1.0, SURE / float(confidence))
         candidate = Candidate(centre - (left, top), size, hints, label - (left, top, left, top), kind, weight)
         mask = crop.mask[top:bottom, left:right]
-        defect = np.where(mask == UNSURE, 128, 255 * (mask > 0)).astype(np.uint8)
+        defect = np.where(mask >= SUSPECT, 128, 255 * (mask > 0)).astype(np.uint8)
         yield np.dstack([crop.pixels[top:bottom, left:right], defect]), candidate

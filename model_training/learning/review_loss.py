@@ -1,25 +1,31 @@
 """What the reviewer should answer for a batch of close-ups, and how far off it is."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, smooth_l1_loss
 
 from edge_node.vision.review import SKETCH, close_up
 from model_training.learning.detector_loss import overlaps
 from model_training.learning.review_examples import ReviewExamples
-from model_training.review_network import ReviewNetwork
 
 BATCH = 64
 SHIFT, STRETCH = 0.05, 0.08  # deviations, as shares of a box's sides
 WRONG, RIGHT = 0.4, 0.6  # overlaps with the label, between which a box comes to count
 
 
-def review_loss(reviewer: ReviewNetwork, examples: ReviewExamples, rng: np.random.Generator) -> Tensor:
+def review_loss(
+    reviewer: nn.Module, examples: ReviewExamples, rng: np.random.Generator, lacking: Sequence[int] = ()
+) -> Tensor:
+    """The kinds that the labels are `lacking` are left out of the choice, or it would learn never to name them."""
+    device = next(reviewer.parameters()).device
+
     def tensor(values: ArrayLike) -> Tensor:
-        return torch.from_numpy(np.asarray(values)).to(reviewer.score.weight.device, torch.float32)
+        return torch.from_numpy(np.asarray(values)).to(device, torch.float32)
 
     surroundings, drawn = zip(*examples.draw(rng, BATCH), strict=True)
     centres, sizes, hints, labels, kinds, weights = map(np.array, zip(*drawn, strict=True))
@@ -39,7 +45,8 @@ def review_loss(reviewer: ReviewNetwork, examples: ReviewExamples, rng: np.rando
     offsets = ((labels[:, :2] + labels[:, 2:]) / 2 - centres) / sizes * signs
     shifts = tensor(np.hstack([offsets, np.log((labels[:, 2:] - labels[:, :2]).clip(1) / sizes)]))
     near = tensor(kinds >= 0)
-    kind_loss = cross_entropy(answers["kinds"], tensor(kinds).long(), ignore_index=-1, reduction="none")
+    choices = answers["kinds"].index_fill(1, tensor(lacking).long(), -torch.inf)
+    kind_loss = cross_entropy(choices, tensor(kinds).long(), ignore_index=-1, reduction="none")
     box_loss = smooth_l1_loss(answers["shifts"], shifts, beta=0.05, reduction="none").mean(1) * near
     overlap = overlaps(_boxes(answers["shifts"].detach()), _boxes(shifts))[0]
     right = ((overlap - WRONG) / (RIGHT - WRONG)).clamp(0, 1) * near

@@ -1,13 +1,16 @@
 """Teaches the detector, and then the reviewer on that detector's findings."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from model_training.candidates import candidates
 from model_training.float_model import BY_KIND, FloatModel
 from model_training.labelled import Labelled
 from model_training.learning.descent import Descent, Schedule
@@ -66,16 +69,18 @@ class Teaching:
 
     def _detector(self, model: FloatModel, variation: Variation, steps: int) -> None:
         chances, size = variation.chances(), CROPS[self.plan.subject]
+        before = deepcopy(model.detector).to(self.device) if self.plan.start else None
 
         def loss(rng: np.random.Generator) -> Tensor:
             numbers = rng.choice(len(chances), BATCH, p=chances).tolist()
-            return detector_loss(model.detector, [variation.crop(rng, number, *size) for number in numbers])
+            return detector_loss(model.detector, [variation.crop(rng, number, *size) for number in numbers], before)
 
         self._descend("detector", model.detector, loss, steps, fine_tuning=self.plan.start is not None)
 
     def _reviewer(self, model: FloatModel, variation: Variation, steps: int) -> ReviewNetwork | None:
         frames = round(REVIEW_FRAMES_A_STEP * steps)
-        found = gather(model.detector, variation, frames, np.random.default_rng(self.plan.seed))
+        size, rng = (model.description.width, model.description.height), np.random.default_rng(self.plan.seed)
+        found = gather(partial(candidates, model.detector), variation, frames, rng, size)
         examples = ReviewExamples(self.workshop.close_ups, self.audience.work(found, frames, "Gathering findings"))
         if not len(examples):
             self.audience.say("The detector finds nothing yet, so the model gets no reviewer.")

@@ -1,5 +1,6 @@
 """Varied crops of the examples: other sizes, mirror images, other light, other cameras."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import log
 
@@ -28,6 +29,7 @@ class Variation:
     examples: Examples
     description: Description
     wormy_share: float  # of crops get painted wormholes
+    adding: Callable[[np.random.Generator, Example], Example] | None = None  # other defects
 
     def chances(self) -> NDArray[np.float64]:
         """Of each example being drawn."""
@@ -40,8 +42,10 @@ class Variation:
         example = self.examples[number]
         zoom = self._zoom(rng, example)
         crop = _cut(rng, example, np.array([width, height]), zoom)
+        if self.adding:
+            crop = self.adding(rng, crop)
         if rng.random() < self.wormy_share:
-            crop = _with_wormholes(rng, crop, self.description.kinds.index(Kind.WORMHOLE), float(zoom[0]))
+            crop = with_wormholes(rng, crop, self.description.kinds.index(Kind.WORMHOLE), float(zoom[0]))
         return Example(_photographed(rng, crop.pixels), crop.mask, crop.boxes, crop.kinds)
 
     def _zoom(self, rng: np.random.Generator, example: Example) -> NDArray[np.float64]:
@@ -79,7 +83,7 @@ def _cut(rng: np.random.Generator, example: Example, size: NDArray[np.int64], zo
     return Example(np.asarray(pixels, np.uint8), np.asarray(mask, np.uint8), boxes, example.kinds[kept])
 
 
-def _with_wormholes(rng: np.random.Generator, crop: Example, kind: int, scale: float) -> Example:
+def with_wormholes(rng: np.random.Generator, crop: Example, kind: int, scale: float) -> Example:
     taken = [Box(left, top, right - left, low - top) for left, top, right, low in crop.boxes.astype(int).tolist()]
     holes = paint_wormholes(rng, crop.pixels, taken, int(rng.integers(MOST_WORMHOLES)) + 1, scale)
     for box, shape in holes:

@@ -111,7 +111,7 @@ class _Node:
         )
         uplink, due = wire.Uplink(stream=self._outbox.stream, heartbeat=heartbeat), self._outbox.due(len(Part))
         for key in due:
-            entries = uplink.reports if key.part is Part.REPORT else uplink.previews
+            entries = (uplink.reports, uplink.previews, uplink.crops)[key.part]
             entries.add(sequence=key.sequence, body=self._outbox.body(key))
         self._outbox.receipt(due)
         topic = signing.up_topic(self._config.name)

@@ -602,3 +602,44 @@ def upgrade() -> None:
         sa.Column("content", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_policies")),
     )
+    op.create_table(
+        "crops",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("report_id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("board_id", sa.BigInteger(), nullable=False),
+        sa.Column("node_id", ROW_ID, nullable=False),
+        sa.Column("captured_ms", sa.BigInteger(), nullable=False),
+        sa.Column("stored_ms", sa.BigInteger(), nullable=False),
+        sa.Column("model_version", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("set_aside", sa.Boolean(), nullable=False),
+        sa.Column("likeness", sa.LargeBinary(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=True),
+        sa.Column("labelled_by", sa.Text(), nullable=True),
+        sa.Column("labelled_ms", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_crops_node_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_crops")),
+        sa.UniqueConstraint("report_id", "number", name=op.f("uq_crops_report_id_number")),
+    )
+    op.create_index(op.f("ix_crops_board_id"), "crops", ["board_id"], unique=False)
+    op.create_index(op.f("ix_crops_label_node_id_id"), "crops", ["label", "node_id", "id"], unique=False)
+    op.create_table(
+        "crop_bodies",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["id"], ["crops.id"], name=op.f("fk_crop_bodies_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_crop_bodies")),
+    )
+    op.create_table(
+        "lessons",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("started_ms", sa.BigInteger(), nullable=False),
+        sa.Column("started_by", sa.Text(), nullable=False),
+        sa.Column("heard_ms", sa.BigInteger(), nullable=False),
+        sa.Column("done_share", sa.Float(), nullable=False),
+        sa.Column("fault", sa.Text(), nullable=True),
+        sa.Column("outcome", sa.JSON(), nullable=True),
+        sa.Column("content", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_lessons")),
+    )

@@ -136,12 +136,13 @@ def main() -> None:
     parser.add_argument("species", nargs="*", choices=SPECIES, help="by default all")
     parser.add_argument("--stride", type=int, default=1, help="score on every so many frames")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--keep", type=Path, help="a folder for each mill's data and model")
     asked = parser.parse_args()
     train, val = (read_folder(MATERIAL / "data/boards" / split, Subject.BOARD) for split in ("train", "val"))
     val, shipped = val[:: asked.stride], Model.load(Subject.BOARD)
     print(json.dumps({"as_captured": (usual := scored(shipped, val))}), flush=True)
     for name in asked.species or SPECIES:
-        with TemporaryDirectory() as scratch:
+        with TemporaryDirectory(prefix=name, dir=asked.keep, delete=not asked.keep) as scratch:
             figures = learn_at_a_mill(SPECIES[name], train, folder := Path(scratch), asked.seed)
             theirs = sawn_from(SPECIES[name], val, folder / "val", np.random.default_rng([asked.seed, 1]))
             figures["before"] = figures["after"] = before = scored(shipped, theirs)

@@ -32,7 +32,7 @@ class Outcome(BaseModel):
     set_aside: int
     right_before: int = Field(description="Of those set aside: the model says of the place what the grader said.")
     right_after: int
-    luck: float = Field(description="The chance of so large a gain, by boards, if the two models were equally good.")
+    luck: float = Field(description="The chance of such a gain in confidence, if the models were equally good.")
     new_kinds: list[Kind]
     weakened: list[Kind] = Field(description="Kinds that the new model finds clearly less often than the old.")
     better: bool

@@ -13,7 +13,7 @@ from model_training.network import MASK_STRIDE, STRIDE, as_batch
 
 LEAST_SIGMA_PX, LEAST_NEARNESS = 3.5, 0.1
 FAINT = 0.05  # a score from which the earlier detector is taken to suspect something
-HOLD = 1.0
+HOLD = 2.0  # the weight of keeping to its answers
 
 
 def detector_loss(
@@ -46,6 +46,7 @@ def detector_loss(
     unjudged = (middles == UNJUDGED) | (middles == SUSPECT)
     unjudged[number, 0, row, column] = False
     weights *= ~unjudged
+    weights[:, list(lacking)] *= middles == 0  # a kind may share its channel's answers with a look-alike
     if before and unjudged.any():
         with torch.no_grad():
             earlier = before(pictures)["scores"].sigmoid()

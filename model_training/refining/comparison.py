@@ -1,16 +1,16 @@
 """Whether a model that has learnt from the pool is better than the one that it came from."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from edge_node.picture import Pixels
 from edge_node.vision.model import Description, Model
 from model_training.calibration import load
-from model_training.excerpts import Excerpt, ExcerptReader
+from model_training.excerpts import FAINT, Excerpt, ExcerptReader
 from model_training.labelled import Label
 from model_training.learning.examples import examples_of
 from model_training.learning.variation import with_wormholes
@@ -18,10 +18,12 @@ from model_training.refining.grafting import PAINTED, laid_on, painted
 from protocol.vocabulary import Box, Kind
 
 MOST_LUCK = 0.1
+POINTS = 20  # for full confidence
 PAINTED_OF_A_KIND = 20
 LEAST_FOUND, LEAST_KEPT = 6, 0.5  # a kind is weakened if the old model found so many, and the new a smaller share
 
 Trial = tuple[Excerpt, Pixels]
+type Answered = list[tuple[Excerpt, Answer, Answer]]  # by the old model and the new
 Progress = Callable[[Iterator[Any], int, str], Iterator[Any]]
 
 
@@ -34,38 +36,59 @@ class Judgement:
 
     @property
     def better(self) -> bool:
-        return self.luck <= MOST_LUCK and not self.weakened
+        return self.right_after > self.right_before and self.luck <= MOST_LUCK and not self.weakened
+
+
+class Answer(NamedTuple):
+    """A model's, on one judged place."""
+
+    found: bool  # anything
+    right: bool  # its surest finding has the grader's kind, or clear wood has none
+    points: int  # for its confidence in what the grader said
+
+
+class Candidate:
+    def __init__(self, model: Model) -> None:
+        self._threshold = model.description.threshold
+        self._read = ExcerptReader(model, min(FAINT, self._threshold))
+
+    def __call__(self, excerpt: Excerpt, pixels: Pixels) -> Answer:
+        wanted = excerpt.labels[0].kind if excerpt.labels else None
+        surest = next(iter(self._read(excerpt, pixels).findings), None)
+        chances = surest.alternatives | {surest.kind: surest.confidence} if surest else {}
+        said = surest.kind if surest and surest.confidence >= self._threshold else None
+        confidence = chances.get(wanted, 0) if wanted else 1 - max(chances.values(), default=0)
+        return Answer(said is not None, said is wanted, round(POINTS * confidence))
 
 
 def compare(old: Model, new: Model, set_aside: Sequence[Excerpt], progress: Progress) -> Judgement:
-    """A model is right if its surest finding at the judged place has the grader's kind, or clear wood has none.
+    """A count of right answers is too coarse to tell a gain from luck on a few dozen crops, so confidences tell that.
 
-    Where most crops were rejected, one that finds nothing would win by that alone. So it must also still find each
-    kind: among the graders' defects, and among others that are painted on the same wood.
+    Where most crops were rejected, a model that finds nothing would win. So it must also still find each kind: among
+    the graders' defects, and among others that are painted on the same wood.
     """
-    readers = [ExcerptReader(model, model.description.threshold) for model in (old, new)]
-    right, gains = [0, 0], Counter[int]()
-    real, rendered = ([Counter[Kind](), Counter[Kind]()] for _ in range(2))
+    was, now = Candidate(old), Candidate(new)
 
-    def answers(excerpt: Excerpt, pixels: Pixels, found: list[Counter[Kind]]) -> list[bool]:
-        wanted = [label.kind for label in excerpt.labels]
-        said = [[finding.kind for finding in read(excerpt, pixels).findings[:1]] for read in readers]
-        for counts, kinds in zip(found, said, strict=True):
-            counts.update(wanted if kinds else ())
-        return [kinds == wanted for kinds in said]
+    def answered(trials: Iterable[Trial], total: int) -> Answered:
+        return [(each[0], was(*each), now(*each)) for each in progress(iter(trials), total, "Comparing")]
 
-    for excerpt in progress(iter(set_aside), len(set_aside), "Comparing"):
-        before, after = answers(excerpt, load(excerpt.picture), real)
-        right = [right[0] + before, right[1] + after]
-        gains[excerpt.board] += after - before  # crops of one board are alike, so it counts as one piece of evidence
-    for trial in _painted_on(set_aside, old.description):
-        answers(*trial, rendered)
-    weakened = [
-        kind
-        for kind in old.description.kinds
-        if any(was[kind] >= LEAST_FOUND and now[kind] < LEAST_KEPT * was[kind] for was, now in (real, rendered))
-    ]
-    return Judgement(right[0], right[1], luck(list(gains.values())), weakened)
+    real = answered(((each, load(each.picture)) for each in set_aside), len(set_aside))
+    rendered = answered(trials := list(_painted_on(set_aside, old.description)), len(trials))
+    gains = Counter[int]()  # crops of one board are alike, so it counts as one piece of evidence
+    for excerpt, before, after in real:
+        gains[excerpt.board] += after.points - before.points
+    return Judgement(
+        right_before=sum(before.right for _, before, _ in real),
+        right_after=sum(after.right for _, _, after in real),
+        luck=luck(list(gains.values())),
+        weakened=[kind for kind in old.description.kinds if _is_lost(kind, real) or _is_lost(kind, rendered)],
+    )
+
+
+def _is_lost(kind: Kind, answered: Answered) -> bool:
+    own = [(before, after) for excerpt, before, after in answered if any(it.kind is kind for it in excerpt.labels)]
+    found_before = sum(before.found for before, _ in own)
+    return found_before >= LEAST_FOUND and sum(after.found for _, after in own) < LEAST_KEPT * found_before
 
 
 def luck(gains: Sequence[int]) -> float:

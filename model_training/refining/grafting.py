@@ -6,6 +6,7 @@ the defects that it missed, and forgets the kinds that it is not shown.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,11 +18,16 @@ from simulator.boards import PALE_WOOD
 from simulator.defects import paint, size_of
 
 PAINTED = Kind.LIVE_KNOT, Kind.DEAD_KNOT, Kind.CRACK, Kind.RESIN, Kind.PITH
-REAL_SHARE, PAINTED_SHARE = 0.7, 0.4  # of crops get one
-STRENGTHS = 0.4, 1.1  # of its contrast, as a power
+STRONGEST = 1.1
 FEATHER_PX = 6
 LEAST_WOOD_GREY = 50
 ATTEMPTS = 6
+
+
+class Shares(NamedTuple):
+    real: float  # of crops get a defect that a grader has labelled
+    painted: float
+    faintest: float  # the power to which a defect's contrast may be raised
 
 
 @dataclass(frozen=True)
@@ -33,17 +39,18 @@ class Graft:
 
 
 class Grafting:
-    def __init__(self, examples: Examples, kinds: Sequence[Kind]) -> None:
-        self._examples, self._kinds = examples, kinds
+    def __init__(self, examples: Examples, kinds: Sequence[Kind], shares: Shares) -> None:
+        self._examples, self._kinds, self._shares = examples, kinds, shares
         self._donors = [number for number, own in enumerate(examples.kinds) if len(own)]
         self._painted = [kind for kind in PAINTED if kind in kinds]
 
     def __call__(self, rng: np.random.Generator, crop: Example) -> Example:
-        if rng.random() < REAL_SHARE and self._donors:
-            crop = laid_on(rng, crop, _cut_out(self._examples[int(rng.choice(self._donors))]), rng.uniform(*STRENGTHS))
-        if rng.random() < PAINTED_SHARE and self._painted:
+        strength = rng.uniform(self._shares.faintest, STRONGEST)
+        if rng.random() < self._shares.real and self._donors:
+            crop = laid_on(rng, crop, _cut_out(self._examples[int(rng.choice(self._donors))]), strength)
+        if rng.random() < self._shares.painted and self._painted:
             kind = self._painted[rng.integers(len(self._painted))]
-            crop = laid_on(rng, crop, painted(rng, kind, self._kinds.index(kind)), rng.uniform(*STRENGTHS))
+            crop = laid_on(rng, crop, painted(rng, kind, self._kinds.index(kind)), strength)
         return crop
 
 

@@ -125,9 +125,14 @@ class Twin(nn.Module):
             return values
         return (values.float() - int(tensor.quantization.zeroPoint[0])) * float(tensor.quantization.scale[0])
 
-    def layer_of(self, output: str) -> str:
-        """How the names of the parameters begin that give this output."""
-        return f"layers.{self._outputs[output]}."
+    def first_layers(self, count: int) -> tuple[str, ...]:
+        """How the names of their parameters begin."""
+        return tuple(f"layers.{name}." for name in list(self.layers)[:count])
+
+    def keep(self, share: float) -> None:
+        """Of what it has learnt."""
+        for change in self.parameters():
+            change.data *= share
 
     def run(self, **inputs: Tensor) -> dict[str, Tensor]:
         known = self._constants | {self._inputs[name]: values for name, values in inputs.items()}

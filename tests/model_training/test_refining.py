@@ -16,7 +16,7 @@ from model_training.evaluation import evaluate
 from model_training.excerpts import Excerpt
 from model_training.labelled import Label
 from model_training.learning.examples import examples_of
-from model_training.metadata import attach, described, redescribed
+from model_training.metadata import attach, described
 from protocol.vocabulary import Box, Kind, Subject
 from tests.support.bench import Bench
 from tests.support.pictures import knotty_board
@@ -88,7 +88,9 @@ def test_luck_is_the_share_of_all_signs_that_gain_as_much(gains):
 
 
 def test_a_model_that_wins_by_finding_nothing_is_not_better_and_one_that_finds_more_is(tmp_path):
-    blind = redescribed(SHIPPED, SHIPPED.description.model_copy(update={"threshold": 0.995}))
+    twin = DetectorTwin(SHIPPED.content)
+    next(layer for layer in twin.layers.values() if len(layer.bias) == len(SHIPPED.description.kinds)).shift.data -= 5
+    blind = replace(SHIPPED, content=described(twin.file(), SHIPPED.description))
     knots = [excerpt_of(tmp_path, crop_of(Kind.LIVE_KNOT, seed=n), Kind.LIVE_KNOT, board=n) for n in range(8)]
     rejected = [replace(each, labels=(), board=10 + n) for n, each in enumerate(knots * 3)]
 
@@ -109,14 +111,13 @@ def test_a_lesson_adds_a_kind_keeps_the_rest_of_the_file_and_learns_nothing_set_
     bench, seen, teach = Bench(data), [], teaching.Refining.__call__
     with bench.database:
         bench.enrol("a")
-        send_boards(bench, [[crop_of(seed=seed % 6)] for seed in range(50)], version=9)
-        label_all(bench, ["rot"] * 50)
+        send_boards(bench, [[crop_of(seed=seed % 6)] for seed in range(60)], version=9)
+        label_all(bench, ["rot"] * 60)
         crops = pooled(bench)
     assert "version 9 of the model" in call("pool", "learn", "--data", data).stderr
 
     monkeypatch.setattr(teaching.Refining, "__call__", lambda *given: seen.extend(given[2]) or teach(*given))
-    monkeypatch.setattr(teaching, "DETECTOR_RATE", 2e-3)
-    monkeypatch.setattr(teaching, "REVIEWER_RATE", 2e-3)
+    monkeypatch.setattr(teaching, "DETECTOR", teaching.DETECTOR._replace(rate=2e-3, first_layers=0))
     done = call("pool", "learn", "--data", data, "--model", start, "--steps", 12, "--out", tmp_path / "new", "--json")
     lesson = json.loads(done.stdout)
     assert {each.board for each in seen} == {crop.board for crop in crops if not crop.set_aside}

@@ -44,7 +44,8 @@ class Lesson:
             raise SetupError("no crop has a label that can be learnt yet; label more")
         start = replace(start, description=start.description.model_copy(update={"version": version}))
         steps = self.steps or min(max(STEPS_A_CROP * len(usable), LEAST_STEPS), MOST_STEPS)
-        new = Refining(steps, self.seed, self.scratch, self.audience)(start, usable)
+        new_kinds = start.description.kinds != old.description.kinds
+        new = Refining(steps, self.seed, self.scratch, self.audience, new_kinds)(start, usable)
         return new, compare(old, new, set_aside, self.audience.work)
 
     def _with_new_kinds(self, model: Model, learnt: Sequence[Excerpt]) -> Model:

@@ -52,6 +52,7 @@ class Refining:
     seed: int
     scratch: Path
     audience: Audience
+    new_kinds: bool = False  # whose channels have far to go
 
     def __call__(self, model: Model, excerpts: Sequence[Excerpt]) -> Model:
         """The model knows every kind that they are labelled with."""
@@ -105,6 +106,7 @@ class Refining:
 
     def _descend(self, regimen: Regimen, twin: Twin, loss: Callable[[np.random.Generator], Tensor]) -> Twin:
         name, steps, faster = regimen.name, self._steps_of(regimen), twin.first_layers(regimen.first_layers)
+        faster += twin.kind_layers() if self.new_kinds else ()
         schedule = Schedule(steps, regimen.rate, (self.seed, *name.encode()), fine_tuning=True, faster=faster)
         self.audience.descent(Descent(twin, schedule, self.scratch / name).steps(loss), 0, steps, name.capitalize())
         twin.keep(regimen.kept)

@@ -129,6 +129,10 @@ class Twin(nn.Module):
         """How the names of their parameters begin."""
         return tuple(f"layers.{name}." for name in list(self.layers)[:count])
 
+    def kind_layers(self) -> tuple[str, ...]:
+        """The same, of those that tell the kinds apart."""
+        return tuple(f"layers.{index}." for name, index in self._outputs.items() if name in ("scores", "kinds"))
+
     def keep(self, share: float) -> None:
         """Of what it has learnt."""
         for change in self.parameters():

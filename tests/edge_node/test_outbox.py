@@ -107,7 +107,7 @@ def test_on_a_full_disk_it_works_on_in_memory_up_to_a_limit_and_saves_all_afterw
             outbox.receipt(reports(1))
             meanwhile = outbox.due(9), outbox.trouble
             for _ in range(200):  # what is delivered takes no room
-                outbox.put(bytes(100), bytes(100))
+                outbox.put_all([[bytes(100) for _ in Part]], [], can_wait=False)
                 outbox.receipt([Key(part, outbox.last_sequence) for part in Part])
             for body in (bytes(5000), b"one too many"):
                 outbox.put(body)

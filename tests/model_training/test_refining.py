@@ -118,10 +118,11 @@ def test_a_lesson_adds_a_kind_keeps_the_rest_of_the_file_and_learns_nothing_set_
 
     monkeypatch.setattr(teaching.Refining, "__call__", lambda *given: seen.extend(given[2]) or teach(*given))
     monkeypatch.setattr(teaching, "DETECTOR", teaching.DETECTOR._replace(rate=2e-3, first_layers=0))
+    monkeypatch.setattr(teaching, "REVIEWER", teaching.REVIEWER._replace(rate=2e-3, first_layers=0))
     done = call("pool", "learn", "--data", data, "--model", start, "--steps", 12, "--out", tmp_path / "new", "--json")
     lesson = json.loads(done.stdout)
     assert {each.board for each in seen} == {crop.board for crop in crops if not crop.set_aside}
-    assert lesson["state"] == "on_offer" and lesson["outcome"]["right_before"] == 0, lesson
+    assert lesson["state"] == "on_offer" and lesson["outcome"]["right_before"] == 0, done.stdout
     new = Model.load(Subject.BOARD, tmp_path / "new")
     assert (new.description.kinds, new.description.version) == ((*SHIPPED.description.kinds, Kind.ROT), 3)
     assert metadata(new.content, b"timberwatch.other") == b"kept"

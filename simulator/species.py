@@ -28,7 +28,7 @@ class Species:
         darkening = self.flecks * ramp(noise(rng, grey.shape, 4, 7), 1.3, 2.3)
         darkening += self.stripes * ramp(noise(rng, grey.shape, 9, 160), 0.3, 1.8)
         timber = relative**self.contrast * self.colour * (1 - darkening[..., None] * FLECK_ABSORBS)
-        share = ramp(cv2.blur(grey, (9, 61)), BELT_GREY, WOOD_GREY)[..., None]
+        share = ramp(np.asarray(cv2.blur(grey, (9, 61)), np.float32), BELT_GREY, WOOD_GREY)[..., None]
         return np.asarray((frame + share * (timber - frame)).clip(0, 255), np.uint8)
 
 

@@ -127,7 +127,7 @@ def sha256_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _lesson(row: Row[Any], used: list[str], now_ms: int) -> Lesson:
+def _lesson(row: Row[*tuple[Any, ...]], used: list[str], now_ms: int) -> Lesson:
     outcome = row.outcome and Outcome(**row.outcome)
     fault = row.fault or (STOPPED if not outcome and row.heard_ms <= now_ms - SILENCE_MS else None)
     state: State

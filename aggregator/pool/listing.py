@@ -105,7 +105,8 @@ def crop_in(row: Row[Any]) -> Crop:
 def summarise(db: Connection) -> Pool:
     sorts = crops.c["kind", "label", "set_aside"]
     verdicts, labels = Counter[str](), Counter[tuple[str, bool]]()
-    for kind, label, set_aside, count in db.execute(select(*sorts, func.count()).group_by(*sorts)):
+    for row in db.execute(select(*sorts, func.count()).group_by(*sorts)):
+        kind, label, set_aside, count = tuple(row)
         verdicts[verdict_of(kind, label) if label else "waiting"] += count
         labels[label, set_aside] += count
     by_label = [OfALabel(label=it, to_learn_from=labels[it, False], set_aside=labels[it, True]) for it in Label]

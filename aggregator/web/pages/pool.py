@@ -31,10 +31,11 @@ def evidence_of(db: Connection, board_id: int) -> list[PooledCrop]:
 
 def _similar(db: Connection, crop: PooledCrop | None) -> dict[bool, list[PooledCrop]]:
     """By whether they are labelled."""
-    sorts = (True, False) if crop else ()
+    if not crop:
+        return {}
     return {
-        it: api.list_crops(db, api.CropQuery(similar_to=crop and crop.id, labelled=it, limit=SIMILAR)).items
-        for it in sorts
+        it: api.list_crops(db, api.CropQuery(similar_to=crop.id, labelled=it, limit=SIMILAR)).items
+        for it in (True, False)
     }
 
 

@@ -46,7 +46,7 @@ def retain(data: Path, options: Mapping[str, str | None]) -> None:
         kept = retention.retain(db, given(retention.Retention, changes))
         if changes:
             put_on_record(db, "change_retention", changes)
-    for what, days in (("Reports", kept.reports_days), ("Previews and snapshots", kept.evidence_days)):
+    for what, days in (("Reports", kept.reports_days), ("Previews, snapshots and waiting crops", kept.evidence_days)):
         print(f"{what} are kept {f'for {days} days' if days else 'for good'}.")
 
 

@@ -27,6 +27,7 @@ SUBJECTS = {
     "Yard": ("Totals, the plan, settings and pictures", "yard plan settings retention backup checkup previews healthz"),
     "Piles": ("Their logs and stock, and which to saw first", "piles saw-first assumptions"),
     "Boards": ("Their defects, grades and reviews", "boards"),
+    "Pool": ("Crops of doubtful defects, their labels, and the models that learn from them", "pool"),
     "Lines": ("Lots, yield, grading rules and sorters", "lines lots shifts downgrades rules sorters"),
     "Quality": ("From measured properties", "quality-models quality-results"),
     "Policies": ("Grading that is learnt from graders' grades", "policies"),

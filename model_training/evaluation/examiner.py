@@ -1,6 +1,7 @@
 """Runs the pipeline on one labelled picture, as few times as the figures allow."""
 
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import get_args
 
 from edge_node import picture
@@ -8,6 +9,7 @@ from edge_node.vision.model import Cut, Model
 from edge_node.vision.pipeline import Pipeline
 from model_training.evaluation.matching import Claim, Comparison
 from model_training.evaluation.outlines import Cover, covers
+from model_training.excerpts import Excerpt, ExcerptReader
 from model_training.labelled import Labelled
 from protocol.errors import InputError
 from protocol.vocabulary import Kind, Look, Subject, Unusable
@@ -52,6 +54,7 @@ class Examiner:
         # No label says whether an unknown finding is right.
         self._faintly = Pipeline(recut, min(threshold, RANKED_FROM), unknowns=False)
         self._as_it_is = Pipeline(model, threshold, unknowns=False)
+        self._reader = cache(partial(ExcerptReader, model))
 
     def __call__(self, truth: Labelled) -> Examined:
         try:
@@ -59,6 +62,11 @@ class Examiner:
         except InputError as error:
             blank = Look(self._subject, truth.width, truth.height)
             return examined(truth, blank, blank, self._by_cut(blank, blank), str(error))
+        if isinstance(truth, Excerpt) and self._subject is Subject.BOARD:
+            look, faint = (
+                self._reader(it)(truth, pixels) for it in (self._threshold, min(self._threshold, RANKED_FROM))
+            )
+            return examined(truth, look, faint, self._by_cut(look, look))
         faint = self._faintly(pixels)
         look = sure = replace(
             faint, findings=tuple(found for found in faint.findings if found.confidence >= self._threshold)

@@ -90,7 +90,7 @@ def test_no_sentence_is_hidden_by_an_earlier_pattern():
 
 # The files whose errors can reach a page; and, within them, what only a terminal shows or is no sentence.
 ANSWERING = [f"{folder}/**/*.py" for folder in ("alerts", "exporting", "fleet", "grading", "importing", "ingest")]
-ANSWERING += [f"{folder}/**/*.py" for folder in ("line", "policy", "stock", "store", "web", "yard")]
+ANSWERING += [f"{folder}/**/*.py" for folder in ("line", "policy", "pool", "stock", "store", "web", "yard")]
 ANSWERING += ["doctor.py", "upkeep/downloads.py", "../protocol/*codec.py", "../protocol/checkup.py"]
 ANSWERING += ["../protocol/typed_file.py", "../protocol/tuning.py"]
 AT_THE_START = "store/database.py", "store/postgres.py", "web/server.py"

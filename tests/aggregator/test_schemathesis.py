@@ -22,6 +22,7 @@ from aggregator.store.orders import orders_of
 from edge_node.vision.model import SHIPPED
 from protocol import wire_pb2 as wire
 from tests.support.bench import RULES
+from tests.support.pool import begin_lesson, crop_of, send_boards
 from tests.support.yard import stock
 
 LONG_S = int(os.environ.get("SCHEMATHESIS_S", 0))
@@ -62,6 +63,8 @@ def fill(bench, api):
         asked = orders_of(db, named(db, "camera").id).snapshot
     bench.send("camera", 30_000, snapshot=wire.Snapshot(request=asked, width=1280, height=720, jpeg=b"jpeg"))
     bench.send("top", 60, previews=[wire.Entry(sequence=1, body=b"jpeg")])
+    send_boards(bench, [[crop_of()]], "top", first=100)
+    begin_lesson(bench)
     bench.heartbeat("bottom", 70, dropped_through=20)
     for path in ("alerts", "gaps", "quarantine", "shifts", "downgrades"):
         assert api.get(f"/api/v1/{path}").json()["items"], path
@@ -77,6 +80,7 @@ def what_exists(api):
     return {
         **{f"path.{what}_id": ids(f"{what}s") for what in ("pile", "board", "lot", "line", "alert", "recipient")},
         **dict.fromkeys(["path.log_id", "path.report_id"], (1, 2, 20)),
+        **dict.fromkeys(["path.crop_id", "path.lesson_id"], (1,)),
         **dict.fromkeys(["path.name", "query.node"], nodes),
         **dict.fromkeys(["query.line", "body.line"], ("North",)),
         **dict.fromkeys(["query.pile", "body.pile"], ("Spruce",)),

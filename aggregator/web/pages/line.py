@@ -11,6 +11,7 @@ from aggregator.store import lots as lot_records
 from aggregator.store.tables import board_counts, lines, piles
 from aggregator.web import line_api as api
 from aggregator.web.pages.desk import ROWS, AtDesk, Desk, filters_of, pages_by_role
+from aggregator.web.pages.pool import evidence_of
 from aggregator.web.pages.quality import models_on_offer, results_of
 from aggregator.web.routing import MAX_LIMIT, Id
 from aggregator.yard.boards import Board
@@ -58,7 +59,8 @@ def boards(desk: AtDesk, only: Literal["review", "reviewed", "unusable", ""] = "
 @viewer.get("/boards/{board_id}")
 def board(desk: AtDesk, board_id: Id, rules: str = "") -> Response:
     shown = api.get_board(desk.db, board_id, rules)
-    return desk.render("line/board.html", board=shown, keys_for=keys_for, **desk.rules_on_offer())
+    crops = evidence_of(desk.db, board_id)
+    return desk.render("line/board.html", board=shown, crops=crops, keys_for=keys_for, **desk.rules_on_offer())
 
 
 @viewer.get("/review")
@@ -72,6 +74,7 @@ def review(desk: AtDesk, undo: Number = None, again: Number = None) -> Response:
         "line/review.html",
         queue=queue,
         board=shown,
+        crops=shown and evidence_of(desk.db, shown.id),
         after=shown and cursor_of(shown),
         undo=done if done and done.reviewed else None,
         keys_for=keys_for,

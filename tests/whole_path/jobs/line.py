@@ -24,7 +24,7 @@ def watch_boards_pass(user):
 
 def review_from_the_keyboard(user):
     def shown():
-        return int(user("main section.card").get_attribute("id").removeprefix("board-"))
+        return int(user("main section.card").first.get_attribute("id").removeprefix("board-"))
 
     while user.api("boards?review=true")["total"] < 2:
         user.page.wait_for_timeout(500)

@@ -15,7 +15,7 @@ def make_a_spot_check(user):
         user.page.wait_for_timeout(1000)
         user.page.reload()
     user.look("spot-check")
-    drawn = user("main section.card").get_attribute("id").removeprefix("board-")
+    drawn = user("main section.card").first.get_attribute("id").removeprefix("board-")
     evidence = f"policies/evidence?rules={user.api(f'boards/{drawn}')['grade']['rules']}"
     before = user.api(evidence)["at_random"]
     user("main .choices button.primary").click()

@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
 
 def pipeline_for(config: NodeConfig) -> Pipeline:
     judge = Judge.load(config.judge) if config.judge else None
-    return Pipeline(Model.load(config.watches, config.model), config.min_confidence, judge)
+    return Pipeline(Model.load(config.watches, config.model), config.min_confidence, judge, config.unknowns)
 
 
 class Node:

@@ -43,6 +43,7 @@ class Tuning(TypedFile):
         default=False, description="This camera sees boards that lie side by side in the opposite order."
     )
     min_confidence: float | None = Field(default=None, ge=0.01, lt=1, description="By default the model's threshold.")
+    unknowns: bool = Field(default=True, description="On a line: report what is neither sound nor a known defect.")
     preview_interval_s: float = Field(
         default=60,
         ge=0,

@@ -142,10 +142,14 @@ def _holds(mark: Spot, spot: Spot) -> bool:
 
 
 def _spot(confidence: float, box: Box, own: NDArray[np.bool_]) -> Spot:
-    shape = cv2.morphologyEx(np.pad(own.view(np.uint8), 1), cv2.MORPH_CLOSE, NEAR, borderValue=0)
-    fine = cv2.resize(shape, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_NEAREST)
-    parts, _ = cv2.findContours(fine, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    contour = parts[0] if len(parts) == 1 else cv2.convexHull(np.concatenate(parts))
+    cells = np.pad(own.view(np.uint8), 1)
+    # Its specks always hang together once they are grown, but closing the gaps between them gives a tighter outline.
+    for way in (cv2.MORPH_CLOSE, cv2.MORPH_DILATE):
+        shape = cv2.morphologyEx(cells, way, NEAR, borderValue=0)
+        fine = cv2.resize(shape, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_NEAREST)
+        (contour, *others), _ = cv2.findContours(fine, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        if not others:
+            break
     origin = CELL * np.array([box.left - 1, box.top - 1], float)
     corners = origin + np.array([contour[:, 0].min(0), contour[:, 0].max(0) + 1])
     return Spot(Kind.UNKNOWN, confidence, {}, corners, origin + 0.5 + simplified(contour, MAX_OUTLINE_POINTS)[:, 0])

@@ -29,6 +29,7 @@ proto: $(TOOLS)
 
 benchmark: $(TOOLS) .venv-peer/installed
 	$(BIN)/python -m benchmarks.node --peer-python .venv-peer/bin/python
+	$(BIN)/python -m benchmarks.unknown
 	$(BIN)/python -m benchmarks.line
 	$(BIN)/python -m benchmarks.sorter
 	$(BIN)/python -m benchmarks.sizes

@@ -99,8 +99,8 @@ class UnknownFinder:
         if chance(shares.sum()) <= self._threshold:
             return []
         _, parts, boxes, _ = cv2.connectedComponentsWithStats(cv2.dilate(odd, NEAR))
-        part_of, marks = parts.take(where), []
-        for number in np.flatnonzero(chance(np.bincount(part_of, shares)) > self._threshold):
+        part_of, marks = parts.take(where).astype(np.intp), []
+        for number in np.flatnonzero(chance(np.bincount(part_of, shares).astype(float)) > self._threshold):
             surest = np.sort(shares[part_of == number])[-SUREST_CELLS:]
             if (confidence := round(float(chance(surest.sum())), 3)) > self._threshold:
                 box = Box(*boxes[number, :4].tolist())

@@ -33,7 +33,7 @@ def units(wood: Wood) -> Field:
 
 def window(rng: Generator, woods: Sequence[Wood]) -> tuple[Field, Field]:
     """In another light, and with another contrast. Also where in it the face is."""
-    whole = woods[rng.integers(len(woods))]
+    whole = woods[int(rng.integers(len(woods)))]
     rows, columns = min(HEIGHT, len(whole.face)), min(WIDTH, whole.face.shape[1])
     top, left = rng.integers(np.subtract(whole.face.shape, (rows - 1, columns - 1))).tolist()
     part = Wood(*(plane[Box(left, top, columns, rows).slices] for plane in whole))

@@ -8,16 +8,18 @@ from hypothesis import strategies as st
 
 from edge_node import crops, picture
 from edge_node.crops import HOUR_MS, Budget
+from edge_node.node import pipeline_for
 from edge_node.outbox import Key, Outbox, Part
 from edge_node.vision.defects import DefectFinder
 from edge_node.vision.model import Model
 from protocol import codec, crop_codec
 from protocol import wire_pb2 as wire
 from protocol.vocabulary import Kind, Subject
+from simulator import marks
 from simulator.conveyor import Conveyor
 from tests.edge_node.test_stream_reports import configured, run, strip_folder
 from tests.support.lines import knotty
-from tests.support.pictures import knotty_board, save
+from tests.support.pictures import knotty_board, marked, save
 
 
 def crops_in(config):
@@ -60,6 +62,17 @@ def test_a_sure_finding_has_no_crop_and_nor_has_any_without_a_budget(tmp_path, i
     run(usual := configured(tmp_path / "usual", folder), inspect_board)
     run(none := configured(tmp_path / "none", folder, crop_kb_per_hour=0), inspect_board)
     assert max(found.confidence for found, _ in crops_in(usual)) < surest and crops_in(none) == []
+
+
+def test_a_mark_comes_with_its_evidence_unless_the_node_is_told_not_to_look(tmp_path):
+    folder = save(tmp_path / "in/1.jpg", marked(marks.mould)[0]).parent
+    sent = []
+    for config in configured(tmp_path / "on", folder), configured(tmp_path / "off", folder, unknowns=False):
+        run(config, pipeline_for(config))
+        sent.append([crop for found, crop in crops_in(config) if found.kind is Kind.UNKNOWN])
+    (crop,), none = sent
+    pixels = picture.decode(crop.jpeg)
+    assert none == [] and pixels[crop.finding.box.slices].mean() < pixels.mean() - 10
 
 
 @settings(max_examples=20)

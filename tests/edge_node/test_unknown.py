@@ -18,15 +18,8 @@ from protocol.errors import SetupError
 from protocol.vocabulary import Box, Kind, Subject
 from simulator import marks
 from simulator.boards import render_board
-from tests.support.pictures import knotty_board, save
+from tests.support.pictures import knotty_board, marked, save
 from tests.support.processes import call
-
-
-def marked(painter, seed=0, scene=None):
-    scene = scene or knotty_board()
-    pixels, taken = scene.pixels.copy(), [found.box for found in scene.truth.findings]
-    face = scene.truth.board.box._replace(top=8, height=len(pixels) - 16)
-    return pixels, marks.paint_mark(np.random.default_rng(seed), pixels, painter, face, taken)
 
 
 def unknown_in(look):

@@ -16,7 +16,7 @@ from protocol.vocabulary import Subject
 from simulator import marks
 from simulator.boards import render_board
 from tests.support.labelled import scenes_folder
-from tests.support.pictures import board_folder, knotty_board, save
+from tests.support.pictures import board_folder, knotty_board, marked, save
 from tests.support.processes import call
 from timberwatch import sound_training
 
@@ -66,10 +66,7 @@ def test_a_mill_gets_a_model_for_its_own_wood(tmp_path):
 
 def test_marked_boards_among_the_sound_ones_are_named_and_the_training_is_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(sound_training, "_taught", lambda *_: (b"weights", Model.load(Subject.BOARD).sound.content))
-    folder, scene = board_folder(tmp_path / "in", 14), knotty_board()
-    pixels, taken = scene.pixels.copy(), [found.box for found in scene.truth.findings]
-    marks.paint_mark(np.random.default_rng(0), pixels, marks.mould, scene.truth.board.box, taken)
-    save(folder / "mouldy.jpg", pixels)
+    save((folder := board_folder(tmp_path / "in", 14)) / "mouldy.jpg", marked(marks.mould)[0])
     done = call("train", "sound", folder, "--out", tmp_path / "m.tflite", "--false-alarms", 20)
     assert done.returncode == 2 and f"find nothing: {folder / 'mouldy.jpg'}. Take" in done.stderr
     assert [file.name for file in tmp_path.glob("m.*")] == ["m.sound.safetensors"]

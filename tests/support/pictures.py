@@ -8,6 +8,7 @@ import numpy as np
 from edge_node.picture import to_jpeg
 from protocol.vocabulary import Kind
 from simulator.boards import render_board
+from simulator.marks import paint_mark
 from simulator.piles import render_pile, stack
 
 
@@ -20,6 +21,14 @@ def knotty_board():
         if len(found) >= 2 and all(f.kind in (Kind.LIVE_KNOT, Kind.DEAD_KNOT) and 25 < f.box.width < 70 for f in found):
             return scene
     raise AssertionError
+
+
+def marked(painter, seed=0, scene=None):
+    """A board with a foreign mark on it, and the mark's box."""
+    scene = scene or knotty_board()
+    pixels, taken = scene.pixels.copy(), [found.box for found in scene.truth.findings]
+    face = scene.truth.board.box._replace(top=8, height=len(pixels) - 16)
+    return pixels, paint_mark(np.random.default_rng(seed), pixels, painter, face, taken)
 
 
 @cache

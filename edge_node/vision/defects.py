@@ -15,6 +15,7 @@ from edge_node.vision.review import Reviewer, Sketch, worth_reviewing
 from protocol.vocabulary import Kind
 
 LEAST_ALTERNATIVE = 0.1
+LARGEST_WORMHOLE_PX = (40, 16)  # about 11 mm each way
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,11 @@ class Spot:
     alternatives: dict[Kind, float]
     corners: NDArray[np.floating]  # top left and bottom right
     outline: NDArray[np.floating]  # may be empty
+
+
+def too_large(kind: Kind, corners: Floats) -> bool:
+    """For its kind. The reviewer takes any sharp, dark patch for a wormhole."""
+    return kind is Kind.WORMHOLE and bool((corners[1] - corners[0] > LARGEST_WORMHOLE_PX).all())
 
 
 class DefectFinder:
@@ -41,10 +47,13 @@ class DefectFinder:
         least, spots = min(self._threshold, LEAST_ALTERNATIVE), []
         for corners, by_kind, sketch in self._boxes(seen, maps):
             (confidence, kind), *others = sorted(zip(by_kind.tolist(), self._model.kinds, strict=True), reverse=True)
+            if too_large(kind, corners) and others and others[0][0] >= LEAST_ALTERNATIVE:
+                more, kind = others.pop(0)
+                confidence += more
             alternatives = {other: round(chance, 3) for chance, other in others[:2] if chance >= least}
             points = outline(maps["mask"], corners, self._model.outline_cut, sketch)
             spots.append(Spot(kind, round(confidence, 3), alternatives, corners, points))
-        return spots
+        return sorted(spots, key=lambda spot: -spot.confidence)
 
     def _boxes(self, seen: Pixels, maps: dict[str, Map]) -> Sequence[tuple[Floats, Floats, Sketch | None]]:
         if self._review:

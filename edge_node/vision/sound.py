@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_node.picture import Pixels, resize
-from edge_node.vision.defects import Spot
+from edge_node.vision.defects import Spot, too_large
 from edge_node.vision.findings import Floats, chance
 from edge_node.vision.locating.piece import filled
 from edge_node.vision.model import SIDE_STEP, SoundModel
@@ -34,7 +34,6 @@ HALO, HALO_PX = 0.2, (10, 6)  # a defect explains its box, so many times that mo
 # The detector has a name for paint too. In codes, the colours of defects but stain and rot lie within these.
 LEAST_COLOUR, MOST_COLOUR = (85, 100), (200, 156)
 BLACKISH = 80  # the strongest of red, green and blue: on red wood, black would count as blue
-LARGEST_WORMHOLE_PX = (40, 16)  # about 11 mm each way
 NEAR = np.ones((3, 3), np.uint8)  # specks that lie so close are one mark
 SUREST_CELLS = 32  # their mean gives a mark's confidence, so a speck has less than a line
 # A cell counts for less where all round it is odd too: figured grain fades out, and a scratch does not.
@@ -120,13 +119,12 @@ def clear_boxes(mask: Pixels, boxes: Iterable[Floats], stride: int, halo: float,
 
 def _could_be(spot: Spot, seen: Pixels, wood: Wood) -> bool:
     """Of its kind, by its size and by the colour of its middle."""
-    (left, top), (right, bottom) = spot.corners.tolist()
-    width, height = right - left, bottom - top
-    if spot.kind is Kind.WORMHOLE and width > LARGEST_WORMHOLE_PX[0] and height > LARGEST_WORMHOLE_PX[1]:
+    if too_large(spot.kind, spot.corners):
         return False
+    (left, top), (right, bottom) = spot.corners.tolist()
     rows, columns = (
         slice(int((start + length / 5) // SHRINK), int((start + 4 * length / 5) // SHRINK) + 1)
-        for start, length in ((top, height), (left, width))
+        for start, length in ((top, bottom - top), (left, right - left))
     )
     if spot.kind in (Kind.STAIN, Kind.ROT) or not (middle := wood.codes[rows, columns]).size:
         return True

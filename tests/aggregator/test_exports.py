@@ -37,8 +37,10 @@ def test_every_list_comes_whole_in_both_forms(bench, api, monkeypatch):
     monkeypatch.setattr(board_rows, "AT_ONCE", 2)
     stock(bench, api)
     totals, pile_id = {}, api.get(f"{API}/piles").json()["items"][0]["id"]
+    result_id = api.post(f"{API}/quality-results", content=b"MOR,MOE\n50,9\n60,11\n55,12\n").json()["id"]
     for form, parameters in lists_in(api.app.openapi()):
-        path, filters = form.format(pile_id=pile_id, name="camera"), SINCE if "until" in parameters else {}
+        path = form.format(pile_id=pile_id, name="camera", result_id=result_id)
+        filters = SINCE if "until" in parameters else {}
         totals[form] = total = api.get(f"{API}/{path}", params=filters).json()["total"]
         rows, sheet = rows_of(api, path, **filters), sheet_of(api, path, **filters)
         assert (len(rows), sheet.max_row - 1) == (total, total), path

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.unknown import as_walnut
-from edge_node.vision import network
+from edge_node.vision import defects, network
 from edge_node.vision.model import SOUND_NAME, Model, metadata
 from edge_node.vision.pipeline import Pipeline
 from edge_node.vision.sound import MOST_MARKS
@@ -61,6 +61,22 @@ def test_red_paint_and_a_drilled_hole_are_not_given_the_name_of_a_defect(inspect
     with_it, without = inspect_board(pixels), Pipeline(Model.load(Subject.BOARD), unknowns=False)(pixels)
     assert any(found.box.meets(place) for found in without.findings)
     assert [found.kind for found in with_it.findings if found.box.meets(place)] == [Kind.UNKNOWN]
+
+
+def test_a_dead_knot_that_is_too_large_for_a_wormhole_is_a_dead_knot(inspect_board, monkeypatch):
+    def large_wormholes(look):
+        return [it for it in look.findings if it.kind is Kind.WORMHOLE and it.box.width > 42 and it.box.height > 18]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(defects, "LARGEST_WORMHOLE_PX", (999, 999))
+        boards = (render_board(np.random.default_rng(seed), 448).pixels for seed in range(150))
+        pixels, box = next(
+            (pixels, found.box)
+            for pixels in boards
+            for found in large_wormholes(inspect_board(pixels))
+            if found.alternatives
+        )
+    assert [found.kind for found in inspect_board(pixels).findings if found.box == box] == [Kind.DEAD_KNOT]
 
 
 def test_a_black_defect_on_red_wood_keeps_its_name():

@@ -130,6 +130,7 @@ def test_a_model_that_fails_at_work_is_rolled_back_and_no_picture_is_lost(site):
 
     (node := Thread(target=Node(config, lambda tuned: source_for(tuned, file), pipeline_of).run, args=[stop])).start()
     try:
+        eventually(lambda: site.board_count() == 1)  # or the new model would fail before its trial is seen
         site.manage("models", "roll-out", SHIPPED / "board.tflite")
         eventually(lambda: site.get("nodes/line")["models"][0]["stage"] == "on trial")
         board_folder(folder, 2, first=1)

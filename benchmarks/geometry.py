@@ -157,7 +157,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=[""])
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
-    pipeline = Pipeline(Model.load(Subject.BOARD))
+    pipeline = Pipeline(Model.load(Subject.BOARD), unknowns=False)
     paths = sorted((BOARDS / arguments.folder / "images").iterdir())[:: arguments.stride]
     for name, (_, _, boards) in CASES.items():
         if any(part in name for part in arguments.cases):

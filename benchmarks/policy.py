@@ -40,7 +40,7 @@ Board = tuple[LaidOut, LaidOut]  # by the labels, and by the node
 
 
 def boards(split: str, cache: Path) -> Iterator[Board]:
-    pipeline, (period, starts) = Pipeline(Model.load(Subject.BOARD)), STARTS[split]
+    pipeline, (period, starts) = Pipeline(Model.load(Subject.BOARD), unknowns=False), STARTS[split]
     folder = MATERIAL / "data/boards" / split
     frames, count = [], len(list((folder / "images").iterdir()))
     for first in (at for at in range(count - FRAMES + 1) if at % period in starts):

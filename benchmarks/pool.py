@@ -53,8 +53,8 @@ def sawn_from(species: Species, frames: Sequence[Labelled], folder: Path, rng: n
 
 
 def scored(model: Model, frames: Sequence[Labelled]) -> dict[str, Any]:
-    """F1, and how many of each kind were found."""
-    inspect = Pipeline(model)
+    """F1 of the named findings, and how many of each kind were found."""
+    inspect = Pipeline(model, unknowns=False)
     pairs = [pair for frame in frames for pair in Comparison(frame, inspect(picture.load(frame.picture))).pairs]
     right = Counter(pair.label.kind.value for pair in pairs if pair.right and pair.label)
     found, labelled = sum(bool(pair.finding) for pair in pairs), sum(bool(pair.label) for pair in pairs)

@@ -66,7 +66,7 @@ class Asking:
             yield from ((f"since={days} days ago", {name: _ago(days)}) for days in PERIODS_DAYS)
         elif schema.get("format") == "date-time":
             yield f"{name}=half a year ago", {name: _ago(180)}
-        elif name in self._values:
+        elif name in self._values and not path.endswith("/spot-check"):  # other rules have no board to draw
             yield f"{name}=", {name: self._values[name]}
         elif name == "cursor":
             if cursor := self._deep_cursor(path, any(each["name"] == "until" for each in every)):

@@ -107,8 +107,11 @@ class Cropping:
 
 
 def _most_wanted_first(findings: Sequence[Finding]) -> list[int]:
-    doubtful = [at for at, found in enumerate(findings) if found.kind is Kind.UNKNOWN or found.confidence < SURE]
-    return sorted(doubtful, key=lambda at: (findings[at].kind is not Kind.UNKNOWN, findings[at].confidence))
+    """One unknown finding is evidence enough for review. On new timber, more would crowd out what teaches the model."""
+    rising = sorted(range(len(findings)), key=lambda at: findings[at].confidence)
+    unknown = [at for at in reversed(rising) if findings[at].kind is Kind.UNKNOWN]
+    doubtful = [at for at in rising if findings[at].kind is not Kind.UNKNOWN and findings[at].confidence < SURE]
+    return unknown[:1] + doubtful + unknown[1:]
 
 
 def cut(shown: Presented, findings: Sequence[Finding], number: int) -> Crop | None:

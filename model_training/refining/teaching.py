@@ -37,7 +37,7 @@ class Regimen(NamedTuple):
     kept: float  # of what it has learnt
 
 
-DETECTOR = Regimen("detector", 1, 4e-4, 5, Shares(real=0.7, painted=0.4, faintest=0.45), 1)
+DETECTOR = Regimen("detector", 1, 4e-4, 5, Shares(real=0.7, painted=0.4, faintest=0.45), 0.7)
 # The reviewer sees only the doubtful findings here, and would lose its trust in the plain ones. Painted defects would
 # teach it to accept the very streaks and flecks that were rejected.
 REVIEWER = Regimen("reviewer", 0.3, 1e-4, 2, Shares(real=0.35, painted=0, faintest=0.7), 0.6)

@@ -1,5 +1,7 @@
+import logging
 import os
 import shutil
+import sys
 
 import cv2
 import pytest
@@ -48,6 +50,15 @@ def fail_skips_in_ci(report):
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"nothing may be skipped in CI: {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def as_before_any_training():
+    """Training silences warnings and rounds tiny numbers to zero, for its whole process."""
+    yield
+    logging.disable(logging.NOTSET)
+    if torch := sys.modules.get("torch"):
+        torch.set_flush_denormal(False)
 
 
 @pytest.fixture(scope="session")

@@ -69,7 +69,7 @@ def joined(pipeline: Pipeline, pictures: list[picture.Pixels]) -> list[Look]:
 
 
 def boards(folder: Path) -> Iterator[dict[str, list[Look]]]:
-    pipeline = Pipeline(Model.load(Subject.BOARD))
+    pipeline = Pipeline(Model.load(Subject.BOARD), unknowns=False)
     for own, pictures in cut_up(read_folder(folder, Subject.BOARD)):
         stacked = np.vstack([picture.resize(pixels, *pictures[0].shape[1::-1]) for pixels in pictures])
         yield {

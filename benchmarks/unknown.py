@@ -16,8 +16,10 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import MATERIAL
+from benchmarks.grades import SCALE, cut_up
 from edge_node import picture
 from edge_node.picture import Pixels
+from edge_node.vision.known import Known
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
 from edge_node.vision.presenting import presented
@@ -83,6 +85,21 @@ def mark_figures(
     }
 
 
+def whole_boards(frames: list[Labelled], model: Model) -> dict[str, int]:
+    """How many have an unknown finding. Half of the frames carry a colour cast of their own, as no real board does."""
+    inspect, counts = Pipeline(model), Counter()
+    for _, pictures in cut_up(frames):
+        own = [np.median(pixels[::8, 100:500:8].reshape(-1, 3), 0) for pixels in pictures]
+        gains = (np.median(own, 0) / np.maximum(own, 1)).astype(np.float32)
+        even = [(pixels * gain).clip(0, 255).astype(np.uint8) for pixels, gain in zip(pictures, gains, strict=True)]
+        for name, parts in ("with_casts", pictures), ("evened_out", even):
+            board = np.vstack([picture.resize(pixels, *pictures[0].shape[1::-1]) for pixels in parts])
+            found = (found for look in inspect.looks(board, Known(scale=SCALE)) for found in look.findings)
+            counts[name] += any(each.kind is Kind.UNKNOWN for each in found)
+        counts["of"] += 1
+    return dict(counts)
+
+
 def share_of_time(frames: Sequence[Labelled], model: Model) -> dict[str, float]:
     """File to findings, with and without it in turn."""
     pipelines, spent = {on: Pipeline(model, unknowns=on) for on in (True, False)}, Counter()
@@ -121,6 +138,7 @@ def main() -> None:
     print("pixel AUROC", json.dumps(pixel_auroc(frames, model)))
     print("marks", json.dumps(mark_figures(frames, model)))
     print("marks on walnut", json.dumps(mark_figures(frames[::3], model, as_walnut)))
+    print("whole boards", json.dumps(whole_boards(frames, model)))
     print("time", json.dumps(share_of_time(frames[::3], model)))
 
 

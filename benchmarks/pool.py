@@ -63,12 +63,7 @@ def scored(model: Model, frames: Sequence[Labelled]) -> dict[str, Any]:
 
 def graders_word(found: Box, truth: Labelled) -> str:
     """They name the defect that is inside the frame, and correct no box."""
-
-    def shared(box: Box) -> int:
-        across = min(box.right, found.right) - max(box.left, found.left)
-        return max(0, across) * max(0, min(box.bottom, found.bottom) - max(box.top, found.top))
-
-    area = found.width * found.height
+    area, shared = found.width * found.height, found.shared_area
     under = [label for label in truth.labels if shared(label.box) >= ON_A_DEFECT * area]
     best = max(under, key=lambda label: shared(label.box) / (area + label.box.width * label.box.height), default=None)
     return best.kind.value if best else "clear"

@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from math import ceil
 
 import numpy as np
@@ -14,7 +13,6 @@ from edge_node.outbox import Outbox
 from edge_node.picture import Pixels
 from edge_node.vision.known import Known
 from edge_node.vision.layout import lay_out
-from edge_node.vision.model import SHIPPED, Description, read_described
 from edge_node.vision.pipeline import Pipeline
 from edge_node.vision.presenting import Presented, present
 from edge_node.vision.survey import Survey
@@ -79,7 +77,7 @@ class Cropping:
             if numbers and look.board and (layout := by_board.get(look.board)):
                 # The inspector has just noted what it made of the pixels' shape, where it could tell.
                 odds = known.square_odds(look.width, look.height) or layout.square_odds(known)
-                shown = present(layout, self._description, known, odds > 0)
+                shown = present(layout, self._pipeline.description, known, odds > 0)
                 for number in numbers:
                     findings[number] = replace(findings[number], crop=cut(shown, look.findings, number))
             cropped.append(replace(look, findings=tuple(findings)))
@@ -100,10 +98,6 @@ class Cropping:
     def _wanted(self, findings: Sequence[Finding]) -> list[int]:
         first = _most_wanted_first(findings)[:MOST_A_LOOK]
         return [number for number in first if self._budget.allows(findings[number].kind, USUAL_BYTES)]
-
-    @cached_property
-    def _description(self) -> Description:
-        return read_described(self._config.model or SHIPPED / "board.tflite", Description)[0]
 
 
 def _most_wanted_first(findings: Sequence[Finding]) -> list[int]:

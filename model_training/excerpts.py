@@ -35,8 +35,7 @@ class Excerpt(Labelled):
 
     def is_about(self, found: Finding) -> bool:
         one, other = self.judged, found.box
-        across = min(one.right, other.right) - max(one.left, other.left)
-        shared = max(0, across) * max(0, min(one.bottom, other.bottom) - max(one.top, other.top))
+        shared = one.shared_area(other)
         return shared >= SAME_PLACE * (one.width * one.height + other.width * other.height - shared)
 
 

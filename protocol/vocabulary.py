@@ -124,6 +124,10 @@ class Box(NamedTuple):
             self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
         )
 
+    def shared_area(self, other: Box) -> int:
+        across = min(self.right, other.right) - max(self.left, other.left)
+        return max(0, across) * max(0, min(self.bottom, other.bottom) - max(self.top, other.top))
+
     def widened(self, across: int, down: int, width: int, height: int) -> Box:
         """On both sides, as far as a picture of this size goes."""
         left, top = max(0, self.left - across), max(0, self.top - down)

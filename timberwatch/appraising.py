@@ -1,7 +1,6 @@
 """`quality fit` and `quality predict`. They work on plain files, and open a data folder only if they are given one."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +19,7 @@ from aggregator.quality.predicting import Piece, Prediction, predict, predict_av
 from protocol.errors import InputError, SetupError
 from timberwatch import quality_tables
 from timberwatch.console import say
+from timberwatch.options import check_writable
 
 WRITERS = {".csv": write_csv, ".xlsx": write_xlsx}
 
@@ -91,8 +91,7 @@ def _check_output(option: str, path: Path | None, endings: list[str], source: Pa
         return
     if path.suffix.lower() not in endings:
         raise SetupError(f"{option} {path}: must end in {' or '.join(endings)}")
-    if path.is_dir() or not path.parent.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise SetupError(f"{option} {path}: must be a file that can be written, in a folder that exists")
+    check_writable(path, option)
     if path.exists() and source.exists() and path.samefile(source):
         raise SetupError(f"{option} {path}: that would overwrite the measurements")
 

@@ -12,7 +12,8 @@ from model_training.learning.plan import Plan, hold_out
 from model_training.learning.verdict import verdict
 from protocol.errors import InputError, SetupError
 from timberwatch.console import say, with_progress
-from timberwatch.exporting import check_writable, train_extra, write
+from timberwatch.exporting import train_extra, write
+from timberwatch.options import check_writable
 
 LINES = 10  # of progress for each network, and one at least every so many seconds:
 LINE_EVERY_S = 60

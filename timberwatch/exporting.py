@@ -12,6 +12,7 @@ from model_training.shipped import WEIGHTS
 from protocol.errors import SetupError
 from protocol.vocabulary import Subject
 from timberwatch.console import say
+from timberwatch.options import check_writable
 
 
 def export_model(
@@ -27,11 +28,6 @@ def export_model(
     model = FloatModel.load(weights or WEIGHTS[subject], subject)
     given = {name: value for name, value in changes.items() if value is not None}
     write(out, export(replace(model, description=model.description.model_copy(update=given)), pictures).content)
-
-
-def check_writable(out: Path) -> None:
-    if out.is_dir() or not out.parent.is_dir() or not os.access(out if out.exists() else out.parent, os.W_OK):
-        raise SetupError(f"--out {out}: must be a file that can be written, in a folder that exists")
 
 
 def write(out: Path, content: bytes) -> None:

@@ -110,3 +110,8 @@ def scale_from(text: str | None) -> Scale | None:
             f"--mm-per-pixel {text}: give one or two numbers from 0.001 to 1000, with decimal points: 0.27,0.69"
         )
     return Scale(values[0], values[-1])
+
+
+def check_writable(out: Path, option: str = "--out") -> None:
+    if out.is_dir() or not out.parent.is_dir() or not os.access(out if out.exists() else out.parent, os.W_OK):
+        raise SetupError(f"{option} {out}: must be a file that can be written, in a folder that exists")

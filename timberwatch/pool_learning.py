@@ -19,7 +19,8 @@ from protocol.vocabulary import Subject
 from timberwatch.administering import BY, opened, put_on_record
 from timberwatch.console import say, with_progress
 from timberwatch.detector_training import Terminal
-from timberwatch.exporting import check_writable, train_extra, write
+from timberwatch.exporting import train_extra, write
+from timberwatch.options import check_writable
 from timberwatch.pooling import told
 
 NOTE_EVERY_S = 5

@@ -18,7 +18,8 @@ from protocol.errors import InputError, SetupError
 from protocol.vocabulary import Subject
 from timberwatch.console import say, with_progress
 from timberwatch.detector_training import Terminal
-from timberwatch.exporting import check_writable, train_extra, write
+from timberwatch.exporting import train_extra, write
+from timberwatch.options import check_writable
 
 type Source = Path | Labelled
 

@@ -8,7 +8,8 @@ from model_training.end_labels import read_labels
 from model_training.judge_scores import QUESTIONS, tally
 from protocol.errors import SetupError
 from timberwatch.console import say
-from timberwatch.exporting import check_writable, train_extra, write
+from timberwatch.exporting import train_extra, write
+from timberwatch.options import check_writable
 
 
 def train_judge(folder: Path, out: Path, more_labels: Sequence[Path], version: int, validate: bool) -> None:

@@ -19,12 +19,8 @@ Rules = Annotated[str | None, Query(description="A name or a version; by default
 viewer, manager, admin = routers = routers_by_role()
 
 
-class PolicyQuery(Paged):
-    pass
-
-
 @viewer.get("/policies")
-def list_policies(db: Reading, query: Annotated[PolicyQuery, Query()]) -> Page[Learning]:
+def list_policies(db: Reading, query: Annotated[Paged, Query()]) -> Page[Learning]:
     """Each time that one was learnt, newest first."""
     return sliced(policies.every(db), query.limit, query.cursor)
 

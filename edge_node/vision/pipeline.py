@@ -20,18 +20,18 @@ class Pipeline:
         self, model: Model, min_confidence: float | None = None, judge: Judge | None = None, unknowns: bool = True
     ) -> None:
         """A pile's ends go to `judge`, or else to the shipped one. So too, a board's autoencoder is its model's own."""
-        self._model = model.description
-        wanted = self._model.threshold if min_confidence is None else min_confidence
+        self.description = model.description
+        wanted = self.description.threshold if min_confidence is None else min_confidence
         threshold = min(max(wanted, LEAST_CONFIDENCE), 1 - LEAST_CONFIDENCE)
         self._inspect = (
             BoardInspector(model, threshold, (model.sound or Model.load(Subject.BOARD).sound) if unknowns else None)
-            if self._model.subject is Subject.BOARD
+            if self.description.subject is Subject.BOARD
             else PileInspector(model, threshold, judge or Judge.load())
         )
 
     def looks(self, pixels: Pixels, known: Known | None = None) -> tuple[Look, ...]:
         """At least one. Boards that lie side by side come from left to right, or from top to bottom."""
-        model, inspect = self._model, self._inspect
+        model, inspect = self.description, self._inspect
         blank = Look(model.subject, pixels.shape[1], pixels.shape[0], model_version=model.version)
         if isinstance(inspect, PileInspector):
             return (self._finished(inspect(pixels, blank)),)
@@ -43,7 +43,7 @@ class Pipeline:
     def _finished(self, look: Look) -> Look:
         if len(look.findings) > MAX_FINDINGS[look.subject]:
             return look.refused(Unusable.OTHER)
-        return look if look.unusable else replace(look, looked_for=frozenset(self._model.kinds))
+        return look if look.unusable else replace(look, looked_for=frozenset(self.description.kinds))
 
 
 def together(looks: tuple[Look, ...]) -> Look:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from string import ascii_uppercase, digits
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import Query, Response
+from fastapi import Response
 from sqlalchemy import select
 
 from aggregator.store import lots as lot_records
@@ -13,14 +13,13 @@ from aggregator.web import line_api as api
 from aggregator.web.pages.desk import ROWS, AtDesk, Desk, filters_of, pages_by_role
 from aggregator.web.pages.pool import evidence_of
 from aggregator.web.pages.quality import models_on_offer, results_of
-from aggregator.web.routing import MAX_LIMIT, Id
+from aggregator.web.routing import MAX_LIMIT, Id, Number
 from aggregator.yard.boards import Board
 from aggregator.yard.paging import to_ms
 
 BOARDS = 12  # on a page
 ONLY = {"review": {"review": True}, "reviewed": {"reviewed": True}, "unusable": {"usable": False}}
 
-Number = Annotated[int | None, Query(ge=0, lt=2**63)]
 
 viewer, _, _ = routers = pages_by_role()
 

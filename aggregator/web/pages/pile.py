@@ -11,8 +11,7 @@ from aggregator.store import setups
 from aggregator.store.enrolment import named
 from aggregator.web import fleet_api
 from aggregator.web.pages.desk import AtDesk, pages_by_role
-from aggregator.web.pages.line import Number
-from aggregator.web.routing import Cursor, Id, found
+from aggregator.web.routing import Cursor, Id, Number, found
 from aggregator.yard import logs, movements, piles
 from aggregator.yard.paging import to_ms
 from aggregator.yard.scenes import scene_at

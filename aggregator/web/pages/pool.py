@@ -1,8 +1,6 @@
 """The pages of the pool of defects: its crops, their queue, and the models that learn from them."""
 
-from typing import Annotated
-
-from fastapi import Query, Response
+from fastapi import Response
 from sqlalchemy import Connection
 
 from aggregator.pool.labels import Label
@@ -13,13 +11,12 @@ from aggregator.store.tables import places
 from aggregator.web import pool_api as api
 from aggregator.web.pages.desk import AtDesk, filters_of, pages_by_role
 from aggregator.web.pages.visit import templates
-from aggregator.web.routing import Id, Paged
+from aggregator.web.routing import Id, Number, Paged
 from protocol.vocabulary import Subject
 
 CROPS, LESSONS, SIMILAR = 24, 5, 6  # on a page
 KEYS = dict(zip((label for label in Label if label is not Label.CLEAR), "LDKMCRPQSWOU", strict=True))
 
-Number = Annotated[int | None, Query(ge=0, lt=2**63)]
 
 viewer, _, _ = routers = pages_by_role()
 

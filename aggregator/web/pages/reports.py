@@ -5,7 +5,8 @@ from fastapi import Response
 from aggregator.web import line_api, yard_api
 from aggregator.web.access import Rules
 from aggregator.web.pages.desk import ROWS, AtDesk, filters_of, pages_by_role
-from aggregator.web.pages.line import Number, outcome_of
+from aggregator.web.pages.line import outcome_of
+from aggregator.web.routing import Number
 from aggregator.yard.piles import list_piles
 from aggregator.yard.saw_first import saw_first
 from aggregator.yard.summary import summarise

@@ -6,11 +6,15 @@ from threading import Event
 import pytest
 from sqlalchemy import select
 
+from aggregator import service
+from aggregator.serving import Serving
 from aggregator.store.tables import boards, reports
 from protocol.errors import SetupError
+from simulator.postgres import Cluster
 from simulator.storm import run as running
 from simulator.storm.scenario import SHIPPED, Kind, Scenario
 from tests.support.processes import COMMAND, run
+from timberwatch import hosting
 
 SMALL = 'seconds = 2\n[[nodes]]\nname = "a"\n'
 
@@ -24,6 +28,16 @@ def test_a_squall_of_every_fault_loses_and_doubles_nothing(database, mosquitto, 
         score["faults"] == len(Kind) and score["reports_stored"] + score["reports_in_gaps"] == score["reports_captured"]
     )
     assert all(score[what] for what in ("messages_rejected", "reports_quarantined", "sorter_commands", "alerts"))
+
+
+def test_serve_outlasts_a_database_that_goes_down_halfway_through_its_start(tmp_path, cluster, monkeypatch, capsys):
+    stop, said = Event(), []
+    monkeypatch.setattr(service, "sweep", lambda _: said or own.crash())
+    monkeypatch.setattr(hosting, "say", lambda text: (said.append(text), own.start()))
+    monkeypatch.setattr(service.gc, "freeze", stop.set)  # the last step of a start
+    with Cluster("fsync=off") as own:
+        hosting.serve(tmp_path, "softwood", Serving(database=own.url()), stop)
+    assert "the database has gone away" in said[0] and "Timberwatch is at" in capsys.readouterr().out
 
 
 def test_the_ledger_notices_a_report_that_is_lost_or_doubled(tmp_path, mosquitto, monkeypatch):

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from model_training.candidates import candidates
+from model_training.excerpts import Excerpt
 from model_training.float_model import BY_KIND, FloatModel
 from model_training.labelled import Labelled
 from model_training.learning.descent import Descent, Schedule
@@ -60,20 +61,23 @@ class Teaching:
             raise SetupError("no label lies on a board that could be found; check the pictures with `inspect`")
         variation = Variation(examples, model.description, WORMY_CROPS * self.plan.wormholes)
         steps, review_steps = self.plan.steps_for(len(pictures))
-        self._detector(model, variation, steps)
+        self._detector(model, variation, steps, any(isinstance(each, Excerpt) for each in pictures))
         variation = replace(variation, wormy_share=WORMY_FRAMES * self.plan.wormholes)
         reviewer = self._reviewer(model, variation, review_steps) if review_steps else None
         for network in filter(None, (model.detector, reviewer)):
             network.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
         return replace(model, reviewer=reviewer)
 
-    def _detector(self, model: FloatModel, variation: Variation, steps: int) -> None:
+    def _detector(self, model: FloatModel, variation: Variation, steps: int, pooled: bool) -> None:
         chances, size = variation.chances(), CROPS[self.plan.subject]
-        before = deepcopy(model.detector).to(self.device) if self.plan.start else None
+        # Only crops from the pool have wood that nobody has judged.
+        before = deepcopy(model.detector).to(self.device) if self.plan.start and pooled else None
 
         def loss(rng: np.random.Generator) -> Tensor:
             numbers = rng.choice(len(chances), BATCH, p=chances).tolist()
-            return detector_loss(model.detector, [variation.crop(rng, number, *size) for number in numbers], before)
+            return detector_loss(
+                model.detector, [variation.crop(rng, number, *size) for number in numbers], before
+            )
 
         self._descend("detector", model.detector, loss, steps, fine_tuning=self.plan.start is not None)
 

@@ -60,7 +60,9 @@ def predict_file(
     if lot is not None and not data:
         raise SetupError("--lot needs --data, the aggregator's data folder")
     model_id = lot_id = model = None
-    if named is not None and data and re.fullmatch("#?[0-9]{1,9}", named):
+    if named is not None and re.fullmatch("#?[0-9]{1,9}", named) and (data or not Path(named).exists()):
+        if not data:
+            raise SetupError(f"--model {named}: a kept model's number needs --data, the aggregator's data folder")
         model_id = int(named.removeprefix("#"))
     elif named is not None:
         model = Model.parsed(_read(Path(named), MAX_MODEL_BYTES), named)

@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
+from edge_node.vision.model import Model
 from model_training.evaluation import summary
 from model_training.folders.read import read_folder
 from model_training.labelled import Labelled
@@ -14,6 +16,7 @@ from protocol.errors import InputError, SetupError
 from timberwatch.console import say, with_progress
 from timberwatch.exporting import train_extra, write
 from timberwatch.options import check_writable
+from timberwatch.own_models import with_autoencoder_of
 
 LINES = 10  # of progress for each network, and one at least every so many seconds:
 LINE_EVERY_S = 60
@@ -38,7 +41,10 @@ class Terminal:
                 recent, told = [], now
 
 
-def train_detector(plan: Plan, folder: Path, validation: Path | None, out: Path, device_name: str) -> None:
+def train_detector(
+    plan: Plan, folder: Path, validation: Path | None, out: Path, device_name: str, sound: Model | None = None
+) -> None:
+    """The new model gets the autoencoder that `sound` has."""
     weights_file, unfinished = out.with_suffix(".safetensors"), out.with_name(f"{out.name}.training")
     check_writable(out)
     check_writable(weights_file)
@@ -52,8 +58,9 @@ def train_detector(plan: Plan, folder: Path, validation: Path | None, out: Path,
     say(f"Training on {len(pictures)} pictures with the {device.type.upper()}, from {plan.start or 'random weights'}.")
     try:
         outcome, workshop = Run(plan, pictures, held_out, Terminal())(unfinished, device)
-        write(out, outcome.model.content)
-        write(weights_file, outcome.weights.content())
+        model = with_autoencoder_of(sound, outcome.model, plan.version) if sound else outcome.model
+        write(out, model.content)
+        write(weights_file, replace(outcome.weights, description=model.description).content())
     except KeyboardInterrupt:
         say("Stopped. The same command goes on from the last checkpoint.")
         raise SystemExit(INTERRUPTED) from None

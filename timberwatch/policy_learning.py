@@ -82,13 +82,17 @@ def _state(learning: Learning) -> str:
     return "on" if learning.on else "failed" if learning.fault else "off"
 
 
+def _chance(p: float | None) -> str:
+    return "" if p is None else "<0.001" if p < 0.001 else f"{p:.2g}"
+
+
 def _print(learning: Learning) -> None:
     print(printable(f"Policy {learning.id}, for {learning.rules}: {learning.fault or _state(learning)}"))
     if not learning.scores:
         return
     print(f"Learnt from {learning.boards_learnt_from:,} boards, and tried on {learning.boards_set_aside:,} others.")
     rows = [
-        [WAYS[it.way], f"{it.lost_share:.2%}", f"{it.review_share:.1%}", f"{it.by_chance:.2g}" if it.by_chance else ""]
+        [WAYS[it.way], f"{it.lost_share:.2%}", f"{it.review_share:.1%}", _chance(it.by_chance)]
         for it in learning.scores
     ]
     table(["", "value lost", "to review", "p"], rows)

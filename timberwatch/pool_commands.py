@@ -5,12 +5,16 @@ from typing import Annotated
 
 import typer
 
+from aggregator.pool import false_alarms as rates
 from timberwatch.options import Data, Json
-from timberwatch.train_commands import Seed
+from timberwatch.train_commands import SOUND_STEPS, FalseAlarms, Seed, SoundBoards, SoundSteps
 
 pool = typer.Typer(help="The shared pool of defects, and models that learn from it.", no_args_is_help=True)
 
 CropId = Annotated[int, typer.Argument(metavar="CROP", min=0, max=2**63 - 1, help="Its number.")]
+Start = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="To start from; by default the one rolled out, or the shipped.")
+]
 
 
 @pool.command("show")
@@ -60,19 +64,31 @@ def export(out: Annotated[Path, typer.Argument(metavar="DIR", help="A new or emp
 @pool.command("learn")
 def learn(
     data: Data,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="To start from; by default the one rolled out, or the shipped.")
-    ] = None,
+    model: Start = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the new model here, if better.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, max=100_000, help="By default by the number of crops.")] = None,
     seed: Seed = 0,
     as_json: Json = False,
-    lesson: Annotated[int | None, typer.Option(hidden=True)] = None,  # that the aggregator has begun
 ) -> None:
     """Fine-tune the board model on the pool, and offer the new one only if it is better. Needs the `train` extra."""
     from timberwatch import pool_learning
 
-    pool_learning.learn(data, pool_learning.Wishes(model, out, steps, seed), as_json, lesson)
+    pool_learning.learn(data, pool_learning.Wishes(model, out, steps, seed), as_json)
+
+
+@pool.command("fit-sound")
+def fit_sound(
+    folder: SoundBoards,
+    data: Data,
+    false_alarms: FalseAlarms = rates.USUAL,
+    model: Start = None,
+    steps: SoundSteps = SOUND_STEPS,
+    as_json: Json = False,
+) -> None:
+    """As `train sound`, for the board model in use, and offer the new one. Needs the `train` extra."""
+    from timberwatch import pool_sound
+
+    pool_sound.fit_folder(data, folder, model, false_alarms, steps, as_json)
 
 
 @pool.command("roll-out")

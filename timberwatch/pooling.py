@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from aggregator.fleet import models
 from aggregator.pool import folder, labels, lessons, listing
 from aggregator.pool.labels import Label
-from aggregator.store.database import now_ms
+from aggregator.store.database import Database, now_ms
 from aggregator.store.setups import Signature
 from protocol.errors import SetupError
 from timberwatch.administering import BY, changing, looking, put_on_record
@@ -33,9 +33,25 @@ def show(data: Path, as_json: bool) -> None:
         print(f"The latest learning began at {lesson.started_at:%Y-%m-%d %X} UTC.", *told(lesson), sep="\n")
 
 
+def print_lesson(database: Database, lesson_id: int, as_json: bool) -> None:
+    with database.reading() as db:
+        lesson = lessons.get_lesson(db, lesson_id, now_ms())
+    print(lesson.model_dump_json() if as_json else "\n".join(told(lesson)))
+
+
 def told(lesson: lessons.Lesson) -> Iterator[str]:
     if not (outcome := lesson.outcome):
         yield printable(f"It failed: {lesson.fault}") if lesson.fault else f"It is {lesson.done_share:.0%} done."
+        return
+    now = {"on_offer": "`timberwatch pool roll-out` sends it to the nodes", "rolled_out": "it is rolled out"}
+    standing = now.get(lesson.state, "but another model is rolled out")
+    if outcome.sound:
+        before, after = (outcome.set_aside - right for right in (outcome.right_before, outcome.right_after))
+        yield (
+            f"Of {outcome.set_aside} pictures of sound boards that were set aside, {after} get an unknown finding "
+            f"from the new model, and {before} from version {outcome.old_version}."
+        )
+        yield f"Version {outcome.version} is fitted to them; {standing}."
         return
     yield (
         f"Of {outcome.set_aside} crops that were set aside, the new model gets {outcome.right_after} right, "
@@ -48,8 +64,7 @@ def told(lesson: lessons.Lesson) -> Iterator[str]:
     else:
         if outcome.new_kinds:
             yield f"It now also looks for: {', '.join(kind.label for kind in outcome.new_kinds)}."
-        now = {"on_offer": "`timberwatch pool roll-out` sends it to the nodes", "rolled_out": "it is rolled out"}
-        yield f"Version {outcome.version} is better; {now.get(lesson.state, 'but another model is rolled out')}."
+        yield f"Version {outcome.version} is better; {standing}."
 
 
 def list_crops(data: Path, filters: Mapping[str, object], limit: int, as_json: bool) -> None:

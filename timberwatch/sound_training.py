@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from edge_node import picture
 from edge_node.sources.folder import files_in
@@ -15,11 +16,15 @@ from model_training.folders.read import read_folder
 from model_training.labelled import Labelled
 from model_training.sound.gathering import MOST_PICTURES, MOST_PIXELS, Gatherer, file_of, spread
 from protocol.errors import InputError, SetupError
-from protocol.vocabulary import Subject
+from protocol.vocabulary import Kind, Subject
+from timberwatch import own_models
 from timberwatch.console import say, with_progress
 from timberwatch.detector_training import Terminal
 from timberwatch.exporting import train_extra, write
 from timberwatch.options import check_writable
+
+if TYPE_CHECKING:
+    from model_training.learning.teaching import Audience
 
 type Source = Path | Labelled
 
@@ -37,44 +42,86 @@ class Plan:
     version: int | None
 
 
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    threshold: float
+    learnt_from: int  # boards
+    held_out: int  # pictures that can be judged
+    alarmed: int  # of those
+    alarmed_before: int
+    unreadable: list[str]
+
+
+class PlainMarks(SetupError):
+    """Among the pictures that were given as sound."""
+
+
 def train_sound(plan: Plan, folder: Path, labelled: bool, board_file: Path | None, out: Path, device: str) -> None:
     check_writable(out)
-    check_writable(weights_file := out.with_suffix(".sound.safetensors"))
+    check_writable(weights_file := out.with_suffix(own_models.SOUND_WEIGHTS))
+    sources = sources_in(folder, labelled)
+    if not board_file and own_models.board_model_in(out):  # or what its detector has learnt would be overwritten
+        say(f"Putting it into the board model that is in {(board_file := out)}; --model names another.")
+    board = Model.load(Subject.BOARD, board_file)
+    try:
+        fit = fitted(plan, sources, board, device, Terminal(), partial(write, weights_file))
+    except PlainMarks as error:
+        raise SetupError(f"{error}, and go on with --weights {weights_file} --steps 0") from error
+    write(out, fit.model.content)
+    print(
+        f"Threshold {fit.threshold:g}: {fit.alarmed} of the {fit.held_out} pictures held out have an unknown finding. "
+        f"Before, {fit.alarmed_before} had one."
+    )
+    if fit.unreadable:
+        raise InputError("\n".join(fit.unreadable))
+
+
+def sources_in(folder: Path, labelled: bool) -> Sequence[Source]:
     if not folder.is_dir():
         raise SetupError(f"{folder}: there is no such folder")
-    board = Model.load(Subject.BOARD, board_file)
+    return read_folder(folder, Subject.BOARD) if labelled else list(files_in(folder))
+
+
+def fitted(
+    plan: Plan,
+    sources: Sequence[Source],
+    board: Model,
+    device: str,
+    audience: Audience,
+    keep_weights: Callable[[bytes], None] = lambda _: None,
+) -> Fit:
     with train_extra("train"):
         from model_training.sound.threshold import alarm, hold_out, threshold_for, with_autoencoder
-    sources: Sequence[Source] = read_folder(folder, Subject.BOARD) if labelled else list(files_in(folder))
     learnt, held_out = hold_out(sources, plan.false_alarms)
     unreadable: list[str] = []
     woods = _woods(Gatherer(board), learnt, unreadable)
     say(f"Learning from {len(woods)} boards, and holding out the last {len(held_out)} pictures to set the threshold.")
-    weights, autoencoder = _taught(plan, woods, device)
+    weights, autoencoder = _taught(plan, woods, device, audience)
+    keep_weights(weights)
 
-    write(weights_file, weights)
-
-    inspect = Pipeline(with_autoencoder(board, autoencoder, 0.5))
+    inspect, as_before = Pipeline(with_autoencoder(board, autoencoder, 0.5)), Pipeline(board)
+    alarmed_before: list[bool] = []
 
     def judged(source: Source) -> list[tuple[str, float]]:
-        look = inspect(picture.load(file := file_of(source)))
-        return [] if look.unusable else [(str(file), alarm(look))]
+        look = inspect(pixels := picture.load(file := file_of(source)))
+        if look.unusable:
+            return []
+        alarmed_before.append(any(found.kind is Kind.UNKNOWN for found in as_before(pixels).findings))
+        return [(str(file), alarm(look))]
 
     alarms = dict(_each(judged, held_out, unreadable, "Setting the threshold"))
     threshold = threshold_for([*alarms.values()], plan.false_alarms)
     if threshold > DEAF:
         marked = [name for name, own in alarms.items() if own > DEAF]
-        raise SetupError(
+        raise PlainMarks(
             f"{len(marked)} of the pictures held out show plain marks, and a threshold above those would find nothing: "
-            f"{', '.join(marked[:MOST_NAMED])}. Take them out or raise --false-alarms, and go on with "
-            f"--weights {weights_file} --steps 0"
+            f"{', '.join(marked[:MOST_NAMED])}. Take them out or raise --false-alarms"
         )
     description = board.description.model_copy(update={"version": plan.version or board.description.version + 1})
-    write(out, with_autoencoder(Model(description, board.content), autoencoder, threshold).content)
+    model = with_autoencoder(Model(description, board.content), autoencoder, threshold)
     alarmed = sum(each > threshold for each in alarms.values())
-    print(f"Threshold {threshold:g}: {alarmed} of the {len(alarms)} pictures held out have an unknown finding.")
-    if unreadable:
-        raise InputError("\n".join(unreadable))
+    return Fit(model, threshold, len(woods), len(alarms), alarmed, sum(alarmed_before), unreadable)
 
 
 def _woods(gather: Gatherer, sources: Sequence[Source], unreadable: list[str]) -> list[Wood]:
@@ -98,7 +145,7 @@ def _each[T](
             unreadable.append(f"{file_of(source)}: {error}")
 
 
-def _taught(plan: Plan, woods: Sequence[Wood], device_name: str) -> tuple[bytes, bytes]:
+def _taught(plan: Plan, woods: Sequence[Wood], device_name: str, audience: Audience) -> tuple[bytes, bytes]:
     """Its float weights, and its int8 file."""
     with train_extra("train"):
         import torch
@@ -115,6 +162,6 @@ def _taught(plan: Plan, woods: Sequence[Wood], device_name: str) -> tuple[bytes,
     schedule = Schedule(plan.steps, FINE_TUNING_RATE if plan.start else RATE, (plan.seed,), bool(plan.start))
     with TemporaryDirectory() as scratch:
         losses = Descent(network, schedule, Path(scratch) / "sound").steps(partial(loss, network, woods, device))
-        Terminal.descent(losses, 0, plan.steps, "Autoencoder")
+        audience.descent(losses, 0, plan.steps, "Autoencoder")
     with without_native_messages():
         return network.content(), export(network, woods).content

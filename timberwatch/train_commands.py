@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from aggregator.pool import false_alarms as rates
 from protocol.errors import SetupError
 from protocol.vocabulary import Subject
 
@@ -23,6 +24,16 @@ Steps = Annotated[int | None, typer.Option(min=0, help="Of the detector. By defa
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a graphics card if there is one.")]
 Version = Annotated[int | None, typer.Option(min=1, max=2**32 - 1, help="By default one more than the start's.")]
+SoundBoards = Annotated[Path, typer.Argument(metavar="DIR", help="Pictures of sound boards, knots and all.")]
+FalseAlarms = Annotated[
+    float,
+    typer.Option(
+        min=rates.LEAST, max=rates.MOST, help="The percentage of sound pictures that may get an unknown finding."
+    ),
+]
+SoundSteps = Annotated[int, typer.Option(min=0, help="0 only sets the threshold.")]
+
+SOUND_STEPS = 1500
 
 
 def export(
@@ -53,6 +64,13 @@ def train_board(
     paint_wormholes: Annotated[
         bool, typer.Option("--paint-wormholes", help="Also learn wormholes, from ones painted on the pictures.")
     ] = False,
+    sound: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="The board model whose autoencoder it keeps, or `shipped`. By default it looks for one of your own.",
+        ),
+    ] = None,
     seed: Seed = 0,
     device: Device = "auto",
     version: Version = None,
@@ -61,10 +79,11 @@ def train_board(
     from model_training.learning.plan import Plan
     from model_training.shipped import WEIGHTS
     from timberwatch.detector_training import train_detector
+    from timberwatch.own_models import autoencoder_to_keep
 
     start = _start(WEIGHTS[Subject.BOARD], weights, from_scratch)
     plan = Plan(Subject.BOARD, start, steps, review_steps, paint_wormholes, seed, version)
-    train_detector(plan, folder, validation, out, device)
+    train_detector(plan, folder, validation, out, device, autoencoder_to_keep(sound, out, weights))
 
 
 @train.command("pile")
@@ -90,20 +109,21 @@ def train_pile(
 
 @train.command("sound")
 def train_sound(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Pictures of sound boards, knots and all.")],
+    folder: SoundBoards,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The board model to write, with the autoencoder in it.")],
-    false_alarms: Annotated[
-        float, typer.Option(min=0.1, max=50, help="The percentage of sound pictures that may get an unknown finding.")
-    ] = 2,
+    false_alarms: FalseAlarms = rates.USUAL,
     model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The board model to put it in. By default the shipped one.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The board model to put it in. By default that in --out, or the shipped one."
+        ),
     ] = None,
     labelled: Annotated[
         bool, typer.Option("--labelled", help="DIR has labels, which say what is not sound. By default the model does.")
     ] = False,
     weights: Weights = None,
     from_scratch: Scratch = False,
-    steps: Annotated[int, typer.Option(min=0, help="0 only sets the threshold.")] = 1500,
+    steps: SoundSteps = SOUND_STEPS,
     seed: Seed = 0,
     device: Device = "auto",
     version: Version = None,

@@ -1,28 +1,21 @@
 """Does the learning, and keeps its record up to date. The server runs this in a process of its own."""
 
-import logging
-import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from threading import Thread
 
+from aggregator import apart
+from aggregator.apart import CUT_SHORT, FAILED
 from aggregator.policy.contest import judged, learnt
 from aggregator.policy.evidence import material
 from aggregator.store import policies, rule_sets
 from aggregator.store.database import Database, now_ms
-from aggregator.store.policies import CUT_SHORT, Learning
+from aggregator.store.policies import Learning
 from aggregator.yard.paging import to_time
 from protocol.errors import SetupError, UserError
 
 NOTE_EVERY_S = 2
-NICENESS = 10  # the line comes first
 SEED = 0  # the same boards give the same result, so trying again is no way through the test
-FAILED = "the learner has failed; the aggregator's output names the cause"
-
-log = logging.getLogger(__name__)
 
 
 def learn(database: Database, policy_id: int, progress: Callable[[float], None] = lambda _: None) -> Learning:
@@ -80,36 +73,11 @@ def _give_up(database: Database, policy_id: int, fault: str) -> None:
 
 
 def learn_apart(database: Database, policy_id: int) -> None:
-    """It returns at once. In a thread, learning would take the interpreter from ingest, and leave torch in memory."""
-
-    def see_through() -> None:
-        command = [sys.executable, "-P", "-m", __name__, str(database.folder.absolute()), str(policy_id)]
-        pipes = subprocess.PIPE
-        try:
-            with subprocess.Popen(command, stdin=pipes, stderr=pipes, start_new_session=True) as child:
-                complaint = child.stderr.read() if child.stderr else b""
-                if child.wait():
-                    log.error("learning has failed: %s", complaint.decode(errors="replace").strip().rpartition("\n")[2])
-        finally:
-            _give_up(database, policy_id, FAILED)
-
-    Thread(target=see_through, daemon=True).start()
+    """It returns at once."""
+    data = str(database.folder.absolute())
+    apart.start(f"{__name__}:learn_in", data, policy_id, afterwards=lambda: _give_up(database, policy_id, FAILED))
 
 
-def _as_a_child(folder: Path, policy_id: int) -> None:
-    def end_with_the_server() -> None:
-        try:
-            os.read(sys.stdin.fileno(), 1)  # it sends nothing, and the system closes the pipe however it ends
-            _give_up(database, policy_id, CUT_SHORT)
-        finally:
-            os._exit(0)
-
-    if hasattr(os, "nice"):
-        os.nice(NICENESS)
-    with Database(folder) as database:
-        Thread(target=end_with_the_server, daemon=True).start()
+def learn_in(data: str, policy_id: int) -> None:
+    with Database(Path(data)) as database:
         learn(database, policy_id)
-
-
-if __name__ == "__main__":
-    _as_a_child(Path(sys.argv[1]), int(sys.argv[2]))

@@ -11,10 +11,10 @@ from aggregator.grading.face import LaidOut
 from aggregator.grading.grade import judge
 from aggregator.grading.policy import ASKING, Layer, Policy, Setting
 from aggregator.grading.rule_set import RuleSet
+from aggregator.luck import luck
 from protocol.vocabulary import Face, Kind
 
 LEAST_FINDINGS = 20  # of a kind, or nothing is learnt of it
-SHUFFLES = 4000
 HALVINGS = 8
 
 Floats = NDArray[np.float64]
@@ -90,12 +90,9 @@ def review_share(boards: Sequence[Seen], rules: RuleSet) -> float:
 
 
 def by_chance(old: Costs, new: Costs) -> float:
-    """How often so large a gain would come about if neither were better: a paired permutation test."""
-    gains = old.losses - new.losses
-    gains = gains[gains != 0]
-    shuffled = np.random.default_rng(0).choice([-1.0, 1.0], (SHUFFLES, len(gains))) @ gains
-    as_large = shuffled >= float(gains.sum()) - 1e-12
-    return (1 + int(as_large.sum())) / (1 + SHUFFLES)
+    """How often so large a gain would come about if neither were better."""
+    gains: Floats = old.losses - new.losses
+    return luck(gains.tolist())
 
 
 def starting_point(examples: Sequence[Example], rules: RuleSet) -> Setting:

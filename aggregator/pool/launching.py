@@ -1,14 +1,14 @@
-"""Gives a lesson in a process of its own, since the aggregator loads no training library and must not wait for one."""
+"""Has a lesson given in a process of its own. Only the command line may join the pool to the training code."""
 
-import os
-import subprocess
-import sys
 from importlib.util import find_spec
-from threading import Thread
+from typing import IO
 
-from aggregator.pool import lessons
-from aggregator.store.database import Database, now_ms
-from protocol.errors import SetupError
+from aggregator import apart
+from aggregator.pool import lessons, upload
+from aggregator.store.database import Database
+from protocol.errors import SetupError, UserError
+
+FROM_CROPS, FROM_SOUND_BOARDS = "timberwatch.pool_learning:give", "timberwatch.pool_sound:give"
 
 
 def check_installed() -> None:
@@ -18,26 +18,34 @@ def check_installed() -> None:
         )
 
 
-def launch(database: Database, lesson_id: int) -> None:
-    """On one core. The process puts its progress and its outcome on record by itself."""
-    command = [
-        sys.executable,
-        "-m",
-        "timberwatch",
-        "pool",
-        "learn",
-        f"--data={database.folder}",
-        f"--lesson={lesson_id}",
-    ]
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen(
-        command, stdin=quiet, stdout=quiet, stderr=quiet, env=os.environ | {"OMP_NUM_THREADS": "1"}
+def lacking_for_sound_boards() -> str | None:
+    if all(map(find_spec, ("torch", "litert_torch", "ai_edge_quantizer"))):
+        return None
+    return (
+        "this needs PyTorch and the converter on the aggregator: in Timberwatch's folder, run "
+        "`pip install '.[train]' && pip install --no-deps --group converter`"
     )
 
-    def watch() -> None:
-        if process.wait():
-            with database.writing() as db:
-                if lessons.get_lesson(db, lesson_id, now_ms()).state == "learning":
-                    lessons.fail(db, lesson_id, lessons.STOPPED)
 
-    Thread(target=watch, daemon=True).start()
+def from_crops(database: Database, lesson_id: int) -> None:
+    _launch(database, lesson_id, FROM_CROPS)
+
+
+def from_sound_boards(database: Database, lesson_id: int, zipped: IO[bytes], false_alarms_percent: float) -> None:
+    try:
+        upload.keep(database.folder, lesson_id, zipped)
+    except OSError as error:
+        _close(database, lesson_id, cause := f"the zip file cannot be stored: {error.strerror}")
+        raise UserError(cause) from error
+    _launch(database, lesson_id, FROM_SOUND_BOARDS, false_alarms_percent)
+
+
+def _launch(database: Database, lesson_id: int, function: str, *more: object) -> None:
+    data = str(database.folder.absolute())
+    apart.start(function, data, lesson_id, *more, afterwards=lambda: _close(database, lesson_id, apart.FAILED))
+
+
+def _close(database: Database, lesson_id: int, cause: str) -> None:
+    upload.discard(database.folder, lesson_id)
+    with database.writing() as db:
+        lessons.fail(db, lesson_id, cause)

@@ -1,4 +1,4 @@
-"""The record of each time that a model was to learn from the pool, and the model that is on offer."""
+"""Each time that a model was to learn from the pool or from sound boards, and the model that is on offer."""
 
 import hashlib
 from datetime import datetime
@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, func, select
 
+from aggregator.apart import CUT_SHORT
 from aggregator.fleet import progress
 from aggregator.fleet.models import Task
 from aggregator.pool.labels import Label
@@ -18,9 +19,13 @@ from protocol.vocabulary import Kind
 
 LEAST_TO_LEARN_FROM, LEAST_SET_ASIDE = 30, 10
 SILENCE_MS = 180_000  # after which its process is taken to have ended
-STOPPED = "it was stopped before it had finished"
 
 State = Literal["learning", "failed", "not_better", "on_offer", "rolled_out", "superseded"]
+
+
+class SoundBoards(BaseModel):
+    false_alarms_percent: float = Field(description="That the threshold was set for, on the pictures set aside.")
+    unreadable: int = Field(description="Files that were passed over.")
 
 
 class Outcome(BaseModel):
@@ -28,14 +33,20 @@ class Outcome(BaseModel):
     old_sha256: str
     version: int
     sha256: str
-    learnt_from: int = Field(description="Crops.")
+    learnt_from: int = Field(description="Crops, or sound boards.")
     set_aside: int
-    right_before: int = Field(description="Of those set aside: the model says of the place what the grader said.")
+    right_before: int = Field(
+        description="Of those set aside: the model says of a crop what the grader said, or finds nothing unknown in a "
+        "picture of a sound board."
+    )
     right_after: int
-    luck: float = Field(description="The chance of such a gain in confidence, if the models were equally good.")
-    new_kinds: list[Kind]
-    weakened: list[Kind] = Field(description="Kinds that the new model finds clearly less often than the old.")
-    better: bool
+    luck: float | None = Field(
+        default=None, description="The chance of such a gain in confidence, if the models were equally good."
+    )
+    new_kinds: list[Kind] = []
+    weakened: list[Kind] = Field(default=[], description="Kinds that the new model finds clearly less often.")
+    better: bool = Field(description="So it is offered. One that is fitted to sound boards always is.")
+    sound: SoundBoards | None = Field(default=None, description="Null if it has learnt from crops.")
 
 
 class Lesson(BaseModel):
@@ -48,6 +59,7 @@ class Lesson(BaseModel):
     outcome: Outcome | None
 
 
+_UNFINISHED = lessons.c.outcome.is_(None), lessons.c.fault.is_(None)
 _BRIEF = select(*(it for it in lessons.c if it is not lessons.c.content), lessons.c.content.is_not(None).label("kept"))
 
 
@@ -62,11 +74,13 @@ def check_ready(db: Connection) -> None:
         )
 
 
+def check_idle(db: Connection, now_ms: int) -> None:
+    if db.scalar(select(lessons.c.id).where(*_UNFINISHED, lessons.c.heard_ms > now_ms - SILENCE_MS)):
+        raise Conflict("a model is learning already; wait until it has finished")
+
+
 def begin(db: Connection, by: str, now_ms: int) -> int:
-    check_ready(db)
-    unfinished = lessons.c.outcome.is_(None), lessons.c.fault.is_(None), lessons.c.heard_ms > now_ms - SILENCE_MS
-    if db.scalar(select(lessons.c.id).where(*unfinished)):
-        raise Conflict("a model is learning from the pool already; wait until it has finished")
+    check_idle(db, now_ms)
     new = lessons.insert().values(started_ms=now_ms, started_by=by, heard_ms=now_ms)
     return int(db.execute(new.returning(lessons.c.id)).scalar_one())
 
@@ -76,7 +90,8 @@ def note_progress(db: Connection, lesson_id: int, done_share: float, now_ms: int
 
 
 def fail(db: Connection, lesson_id: int, cause: str) -> None:
-    db.execute(lessons.update().where(lessons.c.id == lesson_id).values(fault=cause))
+    """Unless it has ended already."""
+    db.execute(lessons.update().where(lessons.c.id == lesson_id, *_UNFINISHED).values(fault=cause))
 
 
 def finish(db: Connection, lesson_id: int, outcome: Outcome, content: bytes) -> None:
@@ -118,6 +133,8 @@ def offered(db: Connection, lesson_id: int, now_ms: int) -> tuple[str, bytes]:
     """The name and the content of its model's file."""
     lesson = get_lesson(db, lesson_id, now_ms)
     content = db.scalar(select(lessons.c.content).where(lessons.c.id == lesson_id))
+    if lesson.state == "superseded":
+        raise Conflict("this model is no longer on offer: another has been learnt or rolled out since; learn again")
     if not (content and lesson.outcome and lesson.state in ("on_offer", "rolled_out")):
         raise Conflict("this model is not on offer: it was not shown to be better than the one in use")
     return f"pool-{lesson.outcome.version}.tflite", content
@@ -129,7 +146,7 @@ def sha256_of(content: bytes) -> str:
 
 def _lesson(row: Row[*tuple[Any, ...]], used: list[str], now_ms: int) -> Lesson:
     outcome = row.outcome and Outcome(**row.outcome)
-    fault = row.fault or (STOPPED if not outcome and row.heard_ms <= now_ms - SILENCE_MS else None)
+    fault = row.fault or (CUT_SHORT if not outcome and row.heard_ms <= now_ms - SILENCE_MS else None)
     state: State
     if not outcome:
         state = "failed" if fault else "learning"

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
+from aggregator.ids import OptionalId
 from aggregator.looks import BOX, Rectangle
 from aggregator.pool.labels import Label, Verdict, row_of, verdict_of
 from aggregator.pool.likeness import nearest_first
@@ -19,15 +20,13 @@ from protocol.vocabulary import Crop, Kind
 
 COMPARED = 10_000  # the newest so many are searched for similar ones
 
-Number = Annotated[int | None, Field(ge=0, lt=2**63)]
-
 
 class Selection(BaseModel):
     labelled: bool | None = Field(default=None, description="False for those that wait for a grader.")
     label: Label | None = Field(default=None, description="The grader's.")
     kind: Kind | None = Field(default=None, description="The node's.")
-    board: Number = None
-    similar_to: Number = Field(default=None, description="A crop's id: the others come most alike first.")
+    board: OptionalId = None
+    similar_to: OptionalId = Field(default=None, description="A crop's id: the others come most alike first.")
 
 
 class PooledCrop(BaseModel):

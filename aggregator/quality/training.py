@@ -1,17 +1,14 @@
-"""Trains the BP network with scikit-learn, which nothing else in the aggregator needs.
-
-As a program, it takes a `Job` on standard input, and gives what it has `Trained` on standard output.
-"""
+"""Trains the BP network with scikit-learn, which nothing else in the aggregator needs."""
 
 import math
-import os
-import subprocess
-import sys
 import warnings
+from subprocess import TimeoutExpired
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
+from aggregator import apart
 from aggregator.quality.model import LEAST_SPREAD, Array, Network, SizeTried
 from protocol.errors import InputError
 
@@ -50,18 +47,14 @@ def train(job: Job) -> Trained:
 
 
 def train_apart(job: Job) -> Trained:
-    """In a process of its own, so that a server neither shares its interpreter with it nor keeps its memory."""
-    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     try:
-        answer = subprocess.check_output(
-            [sys.executable, "-P", "-m", __name__],
-            input=job.model_dump_json().encode(),
-            env=os.environ | one_thread | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            timeout=LONGEST_S,
-        )
-    except subprocess.TimeoutExpired:
+        return Trained.model_validate(apart.run(f"{__name__}:train_as_json", job.model_dump(), longest_s=LONGEST_S))
+    except TimeoutExpired:
         raise InputError(f"the fit took more than {LONGEST_S} s: use fewer rows, or the command line") from None
-    return Trained.model_validate_json(answer)
+
+
+def train_as_json(job: dict[str, Any]) -> dict[str, Any]:
+    return train(Job.model_validate(job)).model_dump()
 
 
 def _searched(inputs: Array, targets: Array) -> tuple[Network, list[SizeTried]]:
@@ -100,9 +93,3 @@ def _fitted(inputs: Array, targets: Array, size: int, decay: float) -> Network:
         output_weights=(learner.coefs_[1][:, 0] * deviation).tolist(),
         output_bias=float(learner.intercepts_[1][0]) * deviation + mean,
     )
-
-
-if __name__ == "__main__":
-    if sys.platform != "win32":
-        os.nice(5)  # reports and pages come first
-    print(train(Job.model_validate_json(sys.stdin.buffer.read())).model_dump_json())

@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, bindparam, select
 
+from aggregator.apart import CUT_SHORT
 from aggregator.grading.policy import Trust
 from aggregator.grading.rule_set import RuleSet
 from aggregator.store import rule_sets
@@ -20,7 +21,6 @@ from aggregator.yard.paging import to_ms, to_time
 
 KEPT = 20  # beside those that are on
 SILENT_MS = 300_000  # after which a learner is taken to have died
-CUT_SHORT = "it was cut short; start it again"
 
 Way = Literal["written_rules", "present_policy", "plain_search", "ddpg_agent"]
 

@@ -1,21 +1,24 @@
 """The routes for the pool of defects: its crops, their labels, and the models that learn from them."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from functools import partial
 from tempfile import TemporaryFile
 from typing import IO, Annotated, Any
 
-from fastapi import Depends, Query, Request, Response
+from fastapi import Depends, HTTPException, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
 from aggregator.fleet import models
-from aggregator.pool import folder, labels, launching, lessons, listing
+from aggregator.pool import false_alarms, folder, labels, launching, lessons, listing, upload
 from aggregator.store.database import now_ms
 from aggregator.store.setups import Signature
 from aggregator.web.access import Caller, Reading, Store
 from aggregator.web.exports import A_PLACE, Download
 from aggregator.web.fleet_api import Affected, Nodes
-from aggregator.web.routing import A_JPEG, Id, Paged, routers_by_role
+from aggregator.web.routing import A_FILE, A_JPEG, Id, Paged, routers_by_role
 from aggregator.yard.paging import Page
+from protocol.errors import SetupError
 
 ZIP = "application/zip"
 A_ZIP: dict[int | str, dict[str, Any]] = {200: {"content": {ZIP: {"schema": {"type": "string", "format": "binary"}}}}}
@@ -33,6 +36,26 @@ def _zipped(database: Store) -> Iterator[IO[bytes]]:
         with database.reading() as db:
             folder.write_zip(db, file)
         file.seek(0)
+        yield file
+
+
+def _can_take_sound_boards(request: Request, database: Store) -> None:
+    """Before the body is read. It is on the disk twice for a moment."""
+    if lacking := launching.lacking_for_sound_boards():
+        raise SetupError(lacking)
+    with database.reading() as db:
+        lessons.check_idle(db, now_ms())
+    upload.check_room(database.folder, 2 * int(request.headers.get("content-length", 0)))
+
+
+async def _uploaded(request: Request, database: Store) -> AsyncIterator[IO[bytes]]:
+    """The body, which is too large for memory."""
+    with TemporaryFile(dir=database.folder) as file:
+        try:
+            async for part in request.stream():
+                await run_in_threadpool(file.write, part)
+        except ClientDisconnect:
+            raise HTTPException(400, "The upload was broken off.") from None
         yield file
 
 
@@ -87,7 +110,7 @@ def undo_label(database: Store, crop_id: Id) -> listing.PooledCrop:
 
 @viewer.get("/pool/lessons")
 def list_lessons(db: Reading, query: Annotated[Paged, Query()]) -> Page[lessons.Lesson]:
-    """Each time that a model was to learn from the pool, newest first."""
+    """Each time that a model was to learn from the pool or from sound boards, newest first."""
     return lessons.list_lessons(db, now_ms(), query.limit, query.cursor)
 
 
@@ -101,8 +124,35 @@ def learn_from_pool(request: Request, database: Store, caller: Caller) -> lesson
     """Fine-tunes the board model that is in use, which takes minutes. No node gets the new one by this."""
     launching.check_installed()
     with database.writing() as db:
+        lessons.check_ready(db)
         lesson = get_lesson(db, lessons.begin(db, caller, now_ms()))
-    launching.launch(request.app.state.database, lesson.id)
+    launching.from_crops(request.app.state.database, lesson.id)
+    return lesson
+
+
+@manager.post(
+    "/pool/sound-boards", status_code=202, openapi_extra=A_FILE, dependencies=[Depends(_can_take_sound_boards)]
+)
+def learn_sound_boards(
+    request: Request,
+    database: Store,
+    caller: Caller,
+    zipped: Annotated[IO[bytes], Depends(_uploaded)],
+    false_alarms_percent: Annotated[
+        float,
+        Query(
+            ge=false_alarms.LEAST, le=false_alarms.MOST, description="Of pictures like these; a lower rate takes more."
+        ),
+    ] = false_alarms.USUAL,
+) -> lessons.Lesson:
+    """The body is a zip file of pictures of sound boards, to which the autoencoder of the model in use is fitted.
+
+    That takes minutes, and is listed among the lessons. No node gets the new model by this.
+    """
+    upload.check_zipped(zipped)
+    with database.writing() as db:
+        lesson = get_lesson(db, lessons.begin(db, caller, now_ms()))
+    launching.from_sound_boards(request.app.state.database, lesson.id, zipped, false_alarms_percent)
     return lesson
 
 

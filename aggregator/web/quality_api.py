@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Query, Response
 from pydantic import BaseModel, Field
 
+from aggregator.ids import OptionalId
 from aggregator.line.settings import strict
 from aggregator.quality import records
 from aggregator.quality.choosing import Wanted, choose
@@ -22,7 +23,6 @@ from aggregator.yard.paging import Page
 MAX_FITS = 2
 SVG, JSON = "image/svg+xml", "application/json"
 
-Number = Annotated[int | None, Field(ge=0, lt=2**63)]
 Name = Annotated[str, Query(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]+$", description="Of the file.")]
 Heading = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
 
@@ -30,8 +30,8 @@ viewer, manager, admin = routers = routers_by_role()
 
 
 class QualityResultQuery(Paged):
-    lot: Number = None
-    model: Number = None
+    lot: OptionalId = None
+    model: OptionalId = None
 
 
 class PieceQuery(Paged):
@@ -41,7 +41,7 @@ class PieceQuery(Paged):
 class Attachment(BaseModel):
     model_config = strict({"lot": 1})
 
-    lot: Number = Field(description="Its id; null for none.")
+    lot: OptionalId = Field(description="Its id; null for none.")
 
 
 @viewer.get("/quality-models")
@@ -113,8 +113,8 @@ def predict_quality(
     database: Store,
     content: Content,
     name: Name = "table",
-    model: Annotated[Number, Query(description="Its id. Without one, it gives the weighted average.")] = None,
-    lot: Annotated[Number, Query(description="The id of the lot to attach it to.")] = None,
+    model: Annotated[OptionalId, Query(description="Its id. Without one, it gives the weighted average.")] = None,
+    lot: Annotated[OptionalId, Query(description="The id of the lot to attach it to.")] = None,
 ) -> QualityResult:
     """The body is a CSV or xlsx file with a row for each piece."""
     if model is None:

@@ -37,17 +37,11 @@ class Asking:
         for pattern, methods in described["paths"].items():
             if not (route := methods.get("get")):
                 continue
-            if self._has_no_such_item(pattern):
-                self.left_out.add(pattern.removeprefix(API))
-            elif any(map(STREAMS.search, route["responses"]["200"]["content"])):
+            if any(map(STREAMS.search, route["responses"]["200"]["content"])):
                 self.streams.append(self._filled(pattern))
             else:
                 asked |= self._of_a_route(pattern, [it for it in route.get("parameters", ()) if it["in"] == "query"])
         return asked
-
-    def _has_no_such_item(self, pattern: str) -> bool:
-        above, has_id, rest = pattern.partition("/{")
-        return bool(has_id) and rest.partition("}")[0] not in self._ids and self._get(above).get("total") == 0
 
     def _of_a_route(self, pattern: str, parameters: list[dict[str, Any]]) -> Asked:
         path, name = self._filled(pattern), pattern.removeprefix(f"{API}/")

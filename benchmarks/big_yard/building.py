@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import select
 
 from aggregator.store import rule_sets
 from aggregator.store.database import Database, now_ms
-from aggregator.store.tables import metadata
+from aggregator.store.tables import lessons, metadata
 from benchmarks.big_yard.cloning import clone_places
 from benchmarks.big_yard.history import write_history
+from benchmarks.big_yard.learning import write_learning
 from benchmarks.big_yard.lines import saw_boards
 from benchmarks.big_yard.piles import KINDS, watch_piles
 from benchmarks.big_yard.sending import DAY_MS, RULES
@@ -29,7 +31,7 @@ class Size(NamedTuple):
 
 
 def build(wanted: Mapping[Path, Size], days: int) -> None:
-    """By their data folders. One that is there already stays, unless it was built for other tables."""
+    """By their data folders. One that is there already stays, unless it is of an earlier layout."""
     if not (lacking := {data: size for data, size in wanted.items() if not _usable(data)}):
         return
     started, until_ms = time.process_time(), now_ms()
@@ -49,6 +51,7 @@ def build(wanted: Mapping[Path, Size], days: int) -> None:
                 saw_boards(database, since_ms, days, size.boards)
                 with database.writing() as db:
                     write_history(db, (since_ms, until_ms))
+                    write_learning(db, until_ms)
             megabytes = sum(file.stat().st_size for file in draft.rename(data).iterdir()) / 1e6
             print(f"  {size}: {megabytes:,.0f} MB, after {time.process_time() - started:.0f} s of CPU", flush=True)
 
@@ -57,4 +60,4 @@ def _usable(data: Path) -> bool:
     if not data.exists():
         return False
     with Database.open(data) as database, database.reading() as db:
-        return not compare_metadata(MigrationContext.configure(db), metadata)
+        return not compare_metadata(MigrationContext.configure(db), metadata) and bool(db.scalar(select(lessons.c.id)))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aggregator.luck import luck
 from edge_node.picture import Pixels
 from edge_node.vision.model import Description, Model
 from model_training.calibration import load
@@ -80,7 +81,7 @@ def compare(old: Model, new: Model, set_aside: Sequence[Excerpt], progress: Prog
     return Judgement(
         right_before=sum(before.right for _, before, _ in real),
         right_after=sum(after.right for _, _, after in real),
-        luck=luck(list(gains.values())),
+        luck=luck(gains.values()),
         weakened=[kind for kind in old.description.kinds if _is_lost(kind, real) or _is_lost(kind, rendered)],
     )
 
@@ -89,14 +90,6 @@ def _is_lost(kind: Kind, answered: Answered) -> bool:
     own = [(before, after) for excerpt, before, after in answered if any(it.kind is kind for it in excerpt.labels)]
     found_before = sum(before.found for before, _ in own)
     return found_before >= LEAST_FOUND and sum(after.found for _, after in own) < LEAST_KEPT * found_before
-
-
-def luck(gains: Sequence[int]) -> float:
-    """The exact chance of at least their sum, if each were as likely to have been a loss."""
-    chances = np.ones(1)  # of each total of those that come out as gains
-    for size in filter(None, map(abs, gains)):
-        chances = (np.pad(chances, (0, size)) + np.pad(chances, (size, 0))) / 2
-    return float(chances[sum(gain for gain in gains if gain > 0) :].sum())
 
 
 def _painted_on(excerpts: Sequence[Excerpt], description: Description) -> Iterator[Trial]:

@@ -123,7 +123,7 @@ def test_a_misgrade_costs_the_difference_in_price_unless_it_is_reviewed():
 @pytest.mark.parametrize(("better", "worse", "chance"), [(0, 0, 1), (3, 0, 1 / 8), (8, 2, 56 / 1024)])
 def test_equal_gains_and_losses_have_the_chance_of_as_many_coins(better, worse, chance):
     old, asked = np.array([1.0] * better + [0.0] * worse), np.zeros(better + worse, bool)
-    assert by_chance(Costs(old, asked, old), Costs(1 - old, asked, old)) == pytest.approx(chance, abs=0.015)
+    assert by_chance(Costs(old, asked, old), Costs(1 - old, asked, old)) == pytest.approx(chance)
 
 
 def test_what_loses_least_is_picked_unless_it_asks_more_or_may_be_luck():

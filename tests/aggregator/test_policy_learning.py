@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from aggregator.apart import CUT_SHORT
 from aggregator.policy import evidence, learner, orders
 from aggregator.policy.trial import tried
 from aggregator.store import policies
@@ -139,7 +140,7 @@ def test_one_learner_runs_at_a_time_and_one_that_has_died_is_not_waited_for(benc
 
     with pytest.raises(KeyboardInterrupt):
         learner.learn(bench.database, orders.begin(bench.database, PLAIN).id, interrupt)
-    assert ask("GET", "policies/2")["fault"] == policies.CUT_SHORT
+    assert ask("GET", "policies/2")["fault"] == CUT_SHORT
     assert "same price" in ask("POST", "policies", 422, prices_per_m3=dict.fromkeys(RULES.ranking, 5))["detail"]
 
 

@@ -167,7 +167,7 @@ def test_the_command_line_labels_and_says_what_is_lacking(bench, api, three, dat
     assert "no model is on offer" in call("pool", "roll-out", "--data", data).stderr
 
 
-def test_only_a_better_model_is_offered_and_only_against_the_one_it_beat(bench, api, three, monkeypatch):
+def test_only_a_better_model_is_offered_and_only_against_the_one_it_beat(bench, api, three):
     def lesson(result):
         with bench.database.writing() as db:
             number = lessons.begin(db, "grader", now_ms())
@@ -176,7 +176,6 @@ def test_only_a_better_model_is_offered_and_only_against_the_one_it_beat(bench, 
             lessons.finish(db, number, result, MODEL)
         return f"/api/v1/pool/lessons/{number}"
 
-    monkeypatch.setattr(lessons, "check_ready", lambda _: None)
     worse, better = lesson(outcome(better=False)), lesson(outcome(new=MODEL))
     assert "better, and on offer" in api.get("/pool").text
     assert api.post(f"{worse}/models").status_code == 409

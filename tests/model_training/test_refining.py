@@ -2,13 +2,10 @@
 
 import json
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import pytest
 from ai_edge_litert.tools import flatbuffer_utils
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from edge_node.vision.model import Model, metadata
 from edge_node.vision.network import Network
@@ -17,6 +14,7 @@ from model_training.excerpts import Excerpt
 from model_training.labelled import Label
 from model_training.learning.examples import examples_of
 from model_training.metadata import attach, described
+from model_training.sound.threshold import with_autoencoder
 from protocol.vocabulary import Box, Kind, Subject
 from tests.support.bench import Bench
 from tests.support.pictures import knotty_board
@@ -80,13 +78,6 @@ def test_a_defect_beside_the_judged_place_is_neither_taught_as_clear_nor_scored_
     assert [evaluate(SHIPPED, [each]).any_kind.found for each in (excerpt, on_the_knot)] == [0, 1]
 
 
-@settings(max_examples=30)
-@given(st.lists(st.integers(-3, 3), max_size=7))
-def test_luck_is_the_share_of_all_signs_that_gain_as_much(gains):
-    sums = [np.dot(signs, gains) for signs in product((-1, 1), repeat=len(gains))]
-    assert comparison.luck(gains) == pytest.approx(np.mean(np.array(sums) >= sum(gains)))
-
-
 def test_a_model_that_wins_by_finding_nothing_is_not_better_and_one_that_finds_more_is(tmp_path):
     twin = DetectorTwin(SHIPPED.content)
     next(layer for layer in twin.layers.values() if len(layer.bias) == len(SHIPPED.description.kinds)).shift.data -= 5
@@ -105,7 +96,8 @@ def test_a_model_that_wins_by_finding_nothing_is_not_better_and_one_that_finds_m
 
 @pytest.mark.parametrize("data", ["sqlite"], indirect=True)
 def test_a_lesson_adds_a_kind_keeps_the_rest_of_the_file_and_learns_nothing_set_aside(data, tmp_path, monkeypatch):
-    file = flatbuffer_utils.read_model_from_bytearray(bytearray(SHIPPED.content))
+    own = with_autoencoder(SHIPPED, SHIPPED.sound.content, 0.61)
+    file = flatbuffer_utils.read_model_from_bytearray(bytearray(own.content))
     attach(file, b"timberwatch.other", b"kept")
     (start := tmp_path / "start.tflite").write_bytes(described(file, SHIPPED.description))
     bench, seen, teach = Bench(data), [], teaching.Refining.__call__
@@ -125,5 +117,5 @@ def test_a_lesson_adds_a_kind_keeps_the_rest_of_the_file_and_learns_nothing_set_
     assert lesson["state"] == "on_offer" and lesson["outcome"]["right_before"] == 0, done.stdout
     new = Model.load(Subject.BOARD, tmp_path / "new")
     assert (new.description.kinds, new.description.version) == ((*SHIPPED.description.kinds, Kind.ROT), 3)
-    assert metadata(new.content, b"timberwatch.other") == b"kept"
+    assert metadata(new.content, b"timberwatch.other") == b"kept" and new.sound == own.sound != SHIPPED.sound
     assert "goes to a" in call("pool", "roll-out", "--data", data).stderr

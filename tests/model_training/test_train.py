@@ -10,7 +10,9 @@ from edge_node.vision.pipeline import Pipeline
 from model_training.folders.read import read_folder
 from model_training.learning.plan import Plan
 from model_training.learning.workshop import Workshop
+from model_training.metadata import redescribed
 from model_training.shipped import DESCRIPTIONS, WEIGHTS
+from model_training.sound.threshold import with_autoencoder
 from protocol.errors import SetupError
 from protocol.vocabulary import Kind, Subject
 from simulator.boards import render_board
@@ -115,6 +117,11 @@ def test_train_makes_a_model_of_the_labelled_kinds_from_boxes(tmp_path):
     rot = replace(scene.truth.findings[0], kind=Kind.ROT, box=scene.truth.board.box._replace(width=20, height=20))
     rotten = replace(scene, truth=replace(scene.truth, findings=(*scene.truth.findings, rot)))
     folder, out = scenes_folder(tmp_path / "in", [rotten] * 3 + [scene]), tmp_path / "mine.tflite"
+    shipped = Model.load(Subject.BOARD)
+    fitted = redescribed(
+        with_autoencoder(shipped, shipped.sound.content, 0.61), shipped.description.model_copy(update={"version": 70})
+    )
+    out.write_bytes(fitted.content)
     done = run("train", "board", folder, "--out", out, "--steps", 2)
     assert done.returncode == 0, done.stderr
     assert "will NOT look for" in done.stderr and "Reviewer: step 2 of 2" in done.stderr
@@ -122,6 +129,7 @@ def test_train_makes_a_model_of_the_labelled_kinds_from_boxes(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "mine.safetensors", "mine.tflite"]
 
     model = Model.load(Subject.BOARD, out)
+    assert (model.sound, model.description.version) == (fitted.sound, 71)
     assert FloatModel.load(tmp_path / "mine.safetensors", Subject.BOARD).description == model.description
     look = Pipeline(model)(scene.pixels)
     assert look.looked_for == {finding.kind for finding in rotten.truth.findings}

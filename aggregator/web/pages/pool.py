@@ -3,6 +3,7 @@
 from fastapi import Response
 from sqlalchemy import Connection
 
+from aggregator.pool import false_alarms, launching, upload
 from aggregator.pool.labels import Label
 from aggregator.pool.lessons import LEAST_SET_ASIDE, LEAST_TO_LEARN_FROM
 from aggregator.pool.listing import PooledCrop
@@ -49,6 +50,9 @@ def pool(desk: AtDesk) -> Response:
         filters=filters_of(query),
         lessons=api.list_lessons(desk.db, Paged(limit=LESSONS)),
         least=(LEAST_TO_LEARN_FROM, LEAST_SET_ASIDE),
+        false_alarms=false_alarms,
+        upload=upload,
+        lacking=launching.lacking_for_sound_boards(),
         node_names=[node.name for node in enrolled(desk.db, ACTIVE, places.c.subject == Subject.BOARD)],
     )
 

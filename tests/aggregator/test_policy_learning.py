@@ -102,7 +102,7 @@ def test_the_next_policy_has_to_beat_the_one_that_is_on(bench):
 
 
 @on_sqlite
-def test_boards_that_graders_pick_out_are_no_evidence_and_spot_checks_stand_for_the_rest(bench, ask):
+def test_boards_that_graders_pick_out_are_no_evidence_and_spot_checks_stand_for_the_rest(bench, api, ask):
     mill = Mill(bench, 400)
     every = {board.id: board for board in mill.line.boards()}
     queue = [board_id for board_id, board in every.items() if board.for_review]
@@ -114,6 +114,7 @@ def test_boards_that_graders_pick_out_are_no_evidence_and_spot_checks_stand_for_
 
     drawn = ask("GET", "policies/spot-check")
     assert not (drawn["for_review"] or drawn["reviewed"])
+    assert "has no picture" in api.get("/policy/spot-check").text
     ask("PUT", f"boards/{drawn['id']}/review", spot_check=True)
     ask("PUT", f"boards/{drawn['id']}/review", grade="3")
     assert ask("GET", "policies/evidence")["at_random"] == 1 and ask("GET", "policies/spot-check")["id"] != drawn["id"]

@@ -95,6 +95,7 @@ def test_the_commands_work_on_plain_files_and_attach_to_a_lot(data, api, lot, tm
         (["predict", new, "--model", saved, "--out", new], 2, "overwrite the measurements"),
         (["predict", new, "--model", new], 2, "not a model"),
         (["predict", new, "--lot", "Order 1"], 2, "needs --data"),
+        (["predict", new, "--model", 1], 2, "needs --data"),
         (["fit", new], 1, "the same for every piece"),
     ):
         done = call("quality", *wrong)

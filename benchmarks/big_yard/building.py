@@ -31,9 +31,16 @@ class Size(NamedTuple):
 
 
 def build(wanted: Mapping[Path, Size], days: int) -> None:
-    """By their data folders. One that is there already stays, unless it is of an earlier layout."""
-    if not (lacking := {data: size for data, size in wanted.items() if not _usable(data)}):
-        return
+    """By their data folders. One that is there already stays, unless it was built for other tables."""
+    if lacking := {data: size for data, size in wanted.items() if not _usable(data)}:
+        _build(lacking, days)
+    for data in wanted:
+        with Database.open(data) as database, database.writing() as db:
+            if not db.scalar(select(lessons.c.id)):
+                write_learning(db, now_ms())
+
+
+def _build(lacking: Mapping[Path, Size], days: int) -> None:
     started, until_ms = time.process_time(), now_ms()
     since_ms = until_ms - days * DAY_MS
     print(f"building {days} days of {', and of '.join(map(str, lacking.values()))}", flush=True)
@@ -51,7 +58,6 @@ def build(wanted: Mapping[Path, Size], days: int) -> None:
                 saw_boards(database, since_ms, days, size.boards)
                 with database.writing() as db:
                     write_history(db, (since_ms, until_ms))
-                    write_learning(db, until_ms)
             megabytes = sum(file.stat().st_size for file in draft.rename(data).iterdir()) / 1e6
             print(f"  {size}: {megabytes:,.0f} MB, after {time.process_time() - started:.0f} s of CPU", flush=True)
 
@@ -60,4 +66,4 @@ def _usable(data: Path) -> bool:
     if not data.exists():
         return False
     with Database.open(data) as database, database.reading() as db:
-        return not compare_metadata(MigrationContext.configure(db), metadata) and bool(db.scalar(select(lessons.c.id)))
+        return not compare_metadata(MigrationContext.configure(db), metadata)

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import select
 
 from aggregator.store import rule_sets
 from aggregator.store.database import Database, now_ms
-from aggregator.store.tables import metadata
+from aggregator.store.tables import lessons, metadata
 from benchmarks.big_yard.cloning import clone_places
 from benchmarks.big_yard.history import write_history
+from benchmarks.big_yard.learning import write_learning
 from benchmarks.big_yard.lines import saw_boards
 from benchmarks.big_yard.piles import KINDS, watch_piles
 from benchmarks.big_yard.sending import DAY_MS, RULES
@@ -30,8 +32,15 @@ class Size(NamedTuple):
 
 def build(wanted: Mapping[Path, Size], days: int) -> None:
     """By their data folders. One that is there already stays, unless it was built for other tables."""
-    if not (lacking := {data: size for data, size in wanted.items() if not _usable(data)}):
-        return
+    if lacking := {data: size for data, size in wanted.items() if not _usable(data)}:
+        _build(lacking, days)
+    for data in wanted:
+        with Database.open(data) as database, database.writing() as db:
+            if not db.scalar(select(lessons.c.id)):
+                write_learning(db, now_ms())
+
+
+def _build(lacking: Mapping[Path, Size], days: int) -> None:
     started, until_ms = time.process_time(), now_ms()
     since_ms = until_ms - days * DAY_MS
     print(f"building {days} days of {', and of '.join(map(str, lacking.values()))}", flush=True)

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from aggregator.apart import CUT_SHORT
 from aggregator.policy import evidence, learner, orders
 from aggregator.policy.trial import tried
 from aggregator.store import policies
@@ -101,7 +102,7 @@ def test_the_next_policy_has_to_beat_the_one_that_is_on(bench):
 
 
 @on_sqlite
-def test_boards_that_graders_pick_out_are_no_evidence_and_spot_checks_stand_for_the_rest(bench, ask):
+def test_boards_that_graders_pick_out_are_no_evidence_and_spot_checks_stand_for_the_rest(bench, api, ask):
     mill = Mill(bench, 400)
     every = {board.id: board for board in mill.line.boards()}
     queue = [board_id for board_id, board in every.items() if board.for_review]
@@ -113,6 +114,7 @@ def test_boards_that_graders_pick_out_are_no_evidence_and_spot_checks_stand_for_
 
     drawn = ask("GET", "policies/spot-check")
     assert not (drawn["for_review"] or drawn["reviewed"])
+    assert "has no picture" in api.get("/policy/spot-check").text
     ask("PUT", f"boards/{drawn['id']}/review", spot_check=True)
     ask("PUT", f"boards/{drawn['id']}/review", grade="3")
     assert ask("GET", "policies/evidence")["at_random"] == 1 and ask("GET", "policies/spot-check")["id"] != drawn["id"]
@@ -139,7 +141,7 @@ def test_one_learner_runs_at_a_time_and_one_that_has_died_is_not_waited_for(benc
 
     with pytest.raises(KeyboardInterrupt):
         learner.learn(bench.database, orders.begin(bench.database, PLAIN).id, interrupt)
-    assert ask("GET", "policies/2")["fault"] == policies.CUT_SHORT
+    assert ask("GET", "policies/2")["fault"] == CUT_SHORT
     assert "same price" in ask("POST", "policies", 422, prices_per_m3=dict.fromkeys(RULES.ranking, 5))["detail"]
 
 

@@ -41,14 +41,20 @@ class NodeFile(Tuning):
             raise ValueError(f"must be {NODE_NAME_RULE}")
         return name
 
+    @field_validator("model", "judge", "state")
+    @classmethod
+    def _has_no_escapes[Place](cls, path: Place) -> Place:
+        """In double quotes, the \\t of D:\\timber is a tab."""
+        if not str(path).isprintable():
+            raise ValueError("holds a control character; put a Windows path in 'single quotes'")
+        return path
+
     @field_validator("source", mode="plain")
     @classmethod
     def _path_or_camera(cls, source: object) -> str | int:
         if isinstance(source, bool) or not isinstance(source, str | int) or source == "":
             raise ValueError(f"must be a folder, a video file, a camera's number or URL, or {PI}")
-        if not str(source).isprintable():
-            raise ValueError("holds a control character; put a Windows path in 'single quotes'")
-        if LIKE_A_URL.match(str(source)):
+        if LIKE_A_URL.match(str(cls._has_no_escapes(source))):
             return _checked_url(str(source).strip())
         return int(source) if str(source).isdecimal() and len(str(source)) < 4 else str(source)
 

@@ -1,9 +1,10 @@
 """Reads the TOML files that people edit. Every mistake is named by its file and key."""
 
+import re
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
@@ -11,6 +12,8 @@ from pydantic_core import ErrorDetails
 from protocol.errors import SetupError
 
 MAX_FILE_BYTES = 100_000
+MAX_KEY_PARTS = 32  # as in a.b.c; tomllib's time grows with their square
+TOO_DEEP = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|'[^']*+'|"(?:[^"\\]|\\.)*+")[ \t]*+)""" + f"{{{MAX_KEY_PARTS}}}")
 IN_PLAIN_WORDS = {
     "missing": "is missing",
     "too_short": "is empty",
@@ -26,11 +29,14 @@ class TypedFile(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys_only(cls, values: Any) -> Any:
-        for key in values if isinstance(values, dict) else ():
+        for key, value in values.items() if isinstance(values, dict) else ():
             if key not in cls.model_fields:
                 near = get_close_matches(key.lower(), cls.model_fields, 1)
                 hint = f"did you mean {near[0]}?" if near else f"the keys are {', '.join(cls.model_fields)}"
                 raise ValueError(f"{key}: not a known key; {hint}")
+            kind = cls.model_fields[key].annotation
+            if isinstance(value, bool) and bool not in (kind, *get_args(kind)):  # or `false` would pass for 0
+                raise ValueError(f"{key}: cannot be true or false")
         return values
 
     @classmethod
@@ -46,14 +52,15 @@ class TypedFile(BaseModel):
         if len(content) > MAX_FILE_BYTES:
             raise SetupError(f"{origin}: larger than the limit of {MAX_FILE_BYTES // 1000} kB")
         try:
-            values = tomllib.loads(content.decode("utf-8-sig"))
+            if TOO_DEEP.search(text := content.decode("utf-8-sig")):
+                raise RecursionError
+            return cls.checked(tomllib.loads(text), origin)
         except UnicodeDecodeError as error:
             raise SetupError(f"{origin}: not UTF-8 text; save it again with the encoding UTF-8") from error
         except ValueError as error:
             raise SetupError(f"{origin}: not valid TOML: {error}") from error
         except RecursionError as error:
             raise SetupError(f"{origin}: nested too deeply") from error
-        return cls.checked(values, origin)
 
     @classmethod
     def checked(cls, values: dict[str, Any], origin: str) -> Self:

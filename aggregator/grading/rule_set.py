@@ -9,9 +9,18 @@ from pathlib import Path
 from typing import Annotated, Self
 
 import tomli_w
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    StringConstraints,
+    model_validator,
+)
 
 from aggregator.grading.policy import Policy, Setting, unlearnt
+from aggregator.store.names import tidied
 from protocol.errors import SetupError
 from protocol.typed_file import TypedFile
 from protocol.vocabulary import Keyword, Kind
@@ -49,7 +58,7 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-Name = Annotated[str, StringConstraints(min_length=1, max_length=60)]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=60), AfterValidator(tidied)]
 Bound = Annotated[
     float,
     PlainValidator(_bound, json_schema_input_type=float | str),
@@ -212,7 +221,7 @@ class RuleSet(TypedFile):
     def spelt(self, grade: str) -> str:
         """The grade that a person means, whatever the case."""
         for name in self.ranking:
-            if name.casefold() == grade.strip().casefold():
+            if name.casefold() == tidied(grade).casefold():
                 return name
         raise SetupError(f"{grade}: not a grade of the rules {self.name}; theirs are {', '.join(self.ranking)}")
 

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from aggregator.store.names import MAX_LENGTH
+from aggregator.store.names import MAX_LENGTH, tidied
 
 SHORTEST_LOG_M, LONGEST_LOG_M = 0.2, 30
 
 
 def _one_line(text: str) -> str:
-    text = " ".join(text.split())
+    text = tidied(text)
     if not text or not text.isprintable():
         raise ValueError("must be printable text")
     return text

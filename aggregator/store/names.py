@@ -15,8 +15,13 @@ class NotFound(SetupError):
     pass
 
 
+def tidied(text: str) -> str:
+    """An accent can be typed in two ways, and a space in many."""
+    return " ".join(normalize("NFC", text).split())
+
+
 def checked_name(name: str, what: str) -> str:
-    name = " ".join(normalize("NFC", name).split())  # an accent can be typed in two ways
+    name = tidied(name)
     if not 0 < len(name) <= MAX_LENGTH or not name.isprintable():
         raise SetupError(f"the name of a {what} must be 1 to {MAX_LENGTH} printable characters")
     return name

@@ -35,6 +35,9 @@ def test_a_number_is_a_camera(tmp_path, typed):
     [
         (GOOD + "look_intervall_s = 5", "look_intervall_s: not a known key; did you mean look_interval_s"),
         (GOOD + "look_interval_s = -5", "look_interval_s: Input should be greater than or equal to 0.001"),
+        (GOOD + "preview_interval_s = false", "preview_interval_s: cannot be true or false"),
+        (GOOD + r'state = "D:\timber"', "state: holds a control character"),
+        (GOOD + "a." * 32 + "a = 1", "nested too deeply"),
         (GOOD + "heartbeat_s = nan", "heartbeat_s: "),
         (GOOD + "look_interval_s =", "not valid TOML"),
         (GOOD.replace('watches = "board"', ""), "watches: is missing"),

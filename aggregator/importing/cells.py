@@ -104,6 +104,11 @@ def decimal_marks(cells: Iterable[Cell]) -> set[str]:
     return {mark for values in readings if len(values) == 1 for mark in values}
 
 
+def is_unit(text: str) -> bool:
+    """Of length or of price."""
+    return bool(_PER_M3.fullmatch(text)) or any(re.fullmatch(pattern, text) for pattern in _METRES)
+
+
 def metres_in(unit: str) -> float:
     for pattern, metres in _METRES.items():
         if re.fullmatch(pattern, unit):
@@ -130,6 +135,11 @@ def currencies(unit: str) -> set[str]:
 def read_price_per_m3(cell: Cell, marks: set[str]) -> float:
     values, unit = _quantity(cell)
     check_per_m3(unit)
+    return chosen(values, marks)
+
+
+def chosen(values: dict[str, float], marks: set[str]) -> float:
+    """Of a cell's readings, the one under the decimal mark that the file proves to be in use."""
     low, high = min(values.values()), max(values.values())
     if low == high:
         return low

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from aggregator.importing import cells
 from aggregator.importing.faults import fault_at, refuse
-from aggregator.importing.rows import Cell
+from aggregator.importing.rows import Cell, Row
 from aggregator.importing.table import Table
 
 # Matched against a heading without its case, spaces and punctuation. A group named unit takes what follows.
@@ -21,9 +21,10 @@ HEADINGS = {
         "arrived|arrival|delivery|delivered|received", "到[货场厂达]|[入进][库场厂]|[交收送]货"
     ),
     "price_per_m3": "((unit|log|purchase)?price|(采购)?(单价|价格))(?P<unit>.*)",
-    "bark_mm": "(bark(thickness)?(in)?|树皮厚度?)(mm|毫米)",
+    "bark_mm": "(bark(thickness)?(in)?|树皮厚度?)(?P<unit>mm|毫米)",
     "being_sawn": "(is)?(being(sawn|sawed)|sawing)(now)?|(是否)?(正在(锯[切解]?|加工)|(锯切|加工)中|在锯)",
 }
+_WITH_A_UNIT = "log_length_m", "price_per_m3", "bark_mm"
 _UNIT_HEADING = re.compile("(price|length)?(units?|uom|basis|per)|(计价|计量|价格|长度)?单位")
 
 
@@ -54,7 +55,24 @@ def recognise(headings: list[str]) -> int:
     return len(keys) if "name" in keys else 0
 
 
-def columns_of(table: Table) -> dict[str, Column]:
+def is_row_of_units(row: Row, header: Row) -> bool:
+    read = [(key, row.at(index)) for index, heading in enumerate(header.cells) if (key := _field(heading)[0])]
+    given = [(key, cell) for key, cell in read if not cells.is_blank(cell)]
+    return bool(given) and all(key in _WITH_A_UNIT and cells.is_unit(squash(cell)) for key, cell in given)
+
+
+def _with(key: str, unit: str, below: str) -> str:
+    """A column's unit, from its heading and from the row of units."""
+    if key == "price_per_m3":
+        cells.check_per_m3(unit)
+        cells.check_per_m3(below)
+        return unit + below
+    if len({cells.metres_in(each) for each in (unit, below) if each}) > 1:
+        raise ValueError("has another unit in the row below it")
+    return unit or below
+
+
+def columns_of(table: Table, units: Row | None) -> dict[str, Column]:
     columns: dict[str, Column] = {}
     faults, unusable = [], {}
     has_unit_column = any(_UNIT_HEADING.fullmatch(squash(heading)) for heading in table.header.cells)
@@ -63,10 +81,8 @@ def columns_of(table: Table) -> dict[str, Column]:
         if not key or (key != "name" and not any(row.at(index) for row in table.rows)):
             continue
         try:
-            if key == "log_length_m":
-                cells.metres_in(unit)
-            elif key == "price_per_m3":
-                cells.check_per_m3(unit)
+            if key in _WITH_A_UNIT:
+                unit = _with(key, unit, squash(below) if units and not cells.is_blank(below := units.at(index)) else "")
             if key in ("log_length_m", "price_per_m3") and has_unit_column and re.fullmatch(cells.MONEY, unit):
                 raise ValueError("must name its unit, as in Length (m) or Price per m3: a column of units is not read")
         except ValueError as error:

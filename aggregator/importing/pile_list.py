@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from aggregator.importing import cells
 from aggregator.importing.faults import Fault, fault_at, letter, refuse
-from aggregator.importing.pile_columns import HEADINGS, Column, columns_of, recognise, squash
+from aggregator.importing.pile_columns import HEADINGS, Column, columns_of, is_row_of_units, recognise, squash
 from aggregator.importing.rows import Cell, Row
 from aggregator.importing.table import Table, read_table
 from aggregator.stock.details import LONGEST_LOG_M, SHORTEST_LOG_M, Details
@@ -21,6 +21,8 @@ THICKEST_BARK_M = 0.1
 
 _SUMS = r"\b((grand |sub-? ?)?totals?|sum|average)\b|[合总小共] ?计"
 _TOTAL = re.compile(rf"({_SUMS})( ?[:(].*| ?\d+ ?(piles?|[堆垛]))?")
+_NOTE = re.compile(r":|[.。]$|^[*#(]|^(notes?|remarks?|source|end)\b|^(备?注|说明|制表|审核)")
+_LONGER_BY = 5  # Characters, than any name that has details.
 _RANGES = {
     "log_length_m": f"is not from {SHORTEST_LOG_M} to {LONGEST_LOG_M} m: "
     "if the unit is another, name it, as in Length (cm)",
@@ -37,7 +39,8 @@ class PileList:
 
 def read_pile_list(content: bytes) -> PileList:
     table = read_table(content, recognise, 'a column headed "Pile" or "Name"')
-    columns = columns_of(table)
+    units = table.rows.pop(0) if table.rows and is_row_of_units(table.rows[0], table.header) else None
+    columns = columns_of(table, units)
     rows = _pile_rows(table, columns)
     _learn_habits(columns, rows)
     piles: dict[str, Details] = {}
@@ -86,16 +89,19 @@ def _layout_faults(header: Row, rows: list[Row], names: Column) -> list[Fault]:
     width = max(index for index, heading in enumerate(header.cells) if heading) + 1
     spacing = min(below.number - above.number for above, below in pairwise([header, *rows]))
     usual_length = max(len(header.cells), min(len(row.cells) for row in rows))
-    has_details = any(len(row.filled) > 1 for row in rows)
+    detailed = [row for row in rows if len(row.filled) > 1]
+    longest_name = max((len(str(row.at(names.index))) for row in detailed), default=0)
     for above, row in pairwise([rows[0], *rows]):
         # An unquoted 4,5 moves the later cells along, which may push only an empty one past the header.
         split = any(type(a) is type(b) is str and a.isdigit() and b.isdigit() for a, b in pairwise(row.cells))
         if any(row.cells[width:]) or (split and len(row.cells) > usual_length):
             cause = "more cells than the header: give the column a heading, or put quotes round a value with a comma"
             faults.append(fault_at(row.number, width, cause))
-        elif has_details and row.filled == [row.at(names.index)] and row.number - above.number > spacing:
-            cause = "could be a note or a pile: delete it, or the empty row above it"
-            faults.append(fault_at(row.number, names.index, f'"{row.filled[0][:40]}" {cause}'))
+        elif detailed and row.filled == [row.at(names.index)]:
+            reads_as_a_note = len(row.filled[0]) > longest_name + _LONGER_BY or _NOTE.search(cells.plain(row.filled[0]))
+            if row.number - above.number > spacing or (row.number > detailed[-1].number and reads_as_a_note):
+                cause = "could be a note or a pile: delete it, or put - in another cell of its row"
+                faults.append(fault_at(row.number, names.index, f'"{row.filled[0][:40]}" {cause}'))
     return faults
 
 

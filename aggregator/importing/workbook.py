@@ -7,14 +7,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import date, datetime
+from functools import lru_cache
 from typing import Any
 
-from aggregator.importing.rows import SAVE_AS, Cell, Number, Row, Uncalculated, numbered
+from aggregator.importing.rows import MAX_COLUMNS, SAVE_AS, Cell, Number, Row, Uncalculated, numbered
 from protocol.errors import InputError
 
 MAX_UNPACKED_BYTES = 30_000_000
 MAX_XML_ELEMENTS = 500_000  # What openpyxl's time and memory grow with; a filled cell is two to four.
 MAX_GRID_CELLS = 3_000_000  # Counts the gaps too, which openpyxl fills in.
+_LONGEST_FORMAT = 255  # Excel's own limit.
 _TOO_LARGE = "the workbook is too large, even if only with empty cells: copy the table alone into a new one"
 _FORMAT = re.compile(r'"([^"]*)"|\\(.)|(%)|([#0?][#0?,.]*|General|@)|\[[^]]*]|[_*].')
 
@@ -56,7 +58,8 @@ def _unmerged(sheet: Any, lines: Iterable[list[Cell]]) -> Iterator[list[Cell]]:
         merges = re.findall(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"', source.read())
     spans = defaultdict(list)
     for letters, top, bottom in merges:
-        spans[int(top)].append((column_index_from_string(letters.decode()) - 1, int(bottom)))
+        if (column := column_index_from_string(letters.decode()) - 1) < MAX_COLUMNS:
+            spans[int(top)].append((column, int(bottom)))
     held: dict[int, tuple[Cell, int]] = {}
     for number, line in enumerate(lines, 1):
         if any(line):
@@ -74,10 +77,16 @@ def _check_archive(content: bytes) -> None:
             raise InputError(f"the file is an OpenDocument (.ods) file: {SAVE_AS}")
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError(f"the workbook unpacks to more than {MAX_UNPACKED_BYTES // 1_000_000} MB")
-        # Reading by size stops, with a bad checksum, at a part that is longer than it claims.
-        parts = (archive.open(part).read(part.file_size + 1) for part in archive.infolist())
-        if sum(xml.count(b"<") - xml.count(b"</") for xml in parts) > MAX_XML_ELEMENTS:
-            raise InputError(_TOO_LARGE)
+        elements = 0
+        for part in archive.infolist():
+            # No spreadsheet writes another compression or an entity, and either can grow past any size that it claims.
+            if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise zipfile.BadZipFile
+            xml = archive.open(part).read(part.file_size + 1)  # stops, with a bad checksum, if it is longer
+            if b"<!ENTITY" in xml.replace(b"\0", b""):
+                raise zipfile.BadZipFile
+            if (elements := elements + xml.count(b"<") - xml.count(b"</")) > MAX_XML_ELEMENTS:
+                raise InputError(_TOO_LARGE)
 
 
 def _cell(cell: Any) -> Cell:
@@ -88,13 +97,21 @@ def _cell(cell: Any) -> Cell:
         return value.date() if isinstance(value, datetime) else value
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
-    # The format may be all that holds a unit (0 "cm") or part of a name ("P"000).
-    before, digits, after = "", "", ""
-    for quoted, escaped, percent, places in _FORMAT.findall(cell.number_format.split(";")[0]):
+    before, width, after, times = _format(cell.number_format[:_LONGEST_FORMAT])
+    return Number(f"{before}{f'{value * times:.15g}'.zfill(width)}{after}".strip())
+
+
+@lru_cache(256)
+def _format(code: str) -> tuple[str, int, str, int]:
+    """The text before a number, its least digits, the text after it, and its factor: 25% is stored as 0.25.
+
+    The format may be all that holds a unit (0 "cm") or part of a name ("P"000).
+    """
+    before, digits, after, times = "", "", "", 1
+    for quoted, escaped, percent, places in _FORMAT.findall(code.split(";")[0]):
+        times = 100 if percent else times
         if digits:
             after += quoted + escaped + percent
-        elif places:
-            digits = f"{value:.15g}".zfill(len(places) if set(places) == {"0"} else 0)
         else:
-            before += quoted + escaped
-    return Number(f"{before}{digits or value}{after}".strip())
+            before, digits = before + quoted + escaped + percent, places
+    return before, len(digits) if set(digits) == {"0"} else 0, after, times

@@ -177,6 +177,9 @@ REFUSED = {
     "row 2, column C: more cells than the header": "Pile,Length\nA,4,5",
     "row 2, column D: more cells than the header": "Pile,Length,Price\nA,4,5,\nB,5,80",
     "could be a note or a pile": "Pile,Place\nA,Quay\n\nPrinted on Monday",
+    '"Printed on Monday" could be a note': "Pile,Place\nNorth 1,Quay\nPrinted on Monday",
+    '"制表:王" could be a note': "垛号,位置\n北一号,码头\n制表:王",
+    '"Length (m)" has another unit in the row below': "Pile,Length (m)\n,cm\nA,20",
     "could be a total or a pile": "Pile,Length\nA,4\nSpruce total,4",
     "looks like a second header": "Pile,Place\nA,Quay\nPile,Species\nB,Pine",
     "stray quote": 'Pile,Place\nA,"Quay\nB,Shed',
@@ -212,6 +215,8 @@ def test_ten_faults_are_listed_and_the_rest_counted():
         (lambda: "Pile\n" + "\n".join(map(str, range(10_001))), "more than 10,000 piles"),
         (lambda: "Pile" + ",x" * 200, "more than 200 columns"),
         (lambda: zipped({SHEET: bytes(31_000_000)}), "unpacks to more than 30 MB"),
+        (lambda: xlsx([["Pile", "Place"], ["A", "x" * 30_000], *[["B"]] * 400], merge="B2:B402"), "10,000,000 char"),
+        (lambda: edited(xlsx(ROWS), b"<worksheet", b'<!DOCTYPE x [<!ENTITY a "a">]><worksheet'), "damaged"),
         (lambda: with_rows(b"<row/>" * 1_000_000), "too large"),
         (lambda: with_rows(b'<row><c r="XFD4"/></row>' * 10_000), "too large"),
     ],
@@ -255,3 +260,13 @@ CELL = st.text("0123456789.,-/:e' m€年\"\n\x00²٣") | st.text()
 def test_any_bytes_are_read_or_refused_with_a_message(content):
     with suppress(InputError):
         read(content)
+
+
+def test_a_row_of_units_holds_for_its_columns():
+    text = "Pile,Length,Price,Bark (mm),Place\n,(cm),€/m³,mm,-\nA,450,80,7,Quay"
+    assert read(text) == {"A": {"log_length_m": 4.5, "price_per_m3": 80, "bark_mm": 7, "place": "Quay"}}
+
+
+def test_a_pile_needs_only_a_name_and_an_accent_has_one_spelling():
+    text = "Pile,Species\nNorth 1,Fo\u0308hre\nSouth 12\nBehind the old kiln,-"
+    assert read(text) == {"North 1": {"species": "F\xf6hre"}, "South 12": {}, "Behind the old kiln": {}}

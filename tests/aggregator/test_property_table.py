@@ -133,3 +133,14 @@ def test_any_cells_give_finite_numbers_or_a_refusal(rows):
     except InputError:
         return
     assert all(value is None or math.isfinite(value) for _, values in columns.values() for value in values)
+
+
+def test_a_percentage_in_a_workbook_is_read_as_it_is_shown_and_a_row_of_dashes_is_no_piece():
+    book = Workbook()
+    for row in (["Sample", "MOR", "Largest knot"], ["-", "-", "-"], ["A", 80, 0.07]):
+        book.active.append(row)
+    book.active["C3"].number_format = "0.0%"
+    book.save(saved := io.BytesIO())
+    for content in (saved.getvalue(), b"Sample,MOR,Largest knot\nA,80,7.0%"):
+        (knots,) = read_property_table(content).measured([2])
+        assert (knots.values, knots.unit) == ([7], "%")

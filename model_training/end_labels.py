@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from math import isfinite
 from pathlib import Path, PurePosixPath
 
+from aggregator.importing import cells
+from aggregator.importing.rows import Cell
 from aggregator.importing.table import read_table
 from edge_node import picture
 from edge_node.picture import Pixels
@@ -40,11 +41,13 @@ def read_labels(path: Path) -> list[Label]:
     names = [str(name).lower() for name in table.header.cells]
     if missing := [name for name in COLUMNS if name not in names]:
         raise SetupError(f"{path}: the header must name the columns; missing: {', '.join(missing)}")
+    marks = cells.decimal_marks(row.at(names.index(name)) for row in table.rows for name in "xywh")
     labels = []
-    for number, cells in table.rows:
-        origin = f"{path}, row {number}"
+    for row in table.rows:
+        origin = f"{path}, row {row.number}"
         try:
-            labels.append(_label(dict(zip(names, [*map(str, cells), *[""] * len(names)], strict=False)), origin))
+            box = Box(*(_pixels(row.at(names.index(name)), name, marks) for name in "xywh"))
+            labels.append(_label({name: str(row.at(index)) for index, name in enumerate(names)}, box, origin))
         except ValueError as error:
             raise SetupError(f"{origin}: {error}") from error
     if not labels:
@@ -56,10 +59,9 @@ def _recognise(headings: list[str]) -> int:
     return sum(heading.lower() in COLUMNS for heading in headings)
 
 
-def _label(row: dict[str, str], origin: str) -> Label:
+def _label(row: dict[str, str], box: Box, origin: str) -> Label:
     if not (image := PurePosixPath(row["image"].replace("\\", "/")).name):
         raise ValueError("image is empty")
-    box = Box(*(_pixels(row, name) for name in "xywh"))
     if min(box.width, box.height) < 2:
         raise ValueError("w and h must be the end's size in pixels, not shares of the picture")
     return Label(
@@ -73,13 +75,14 @@ def _label(row: dict[str, str], origin: str) -> Label:
     )
 
 
-def _pixels(row: dict[str, str], name: str) -> int:
+def _pixels(cell: Cell, name: str, marks: set[str]) -> int:
+    values, unit = cells.readings_of(cell)
+    if not values or unit not in ("", "px") or max(map(abs, values.values())) > picture.MAX_PIXELS:
+        raise ValueError(f"{name} must be a number of pixels, not {str(cell)!r}")
     try:
-        if isfinite(number := float(row[name].replace(",", "."))):
-            return round(number)
-    except ValueError:
-        pass
-    raise ValueError(f"{name} must be a number of pixels, not {row[name]!r}")
+        return round(cells.chosen(values, marks))
+    except ValueError as error:
+        raise ValueError(f"{name} {error}") from None
 
 
 def _state[State](row: dict[str, str], name: str, states: dict[str, State]) -> State | None:

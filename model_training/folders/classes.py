@@ -10,12 +10,13 @@ from typing import Self
 
 import yaml  # type: ignore[import-untyped]
 
+from aggregator.importing.cells import plain
 from model_training.folders.files import blaming, read_text
 from protocol.errors import InputError, SetupError
 from protocol.vocabulary import Kind, Subject
 
 NAME_FILES = ("classes.txt", "data.yaml", "data.yml", "dataset.yaml", "obj.names")
-MAX_NAMES_BYTES = 1_000_000
+MAX_NAMES_BYTES = 100_000
 CLEAR = {"clear", "clearwood", "background", "bg", "nodefect", "soundwood"}
 OTHER_NAMES = {
     Kind.LIVE_KNOT: "soundknot intergrownknot",
@@ -46,9 +47,9 @@ class Classes:
         self._guessed, self._uses = set[int](), Counter[int]()
         alone = sum(_plain(name) not in CLEAR for name in names.values()) == 1
         for number, name in names.items():
-            plain = _plain(name)
-            kind = KINDS.get(plain) or KINDS.get(plain.removesuffix("s"))
-            if plain in CLEAR or (kind and (kind is Kind.LOG_END) == (subject is Subject.PILE)):
+            word = _plain(name)
+            kind = KINDS.get(word) or KINDS.get(word.removesuffix("s"))
+            if word in CLEAR or (kind and (kind is Kind.LOG_END) == (subject is Subject.PILE)):
                 self._kinds[number] = kind
             else:
                 self._kinds[number] = Kind.LOG_END if subject is Subject.PILE and alone and not kind else Kind.UNKNOWN
@@ -60,13 +61,11 @@ class Classes:
         top = Path(os.path.abspath(root))  # noqa: PTH100 - a link's own parent
         below = label_file.relative_to(root).parents
         for folder in (*(root / part for part in below), top.parent):
-            for path in filter(Path.exists, (folder / name for name in NAME_FILES)):
-                with blaming(path):
-                    text = read_text(path, MAX_NAMES_BYTES)
-                    names = _in_yaml(text) if path.suffix in (".yaml", ".yml") else _in_lines(text)
-                    if not names:
-                        raise InputError("names no classes")
-                return cls(names, subject, path)
+            paths = [path for name in NAME_FILES for path in sorted(folder.glob(name, case_sensitive=False))]
+            if found := [cls(_names_in(path), subject, path) for path in paths]:
+                if other := next((each for each in found if each._kinds != found[0]._kinds), None):
+                    raise SetupError(f"{paths[0]} and {other.source} name the classes differently: remove one")
+                return found[0]
         if subject is Subject.BOARD:
             raise SetupError(f"{root}: the classes have no names; put classes.txt here, with one name a line")
         return cls(dict.fromkeys(range(first), "background") | {first: Kind.LOG_END}, subject, None)
@@ -92,7 +91,15 @@ class Classes:
 
 
 def _plain(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
+    return "".join(filter(str.isalnum, plain(name)))
+
+
+def _names_in(path: Path) -> dict[int, str]:
+    with blaming(path):
+        text = read_text(path, MAX_NAMES_BYTES)
+        if names := _in_yaml(text) if path.suffix.lower() in (".yaml", ".yml") else _in_lines(text):
+            return names
+        raise InputError("names no classes")
 
 
 def _in_lines(text: str) -> dict[int, str]:
@@ -111,7 +118,9 @@ def _in_lines(text: str) -> dict[int, str]:
 def _in_yaml(text: str) -> dict[int, str]:
     try:
         content = yaml.load(text, yaml.BaseLoader)  # makes only text, lists and tables: a class "no" is not False
-    except (yaml.YAMLError, RecursionError) as error:
+    except RecursionError as error:
+        raise InputError("nested too deeply") from error
+    except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         raise InputError(
             f"not valid YAML at line {mark.line + 1}, column {mark.column + 1}" if mark else "not valid YAML"

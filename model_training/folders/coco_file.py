@@ -4,14 +4,16 @@ from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, FailFast, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from protocol.errors import InputError
 
 MAX_COORDINATE = 10**7
 MAX_RUN_BITS = 35
+MAX_VALUES = 20_000_000  # numbers, texts, lists and objects; each takes up to 100 bytes while the file is read
 
 Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+type Listed[Item] = Annotated[list[Item], FailFast()]  # or a fault would be kept for each of millions
 
 
 class Part(BaseModel):
@@ -25,7 +27,7 @@ class Pooled(Part):
     """What an export of the pool says of a crop."""
 
     judged: Rectangle
-    others: list[Rectangle] = []
+    others: Listed[Rectangle] = []
     board: int
 
 
@@ -46,7 +48,7 @@ class RunLengths(Part):
     """A mask, column by column, as the lengths of its unmarked and marked runs in turn."""
 
     size: tuple[PositiveInt, PositiveInt]  # height and width
-    counts: list[int] | str
+    counts: Listed[int] | str
 
     def pixels(self) -> NDArray[np.bool_]:
         runs = _unpacked(self.counts) if isinstance(self.counts, str) else self.counts
@@ -63,18 +65,20 @@ class Attributes(Part):
 class Annotation(Part):
     image_id: str
     category_id: int
-    bbox: list[Coordinate] | None = None
-    segmentation: list[list[Coordinate]] | list[Coordinate] | RunLengths | None = None
+    bbox: Listed[Coordinate] | None = None
+    segmentation: Listed[Listed[Coordinate]] | Listed[Coordinate] | RunLengths | None = None
     attributes: Attributes | list[object] | None = None
 
 
 class CocoFile(Part):
-    images: list[Picture]
-    annotations: list[Annotation]
-    categories: list[Category]
+    images: Listed[Picture]
+    annotations: Listed[Annotation]
+    categories: Listed[Category]
 
 
 def parsed(text: str) -> CocoFile:
+    if sum(map(text.count, ",[{")) > MAX_VALUES:
+        raise InputError(f"more than the limit of {MAX_VALUES // 10**6} million values")
     try:
         return CocoFile.model_validate_json(text)
     except ValidationError as error:

@@ -37,11 +37,10 @@ def blaming(source: Path | str) -> Iterator[None]:
 
 
 def read_text(path: Path, most_bytes: int = MAX_TEXT_BYTES) -> str:
-    content = picture.read_file(path)
-    if len(content) > most_bytes:
-        raise InputError(f"larger than the limit of {most_bytes // 10**6} MB")
+    if path.is_file() and path.stat().st_size > most_bytes:
+        raise InputError(f"larger than the limit of {most_bytes / 10**6:g} MB")
     try:
-        return content.decode("utf-8-sig")
+        return picture.read_file(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError("not UTF-8 text; save it again with the encoding UTF-8") from error
 

@@ -14,6 +14,7 @@ from protocol.vocabulary import Box, Kind
 MAX_LABELS = 10_000  # on one picture
 MAX_SHAPE_PIXELS = 500_000_000  # the same; each takes a byte
 MAX_POLYGON_POINTS = 20_000
+MAX_OUTLINE_PX = 2_000_000  # up and down its edges
 
 Points = NDArray[np.float64]  # x and y along the last axis
 
@@ -32,10 +33,16 @@ def outlined(kind: Kind, polygons: Sequence[Points], frame: Size) -> Label:
     """One label from all its parts. It has no shape if it is too thin to cover a pixel's centre."""
     if sum(map(len, polygons)) > MAX_POLYGON_POINTS:
         raise InputError(f"the polygon has more than the limit of {MAX_POLYGON_POINTS:,} points")
+    if sum(np.abs(polygon[:, 1] - np.roll(polygon[:, 1], 1)).sum() for polygon in polygons) > MAX_OUTLINE_PX:
+        raise InputError(f"the polygon's edges are longer than the limit of {MAX_OUTLINE_PX:,} pixels")
     box = boxed(kind, np.vstack(polygons), frame).box
     shape = np.zeros((box.height, box.width), np.bool_)
     for polygon in polygons:
-        shape |= _inside(polygon - box[:2], box.width, box.height)
+        own = polygon - box[:2]
+        left, top = np.floor(own.min(0)).clip(0).astype(int)
+        right, bottom = np.ceil(own.max(0)).clip(0).astype(int)
+        part = shape[top:bottom, left:right]
+        part |= _inside(own - (left, top), part.shape[1], part.shape[0])
     return Label(kind, box, shape if shape.any() else None)
 
 
@@ -63,8 +70,10 @@ def within_limits(labels: Iterable[Label]) -> tuple[Label, ...]:
 def _inside(polygon: Points, width: int, height: int) -> NDArray[np.bool_]:
     """The pixels whose centres it holds. OpenCV's fill adds all that the edge touches, which fattens a crack."""
     start, end = polygon, np.roll(polygon, -1, 0)
-    centres = np.arange(height)[:, None] + 0.5
-    rows, edges = np.nonzero((start[:, 1] <= centres) != (end[:, 1] <= centres))
+    levels = np.ceil(polygon[:, 1] - 0.5).clip(0, height).astype(int)  # the first row whose centre is not above it
+    first, counts = np.minimum(levels, np.roll(levels, -1)), np.abs(levels - np.roll(levels, -1))
+    edges = np.repeat(np.arange(len(polygon)), counts)
+    rows = np.arange(len(edges)) + (first + counts - counts.cumsum())[edges]
     (x, y), (across, down) = start[edges].T, (end - start)[edges].T
     columns = np.ceil(x + (rows + 0.5 - y) * across / down - 0.5).clip(0, width).astype(int)
     crossings = np.zeros((height, width + 1), np.bool_)

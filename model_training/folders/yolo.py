@@ -15,6 +15,7 @@ from model_training.labelled import Label, Labelled
 from protocol.errors import InputError
 from protocol.vocabulary import Subject
 
+MAX_LINES = 100_000  # in one file, with empty and repeated ones
 OVERHANG = 0.5  # of the picture: tools let a shape reach over its edge
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,9 @@ def _read(path: Path, text: Path | None, classes: Classes, frames: Frames) -> La
 
 def _labels(text: Path, classes: Classes, frame: Size) -> Iterator[Label]:
     seen = set()  # a repeated line could never be found twice
-    for number, line in enumerate(read_text(text).splitlines(), 1):
+    if len(lines := read_text(text).splitlines()) > MAX_LINES:
+        raise InputError(f"more than the limit of {MAX_LINES:,} lines")
+    for number, line in enumerate(lines, 1):
         with blaming(f"{text}, line {number}"):
             values = _numbers(line.partition("#")[0])
             if values and values not in seen and (label := _label(values, classes, frame)):

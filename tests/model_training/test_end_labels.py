@@ -62,3 +62,10 @@ def test_a_label_must_lie_in_a_picture(tmp_path, row, message):
 def test_the_projects_own_labels_are_of_training_photographs_only(material):
     training = {path.name for path in (material / "data/logs/train/images").iterdir()}
     assert {label.image for label in read_labels(OWN_LABELS)} <= training
+
+
+def test_a_thousands_mark_is_not_taken_for_a_decimal_one(tmp_path):
+    row = 'a.jpg,"1,234",20,{},40,none,fresh'
+    assert read(tmp_path, HEADING + row.format(30.25))[0].box == Box(1234, 20, 30, 40)
+    with pytest.raises(SetupError, match=r"row 2: x could mean 1\.234 or 1234"):
+        read(tmp_path, HEADING + row.format(30))

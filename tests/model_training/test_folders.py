@@ -255,3 +255,25 @@ def test_any_yolo_text_gives_labels_inside_the_picture_or_a_message(tmp_path_fac
         assert "a.txt, line " in str(error)
     else:
         assert labels and all(label.box.within(WIDTH, HEIGHT) for label in labels)
+
+
+def test_a_file_of_names_is_found_and_read_in_any_case_or_width(tmp_path):
+    files = {"images/a.jpg": blank(), "labels/a.txt": LINE, "Data.YAML": "names: [\uff23\uff52ack]"}
+    assert boxes_in(write_all(tmp_path / "set", files)) == [(Kind.CRACK, BOX)]
+
+
+ZIGZAG = [place for corner in range(4) for place in (corner, corner % 2 * 10**6)]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (YOLO | {"data.yaml": "names: [resin]"}, "name the classes differently"),
+        (YOLO | {"labels/a.txt": "\n" * 100_001}, "limit of 100,000 lines"),
+        (YOLO | {"classes.txt": "a" * 100_001}, "limit of 0.1 MB"),
+        ({"a.jpg": blank(), "coco.json": coco_of({"segmentation": [ZIGZAG]})}, "limit of 2,000,000 pixels"),
+    ],
+)
+def test_labels_past_a_limit_or_with_two_sets_of_names_are_refused(tmp_path, files, message):
+    with pytest.raises(SetupError, match=re.escape(message)):
+        read_folder(write_all(tmp_path / "set", files), Subject.BOARD)

@@ -99,9 +99,16 @@ def deliver(database: Database, now_ms: int) -> None:
 
 
 def _send(url: str, title: str, body: str, warning: bool) -> bool:
-    from apprise import Apprise, NotifyFormat, NotifyType
+    from apprise import Apprise, NotifyFormat, NotifyType, OverflowMode
 
     service = Apprise.instantiate(url)  # as one address: Apprise would split a text at its commas and spaces
+    if service is None:
+        return False
+    # Left alone, Apprise has a long message cut, or hands it on whole, to be refused each time and hold up the rest.
+    if service.overflow_mode is not OverflowMode.ATTACH and "overflow=" not in url:
+        service.overflow_mode = OverflowMode.SPLIT
+    if service.body_max_line_count:  # it drops the further lines
+        body = body.replace("\n", " | ")
     # As plain text, which Apprise escapes for services that take HTML.
     kind = NotifyType.WARNING if warning else NotifyType.SUCCESS
-    return bool(service and Apprise(service).notify(body, title, kind, body_format=NotifyFormat.TEXT))
+    return bool(Apprise(service).notify(body, title, kind, body_format=NotifyFormat.TEXT))

@@ -1,6 +1,8 @@
 from dataclasses import replace
 from datetime import date
 
+from apprise import Apprise
+
 from aggregator.alerts import notify
 from aggregator.alerts.review import review
 from aggregator.store.database import Database
@@ -134,7 +136,7 @@ def test_a_notice_outlives_a_refusal_and_a_restart_and_goes_once(pile, webhook):
     ]
 
 
-def test_many_alerts_at_once_go_as_one_message(bench, webhook):
+def send_eight_alerts(bench, webhook):
     for number in range(8):
         bench.enrol(f"n{number}")
         bench.heartbeat(f"n{number}", 1)
@@ -143,8 +145,19 @@ def test_many_alerts_at_once_go_as_one_message(bench, webhook):
     with bench.database.writing() as db:
         notify.add_recipient(db, webhook.url)
     notify.deliver(bench.database, T0 + 1000 * DAY_S)
+
+
+def test_many_alerts_at_once_go_as_one_message(bench, webhook):
+    send_eight_alerts(bench, webhook)
     ((title, message),) = webhook.taken
     assert (title, message.count("has not been heard for 23 hours")) == ("Timberwatch: 8 alerts", 8)
+
+
+def test_a_message_that_is_too_long_for_its_service_goes_in_parts(bench, webhook, monkeypatch):
+    monkeypatch.setattr(type(Apprise.instantiate(webhook.url)), "body_maxlen", 160)  # as that of a text message
+    send_eight_alerts(bench, webhook)
+    parts = [message for _, message in webhook.taken]
+    assert max(map(len, parts)) <= 160 and " ".join(parts).count("(alert") == 8
 
 
 def test_lost_reports_and_a_failing_node_are_alerted_until_they_have_passed(bench, api):

@@ -40,7 +40,14 @@ CREATE TABLE memory (key TEXT PRIMARY KEY, crc INTEGER NOT NULL, value BLOB NOT 
 CREATE TRIGGER grown AFTER INSERT ON entries BEGIN UPDATE state SET bytes = bytes + length(new.body); END;
 CREATE TRIGGER shrunk AFTER DELETE ON entries BEGIN UPDATE state SET bytes = bytes - length(old.body); END;
 """
-SETTINGS = "locking_mode=EXCLUSIVE", "journal_mode=WAL", "synchronous=FULL", "cache_spill=OFF", "temp_store=MEMORY"
+SETTINGS = (
+    "locking_mode=EXCLUSIVE",
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "fullfsync=ON",
+    "cache_spill=OFF",
+    "temp_store=MEMORY",
+)
 PUT_ENTRY, PUT_MEMORY = "INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?)", "REPLACE INTO memory VALUES (?, ?, ?)"
 DELETE_ENTRY = "DELETE FROM entries WHERE part = ? AND sequence = ?"
 STATE = "stream, last_sequence, dropped_through, damaged_through"

@@ -4,12 +4,14 @@ Ingest and fusion lock only their lines and piles, so aggregators work side by s
 database, as on SQLite. A lock ends with its transaction, and the server ends that of a process which has frozen.
 """
 
+import os
+import re
 from typing import Any
 
 import psycopg
 from psycopg.types.numeric import IntLoader
-from sqlalchemy import ColumnElement, Connection, create_engine, event, func, make_url, select
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy import URL, ColumnElement, Connection, create_engine, event, func, make_url, select
+from sqlalchemy.exc import ArgumentError, OperationalError
 
 from aggregator.store.tables import places
 from protocol.errors import SetupError
@@ -18,6 +20,7 @@ LOCKS = 0x74776368  # the first half of the key of each advisory lock
 WRITING = 0
 FROZEN_WRITER, FROZEN_JOB, LONGEST_WAIT = "20s", "300s", "30s"
 DEAD_LINK = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+THIS_MACHINE = re.compile(r"|/.*|localhost|127(\.\d+){3}|::1")
 
 
 class Postgres:
@@ -39,7 +42,7 @@ class Postgres:
         self.name = url.difference_update_query(["password", "sslpassword"]).render_as_string()
         self.engine = create_engine(
             url.set(drivername="postgresql+psycopg"),
-            connect_args={key: value for key, value in DEAD_LINK.items() if key not in url.query},
+            connect_args={key: value for key, value in (DEAD_LINK | _encryption(url)).items() if key not in url.query},
             hide_parameters=True,
             pool_pre_ping=True,
             max_overflow=-1,
@@ -47,7 +50,16 @@ class Postgres:
         event.listen(self.engine, "connect", _configure)
 
     def prepare(self) -> None:
-        with self.engine.connect() as db:
+        try:
+            db = self.engine.connect()
+        except OperationalError as error:
+            if "SSL was required" not in str(error.orig):
+                raise
+            fix = "set `ssl = on` there or, if nobody else is on that network, add ?sslmode=disable"
+            raise SetupError(
+                f"{self.name}: has no TLS, and every key would cross the network unencrypted; {fix}"
+            ) from error
+        with db:
             if (encoding := db.scalar(select(func.current_setting("server_encoding")))) != "UTF8":
                 raise SetupError(f"{self.name}: has the encoding {encoding}; create it with `createdb -E UTF8`")
 
@@ -66,6 +78,12 @@ class Postgres:
 
     def check_in_place(self) -> None:
         pass
+
+
+def _encryption(url: URL) -> dict[str, str]:
+    """Unless it is told otherwise, libpq goes on without TLS where a server offers none."""
+    host = url.host or url.query.get("host") or os.environ.get("PGHOST", "")
+    return {} if THIS_MACHINE.fullmatch(str(host)) or "PGSSLMODE" in os.environ else {"sslmode": "require"}
 
 
 def _limit(idle: str) -> str:

@@ -13,6 +13,7 @@ from protocol.private_file import touch_privately
 
 BUSY_TIMEOUT_S = 15
 OPENING_ATTEMPTS = 20
+KEPT_JOURNAL_BYTES = 64_000_000
 
 
 class Sqlite:
@@ -59,3 +60,5 @@ def _configure(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # transactions are begun explicitly
     connection.execute("PRAGMA foreign_keys=ON")
     connection.execute("PRAGMA synchronous=FULL")  # a receipt promises that a power cut loses nothing
+    connection.execute("PRAGMA fullfsync=ON")  # which on macOS takes this too
+    connection.execute(f"PRAGMA journal_size_limit={KEPT_JOURNAL_BYTES}")  # or it stays as large as it has ever been

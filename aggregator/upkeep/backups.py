@@ -1,6 +1,5 @@
 """Backs up, restores and moves a site. A backup is one SQLite file, whichever database it came from."""
 
-import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -102,8 +101,10 @@ def _opened(file: Path, scratch: Path) -> Iterator[Database]:
     """A copy, so that bringing it up to this version leaves the file as it is."""
     with _named(file, "not a whole backup"):
         (copy := scratch / FILE_NAME).touch(0o600)
-        shutil.copyfile(file, copy)
-        with closing(sqlite3.connect(copy)) as db:
+        # Through SQLite: the latest part of a database that was not closed lies beside it, in its -wal file.
+        address = f"{file.resolve(strict=True).as_uri()}?mode=ro"
+        with closing(sqlite3.connect(address, uri=True)) as original, closing(sqlite3.connect(copy)) as db:
+            original.backup(db)
             db.execute("SELECT epoch FROM site, alembic_version")
             _check(db, str(file))
     (backend := Sqlite(copy)).name = str(file)

@@ -1,4 +1,5 @@
 import stat
+import subprocess
 
 import pytest
 from sqlalchemy import func, select
@@ -106,6 +107,23 @@ def test_a_backup_replaces_a_damaged_database(tmp_path):
     assert backups.restore(tmp_path / "data", tmp_path / "backup").read_bytes() == b"rubbish" * 1000
     with (bench := Bench(tmp_path / "data")).database:
         assert bench.boards().total == 2
+
+
+def test_a_database_that_was_never_closed_is_restored_with_its_journal(tmp_path):
+    with (bench := Bench(tmp_path / "data")).database:
+        fill(bench)
+        subprocess.run(["cp", "-r", tmp_path / "data", tmp_path / "crashed"], check=True)
+    backups.restore(tmp_path / "new", tmp_path / "crashed/timberwatch.db")
+    with (bench := Bench(tmp_path / "new")).database:
+        assert bench.boards().total == 2
+
+
+def test_keys_go_to_another_machine_without_tls_only_if_that_is_asked_for(tmp_path, empty_server):
+    elsewhere = empty_server.replace("127.0.0.1", "database.invalid") + "?hostaddr=127.0.0.1"
+    with pytest.raises(SetupError, match=r"has no TLS.*sslmode=disable"):
+        Database.open(tmp_path, elsewhere)
+    with Database.open(tmp_path, f"{elsewhere}&sslmode=disable") as database:
+        assert database.shared
 
 
 def test_a_site_moves_to_postgresql_whole_and_only_into_an_empty_database(tmp_path, empty_server):

@@ -12,6 +12,7 @@ from aggregator.certificates import ServerCertificate
 from aggregator.serving import Serving
 from aggregator.store.database import Database
 from aggregator.store.network import LOOPBACK
+from aggregator.web.connection import MAX_HEAD_BYTES, Connection
 from aggregator.web.streaming import Server
 from protocol.errors import SetupError
 from protocol.mqtt import in_a_url
@@ -24,9 +25,15 @@ class WebServer:
         if serving.addresses and not self._file:
             self._own = ServerCertificate(database, database.folder / "page.pem", addresses.names)
             self._file = self._own.path
-        # No access log: a sign-in link holds a token.
         config = uvicorn.Config(
-            app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=2, ssl_certfile=self._file
+            app,
+            http=Connection,
+            ws="none",
+            h11_max_incomplete_event_size=MAX_HEAD_BYTES,
+            log_config=None,
+            access_log=False,  # a sign-in link holds a token
+            timeout_graceful_shutdown=2,
+            ssl_certfile=self._file,
         )
         try:
             config.load()

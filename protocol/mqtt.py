@@ -86,11 +86,14 @@ def trusting(authority: str | None) -> ssl.SSLContext:
 
 class _Client(Client):
     def loop_forever(self, timeout: float = 1, retry_first_connection: bool = False) -> MQTTErrorCode:
-        """paho's thread would end over a packet that it cannot parse, and leave the process deaf for good."""
+        """paho's thread would end over a packet that it cannot parse, and leave the process deaf for good.
+
+        So it would if the broker went away just as paho, refused, connects again with an older protocol.
+        """
         while True:
             try:
                 return super().loop_forever(timeout, retry_first_connection)
-            except struct.error, ValueError, KeyError, IndexError, MQTTException:
+            except struct.error, ValueError, KeyError, IndexError, MQTTException, OSError:
                 time.sleep(FIRST_RECONNECT_DELAY_S)
                 self.connect_async(self.host, self.port, self.keepalive)
 

@@ -61,3 +61,9 @@ class Assumptions(BaseModel):
         """The most particular name decides: "black pine" before "pine"."""
         named = [word for word in self.keeps_days_by_species if word.casefold() in (species or "").casefold()]
         return self.keeps_days_by_species[max(named, key=len)] if named else self.keeps_days
+
+
+class AssumptionChanges(Assumptions):
+    keeps_days_by_species: dict[Text, Days | None] = Field(  # type: ignore[assignment]
+        default={}, description="These are added to the others, and null removes one."
+    )

@@ -11,10 +11,11 @@ def assumed(db: Connection) -> Assumptions:
 
 
 def assume(db: Connection, changes: Assumptions) -> Assumptions:
-    """Only the fields and the species that were given change."""
+    """Only the fields and the species that were given change. A species without days is removed."""
     changed = assumed(db).model_dump(exclude_unset=True) | changes.model_dump(exclude_unset=True)
     if "keeps_days_by_species" in changes.model_fields_set:
         given = {species.casefold(): days for species, days in changes.keeps_days_by_species.items()}
-        changed["keeps_days_by_species"] = assumed(db).keeps_days_by_species | given
+        kept = assumed(db).keeps_days_by_species | given
+        changed["keeps_days_by_species"] = {species: days for species, days in kept.items() if days}
     db.execute(site.update().values(assumptions=changed))
     return assumed(db)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from aggregator.fusion.replay import Fuser
 from aggregator.importing.pile_list import read_pile_list
 from aggregator.line.settings import strict
-from aggregator.stock.assumptions import Assumptions
+from aggregator.stock.assumptions import AssumptionChanges, Assumptions
 from aggregator.stock.calibration import Calibration, Polygon
 from aggregator.stock.details import Details
 from aggregator.store import piles as records
@@ -136,7 +136,7 @@ def get_assumptions(db: Reading) -> Assumptions:
 
 
 @manager.patch("/assumptions")
-def change_assumptions(database: Store, changes: Assumptions) -> Assumptions:
+def change_assumptions(database: Store, changes: AssumptionChanges) -> Assumptions:
     """A field that is left out stays as it is."""
     with database.writing() as db:
         return assume(db, changes)

@@ -59,6 +59,8 @@ def test_from_calibration_to_advice(api, pile):
     assert call(api, "patch", "assumptions", json={"currency": "EUR"})["priced_by"] == "jas_m3"
     keeps = call(api, "patch", "assumptions", json={"keeps_days_by_species": {"Oak": 300, "PINE": 20}})
     assert keeps["keeps_days_by_species"] == {"pine": 20, "spruce": 60, "松": 45, "云杉": 60, "oak": 300}
+    fewer = call(api, "patch", "assumptions", json={"keeps_days_by_species": {"Spruce": None, "松": None}})
+    assert fewer["keeps_days_by_species"] == {"pine": 20, "云杉": 60, "oak": 300}
     (first,) = call(api, "get", "saw-first")["items"]
     assert first["risk"]["sound_value"] == pytest.approx(100 * volume["jas_m3"], abs=0.01)
     stock = call(api, "get", "availability")["stock"]["logs"]

@@ -22,13 +22,14 @@ function isChanged(field) {
 }
 
 // `data-path` leads into a list by numbers and into a table by names. `data-key` names the field that holds the name.
+// An empty field is left out there, unless it `data-clears` its entry.
 function put(body, field) {
   const named = field.dataset.key ? [document.getElementById(field.dataset.key).value] : [];
   const path = [field.name, ...JSON.parse(field.dataset.path ?? "[]"), ...named];
   const value = valueOf(field);
   const container = (depth) => (typeof path[depth] === "number" ? [] : Object.create(null));
   body[field.name] ??= path.length > 1 ? container(1) : null;
-  if (value === null) return;
+  if (value === null && !("clears" in field.dataset)) return;
   const within = path.slice(0, -1).reduce((outer, key, depth) => (outer[key] ??= container(depth + 1)), body);
   within[path.at(-1)] = value;
 }

@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,7 +12,6 @@ import typer
 from aggregator.roles import Role
 from protocol.errors import SetupError, UserError
 from protocol.signing import MQTT_PORT
-from protocol.vocabulary import Subject
 from timberwatch import (
     console,
     evaluate_command,
@@ -24,6 +24,7 @@ from timberwatch import (
     service_commands,
     train_commands,
 )
+from timberwatch.listing import Listing, Section
 from timberwatch.options import (
     HTTP_PORT,
     RULES,
@@ -41,34 +42,46 @@ from timberwatch.options import (
     Outline,
     Port,
     Rules,
+    Shown,
     Threads,
     threads_from,
 )
 
 app = typer.Typer(
+    cls=Listing,
     help="Watches timber: finds defects, grades boards, and says which pile to saw first.",
+    epilog="New here? Run `timberwatch demo`. Each command has a --help of its own.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 tokens = typer.Typer(help="Who may use the page and the API.", no_args_is_help=True)
-app.add_typer(tokens, name="tokens")
-app.add_typer(train_commands.train, name="train")
-app.add_typer(node_commands.nodes, name="nodes")
-app.add_typer(node_commands.models, name="models")
-app.add_typer(service_commands.rotate, name="rotate")
-app.add_typer(line_commands.lines, name="lines")
-app.add_typer(line_commands.lots, name="lots")
-app.add_typer(line_commands.rules, name="rules")
-app.add_typer(policy_commands.policy, name="policy")
-app.add_typer(pool_commands.pool, name="pool")
-app.add_typer(quality_commands.quality, name="quality")
-app.add_typer(line_commands.sorters, name="sorters")
-app.add_typer(pile_commands.piles, name="piles")
-app.add_typer(pile_commands.alerts, name="alerts")
 
 
-@app.command()
+def _add(section: Section, *commands: Callable[..., None], **groups: typer.Typer) -> None:
+    for command in commands:
+        app.command(rich_help_panel=section)(command)
+    for name, group in groups.items():
+        app.add_typer(group, name=name, cls=Listing, rich_help_panel=section)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version  # slow to import
+
+        print(f"timberwatch {version('timberwatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    pass
+
+
 def demo(
     images: Annotated[Path | None, typer.Option(metavar="DIR", help="Use these pictures of boards or piles.")] = None,
     port: Port = HTTP_PORT,
@@ -81,11 +94,10 @@ def demo(
     simulating.demo(images, port, mqtt_port, stop)
 
 
-@app.command()
 def inspect(
-    subject: Annotated[Subject, typer.Argument(help="What the pictures show.")],
+    subject: Shown,
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", readable=False, help="Pictures, or folders of them.")
+        list[Path], typer.Argument(metavar="PATH", readable=False, help="Pictures, or folders with their subfolders.")
     ],
     as_json: Json = False,
     annotate: Annotated[Path | None, typer.Option(metavar="DIR", help="Draw the findings on copies in here.")] = None,
@@ -115,10 +127,6 @@ def inspect(
     raise typer.Exit(0 if inspection.run(paths, threads_from(threads), as_json) else 1)
 
 
-app.command()(service_commands.serve)
-
-
-@app.command()
 def node(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Written by `nodes add`.")],
     once: Annotated[bool, typer.Option("--once", help="Stop when all that is there now has been delivered.")] = False,
@@ -144,17 +152,17 @@ def node(
     raise typer.Exit(int(once and bool(outcome.failed or outcome.waiting or not outcome.exhausted)))
 
 
-@app.command()
 def simulate(
     scenario: Annotated[
         str,
         typer.Argument(
+            metavar="SCENARIO",
             help="`yard`: a saw line and three piles. `season`: months of four piles. `link`: a day of lost messages. "
-            "`storm`, the short `squall`, or a file like them: real processes under faults."
+            "`storm`, the short `squall`, or a file like them: real processes under faults.",
         ),
     ],
     as_json: Json = False,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same timber and faults.")] = 0,
     boards: Annotated[int, typer.Option(min=1, max=100_000, help="In the yard.")] = 200,
     days: Annotated[int, typer.Option(min=30, max=365, help="Of the season.")] = 90,
     hours: Annotated[int, typer.Option(min=4, max=24 * 30, help="Of the link.")] = 24,
@@ -178,15 +186,18 @@ def simulate(
         simulating.scored_link(seed, hours, as_json, stop)
 
 
-for command in (service_commands.doctor, service_commands.broker, *service_commands.UPKEEP):
-    app.command()(command)
-app.command()(evaluate_command.evaluate)
-app.command()(line_commands.regrade)
-app.command()(train_commands.export)
+_add(Section.TRYING, demo, inspect, simulate, rules=line_commands.rules, quality=quality_commands.quality)
+_add(Section.RUNNING, service_commands.serve, node, service_commands.doctor, service_commands.broker)
+_add(Section.RUNNING, tokens=tokens, nodes=node_commands.nodes, alerts=pile_commands.alerts)
+_add(Section.WORKING, line_commands.regrade, piles=pile_commands.piles, lots=line_commands.lots)
+_add(Section.WORKING, lines=line_commands.lines, sorters=line_commands.sorters, policy=policy_commands.policy)
+_add(Section.LEARNING, evaluate_command.evaluate, train_commands.export)
+_add(Section.LEARNING, train=train_commands.train, pool=pool_commands.pool, models=node_commands.models)
+_add(Section.UPKEEP, *service_commands.UPKEEP, rotate=service_commands.rotate)
 
 
 @tokens.command("add")
-def add_token(name: Name, role: Annotated[Role, typer.Option()], data: Data) -> None:
+def add_token(name: Name, role: Annotated[Role, typer.Option(help="What its holder may do.")], data: Data) -> None:
     """Print a new token. It cannot be shown again."""
     from timberwatch import administering
 

@@ -1,10 +1,11 @@
-"""What every command shares: messages without tracebacks, and stopping on Ctrl-C."""
+"""What every command shares: messages without tracebacks, progress, and stopping on Ctrl-C."""
 
 import logging
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from threading import Event, Thread
 
 DEBUG = "TIMBERWATCH_DEBUG"
@@ -34,16 +35,26 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]], words: int = 1
         print("  ".join(cells).rstrip())
 
 
-def with_progress[Step](steps: Iterator[Step], total: int, description: str) -> Iterator[Step]:
-    """With a bar, if there is a terminal to show it."""
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar, if there is a terminal to show it. It pulses until it is told how much is done, and of how much."""
     if not sys.stderr.isatty():
-        yield from steps
+        yield lambda *_: None
         return
     from rich.console import Console  # slow to import
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        yield from progress.track(steps, total, description=description)
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        bar = bars.add_task(description, total=None)
+        yield lambda done, total: bars.update(bar, completed=done, total=total)
+
+
+def with_progress[Step](steps: Iterator[Step], total: int, description: str) -> Iterator[Step]:
+    with progress(description) as tell:
+        tell(0, total)
+        for done, step in enumerate(steps, 1):
+            yield step
+            tell(done, total)
 
 
 class _OneLine(logging.Formatter):

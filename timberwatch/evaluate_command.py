@@ -5,12 +5,11 @@ from typing import Annotated
 
 import typer
 
-from protocol.vocabulary import Subject
-from timberwatch.options import Json, MinConfidence, ModelFile, Threads, threads_from
+from timberwatch.options import Json, MinConfidence, ModelFile, Shown, Threads, threads_from
 
 
 def evaluate(
-    subject: Annotated[Subject, typer.Argument(help="What the pictures show.")],
+    subject: Shown,
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", readable=False, help="Pictures with their labels: masks, YOLO or COCO.")
     ],

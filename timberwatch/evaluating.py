@@ -9,7 +9,7 @@ from model_training.evaluation.report import PAGE, prepare_report, write_report
 from model_training.evaluation.summary import confusion_table, mistakes_in
 from model_training.folders.read import read_folder
 from protocol.vocabulary import Subject
-from timberwatch.console import printable, say, with_progress
+from timberwatch.console import printable, progress, say, with_progress
 
 WORST_PRINTED = 5
 
@@ -25,7 +25,8 @@ def run(
 ) -> bool:
     """False if a picture could not be read."""
     model = Model.load(subject, model_file)
-    pictures = read_folder(folder, subject)
+    with progress("Reading the labels"):
+        pictures = read_folder(folder, subject)
     if report:
         prepare_report(report)
     say(f"Pictures: {len(pictures)}. Labels: {sum(len(picture.labels) for picture in pictures)}.")

@@ -11,7 +11,7 @@ from edge_node.sources.folder import files_in
 from model_training.shipped import WEIGHTS
 from protocol.errors import SetupError
 from protocol.vocabulary import Subject
-from timberwatch.console import say
+from timberwatch.console import progress, say
 from timberwatch.options import check_writable
 
 
@@ -27,7 +27,9 @@ def export_model(
         from model_training.float_model import FloatModel
     model = FloatModel.load(weights or WEIGHTS[subject], subject)
     given = {name: value for name, value in changes.items() if value is not None}
-    write(out, export(replace(model, description=model.description.model_copy(update=given)), pictures).content)
+    with progress("Converting"):
+        exported = export(replace(model, description=model.description.model_copy(update=given)), pictures)
+    write(out, exported.content)
 
 
 def write(out: Path, content: bytes) -> None:
@@ -44,5 +46,5 @@ def train_extra(command: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        advice = "in Timberwatch's folder, run pip install '.[train]' && pip install --no-deps --group converter"
-        raise SetupError(f"{command} needs {error.name}: {advice}") from error
+        install = "pip install '.[train]' && pip install --no-deps --group converter"
+        raise SetupError(f"{command} needs {error.name}: in a clone of Timberwatch, run {install}") from error

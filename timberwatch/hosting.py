@@ -1,9 +1,10 @@
 """`serve` and `broker`."""
 
 import re
+import shlex
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -17,6 +18,7 @@ from aggregator.chores import POLL_S, Weathering
 from aggregator.grading.rule_set import RuleSet
 from aggregator.service import running
 from aggregator.serving import Serving, start_mosquitto
+from aggregator.store import tokens
 from aggregator.store.database import UNAVAILABLE, Database, Unreachable, cause_of, is_data_folder, served_alone
 from timberwatch.console import say
 from timberwatch.examining import examine
@@ -36,6 +38,7 @@ def serve(data: Path, rules: str, serving: Serving, stop: Event) -> None:
         print(end="", flush=True)
         if serving.addresses and (doubt := serving.addresses.doubt):
             say(f"note: {doubt}.")
+        _note_a_lack_of_people(aggregator.database)
         stop.wait()
 
 
@@ -62,6 +65,13 @@ def broker(data: Path, url: str | None, addresses: Addresses, port: int | None, 
 def _note_a_new_site(data: Path, url: str | None) -> None:
     if not (url or is_data_folder(data)):
         say(f"note: {data} is a new site. For one that is on PostgreSQL, give --database.")
+
+
+def _note_a_lack_of_people(database: Database) -> None:
+    with suppress(*UNAVAILABLE), database.reading() as db:
+        if not tokens.holders(db):
+            folder = shlex.quote(str(database.folder))
+            say(f"note: to sign in, make a token with: timberwatch tokens add NAME --role admin --data {folder}")
 
 
 @contextmanager

@@ -24,10 +24,9 @@ Prices = Annotated[
 Grades = Annotated[list[str] | None, typer.Option("--grade", metavar="GRADE", help="Only this; may be repeated.")]
 Thickness = Annotated[float | None, typer.Option(metavar="MM", help="For volume and value.")]
 Pile = Annotated[str | None, typer.Option(metavar="NAME", help="That its logs come from.")]
-Species = Annotated[str | None, typer.Option(help="By default the pile's.")]
+Species = Annotated[str | None, typer.Option(metavar="NAME", help="By default the pile's.")]
 LogVolume = Annotated[float | None, typer.Option(metavar="M3", help="For the yield; by default what leaves the pile.")]
-Customer = Annotated[str | None, typer.Option(metavar="NAME")]
-Seconds = Annotated[float | None, typer.Option(metavar="S")]
+Customer = Annotated[str | None, typer.Option(metavar="NAME", help="Whom it is sawn for.")]
 TIMES = ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
 
 
@@ -60,7 +59,7 @@ def start(
 def edit(
     lot: Lot,
     data: Data,
-    name: Annotated[str | None, typer.Option()] = None,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Its new name.")] = None,
     thickness_mm: Thickness = None,
     pile: Pile = None,
     species: Species = None,
@@ -140,16 +139,32 @@ def set_line(
         list[str] | None,
         typer.Option("--lane", metavar="GRADE=LANE", help="Repeat it for each grade; `none` clears all."),
     ] = None,
-    default_lane: Annotated[int | None, typer.Option(metavar="LANE")] = None,
-    review_lane: Annotated[str | None, typer.Option(metavar="LANE", help="`none` sorts them by grade.")] = None,
-    face_wait_s: Seconds = None,
-    late_after_s: Seconds = None,
-    pair_by: Annotated[str | None, typer.Option(metavar="number|time")] = None,
-    pair_within_s: Seconds = None,
-    bottom_later_s: Seconds = None,
-    bottom_later_encoder: Annotated[int | None, typer.Option(metavar="COUNTS")] = None,
+    default_lane: Annotated[
+        int | None, typer.Option(metavar="LANE", help="For a board that was not seen whole, or has an unknown finding.")
+    ] = None,
+    review_lane: Annotated[
+        str | None, typer.Option(metavar="LANE", help="For other boards that are marked for review, or `none`.")
+    ] = None,
+    face_wait_s: Annotated[
+        float | None, typer.Option(metavar="S", help="How long the sorter waits for a board's second face.")
+    ] = None,
+    late_after_s: Annotated[
+        float | None, typer.Option(metavar="S", help="The sorter is not told of a board that was seen longer ago.")
+    ] = None,
+    pair_by: Annotated[
+        str | None, typer.Option(metavar="number|time", help="`time` ignores triggers, encoders and files' names.")
+    ] = None,
+    pair_within_s: Annotated[
+        float | None, typer.Option(metavar="S", help="How far apart in time two faces may be seen.")
+    ] = None,
+    bottom_later_s: Annotated[
+        float | None, typer.Option(metavar="S", help="How much later the bottom camera sees a board.")
+    ] = None,
+    bottom_later_encoder: Annotated[
+        int | None, typer.Option(metavar="COUNTS", help="The same on the encoder's count.")
+    ] = None,
 ) -> None:
-    """Change a line's lanes, or how its faces are paired. docs/line.md explains each setting."""
+    """Change a line's lanes, or how its faces are paired. `lines list` shows the present settings."""
     from timberwatch import sorting
 
     sorted_by = {"default_lane": default_lane, "face_wait_s": face_wait_s, "late_after_s": late_after_s}

@@ -13,7 +13,7 @@ from aggregator.store.database import Database, now_ms
 from aggregator.yard.lots import Lot, LotSelection, get_lot, list_lots
 from aggregator.yard.outturn import Amount
 from timberwatch.administering import BY, changing, looking, opened, put_on_record
-from timberwatch.console import printable, say, table, with_progress
+from timberwatch.console import printable, progress, say, table
 from timberwatch.options import by_grade, given
 from timberwatch.sorting import note_lanes
 
@@ -87,9 +87,10 @@ def regrade_lots(
             jobs = [(lot, asked.of_lot(db, lot.id, from_file)) for lot in chosen]
         if not jobs:
             say("There is no lot to regrade.")
-        for lot, regrading in with_progress(iter(jobs), len(jobs), "Regrading"):
+        for number, (lot, regrading) in enumerate(jobs, 1):
             deed = Deed(BY, "regrade_lot", {"lot_id": lot.id}, _asked(asked))
-            done = regrade(Recording(database, deed), lot.id, regrading)
+            with progress(f"Regrading lot {number} of {len(jobs)}"):
+                done = regrade(Recording(database, deed), lot.id, regrading)
             print(done.model_dump_json()) if as_json else _print_change(lot, done)
         if not asked.dry_run:
             _afterwards(database, from_file, chosen)

@@ -22,7 +22,8 @@ def add_node(
     data: Data,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The node's file to write.")],
     source: Annotated[
-        str | None, typer.Option(help="A folder, a video file, a camera's number or URL, or `pi`.")
+        str | None,
+        typer.Option("--source", metavar="SOURCE", help="A folder, a video file, a camera's number or URL, or `pi`."),
     ] = None,
     line: Annotated[str | None, typer.Option(metavar="NAME", help="The saw line that it watches.")] = None,
     pile: Annotated[str | None, typer.Option(metavar="NAME", help="The pile that it watches.")] = None,
@@ -70,7 +71,7 @@ def tune(
     settings: Annotated[
         list[str],
         typer.Argument(
-            metavar="KEY=VALUE...", help="As look_interval_s=300 or sleep=true. `KEY=` leaves it to the node's file."
+            metavar="KEY=VALUE", help="As look_interval_s=300 or sleep=true. `KEY=` leaves it to the node's file."
         ),
     ],
     data: Data,
@@ -115,7 +116,11 @@ def roll_out(file: Annotated[Path, typer.Argument(metavar="FILE")], data: Data, 
 
 
 @models.command()
-def withdraw(task: Literal["board", "pile", "judge"], data: Data, only: Only = None) -> None:
+def withdraw(
+    task: Annotated[Literal["board", "pile", "judge"], typer.Argument(metavar="board|pile|judge")],
+    data: Data,
+    only: Only = None,
+) -> None:
     """Have the nodes go back to the model of their own file, or the shipped one."""
     from timberwatch import steering
 

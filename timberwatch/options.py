@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from protocol.errors import SetupError
-from protocol.vocabulary import COARSEST_MM, FINEST_MM, Scale
+from protocol.vocabulary import COARSEST_MM, FINEST_MM, Scale, Subject
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -26,6 +26,7 @@ def _confidence(value: float | None) -> float | None:
 
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
+Shown = Annotated[Subject, typer.Argument(metavar="board|pile", help="What the pictures show.")]
 Data = Annotated[Path, typer.Option(metavar="DIR", readable=False, help="The aggregator's data folder.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="For the page and the API.")]
 MqttPort = Annotated[int, typer.Option(min=0, max=65535, help="For the nodes.")]
@@ -35,42 +36,39 @@ Rules = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for other programs.")]
 ModelFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Instead of the shipped model.")]
 MinConfidence = Annotated[
-    float | None, typer.Option(metavar="C", callback=_confidence, help="From 0 to 1; by default the model's.")
+    float | None, typer.Option(metavar="C", callback=_confidence, help="From 0 to 1; by default the model's threshold.")
 ]
 Threads = Annotated[
     int | None,
-    typer.Option(min=1, max=64, metavar="N", help=f"By default one a core, up to {MOST_THREADS_BY_DEFAULT}."),
+    typer.Option(
+        min=1, max=64, metavar="N", help=f"Pictures at a time; by default one a core, up to {MOST_THREADS_BY_DEFAULT}."
+    ),
 ]
 MmPerPixel = Annotated[
     str | None,
     typer.Option(metavar="X[,Y]", help="The picture's scale: one number, or left to right and top to bottom."),
 ]
-_ON_A_PILE = "Measuring a pile (X,Y are pixels from the picture's top left corner)"
 Distance = Annotated[
     str | None,
     typer.Option(
-        metavar='"X,Y X,Y MM"', help="Two points on the face, and their distance.", rich_help_panel=_ON_A_PILE
+        metavar='"X,Y X,Y MM"',
+        help="Two points on a pile's face, in pixels from the picture's top left corner, and their distance.",
     ),
 ]
 Corners = Annotated[
     str | None,
     typer.Option(
         metavar='"X,Y X,Y X,Y X,Y W H"',
-        help="For an oblique view: a rectangle on the face, and its width and height in mm.",
-        rich_help_panel=_ON_A_PILE,
+        help="For an oblique view: a rectangle on a pile's face, and its width and height in mm.",
     ),
 ]
 MarkerMm = Annotated[
-    float | None,
-    typer.Option(metavar="MM", help="The side of the printed marker's black square.", rich_help_panel=_ON_A_PILE),
+    float | None, typer.Option(metavar="MM", help="The side of the black square of the marker on a pile.")
 ]
 Outline = Annotated[
-    str | None,
-    typer.Option(
-        metavar='"X,Y X,Y X,Y ..."', help="Count only the ends inside; `none` for all.", rich_help_panel=_ON_A_PILE
-    ),
+    str | None, typer.Option(metavar='"X,Y X,Y X,Y ..."', help="Count only the log ends inside; `none` for all.")
 ]
-LogLength = Annotated[float | None, typer.Option(metavar="M", help="For volumes.", rich_help_panel=_ON_A_PILE)]
+LogLength = Annotated[float | None, typer.Option(metavar="M", help="Of a pile's logs, for their volume.")]
 
 
 def threads_from(asked: int | None) -> int:

@@ -7,12 +7,12 @@ import typer
 
 from protocol.errors import SetupError
 from timberwatch.console import say
-from timberwatch.options import Corners, Data, Distance, MarkerMm, MmPerPixel, Outline
+from timberwatch.options import Corners, Data, Distance, LogLength, MarkerMm, MmPerPixel, Outline
 
 piles = typer.Typer(help="What is known of the piles.", no_args_is_help=True)
 alerts = typer.Typer(help="Where alerts are sent.", no_args_is_help=True)
 
-Number = Annotated[int, typer.Argument(min=1, max=2**31, help="As `alerts list` shows it.")]
+Number = Annotated[int, typer.Argument(metavar="NUMBER", min=1, max=2**31, help="As `alerts list` shows it.")]
 
 
 @piles.command("import")
@@ -39,6 +39,7 @@ def calibrate(
     marker_mm: MarkerMm = None,
     polygon: Outline = None,
     mm_per_pixel: MmPerPixel = None,
+    log_length_m: LogLength = None,
     left_mm: Annotated[
         float, typer.Option(metavar="MM", help="With several cameras: how far along the face what you measured starts.")
     ] = 0,
@@ -48,7 +49,8 @@ def calibrate(
     from timberwatch import stocking
     from timberwatch.measuring import Measuring
 
-    stocking.calibrate(data, name, Measuring(mm_per_pixel, distance, corners, marker_mm, polygon), left_mm, bottom_mm)
+    measuring = Measuring(mm_per_pixel, distance, corners, marker_mm, polygon)
+    stocking.calibrate(data, name, measuring, left_mm, bottom_mm, log_length_m)
 
 
 def marker(

@@ -16,13 +16,17 @@ AnyMqttPort = Annotated[
     int | None, typer.Option(min=0, max=65535, help="For the nodes: 1883, or 8883 with --listen.", show_default=False)
 ]
 Address = Annotated[
-    str | None, typer.Option(metavar="HOST", help="What nodes and browsers call this machine; by default its address.")
+    str | None,
+    typer.Option(
+        metavar="HOST",
+        help="What nodes and browsers call this machine, for its certificate and the nodes' files. "
+        "By default the --listen address, or else the machine's first.",
+    ),
 ]
 DatabaseUrl = Annotated[
     str | None,
     typer.Option(metavar="URL", envvar="TIMBERWATCH_DATABASE", help="PostgreSQL. The data folder remembers it."),
 ]
-Days = Annotated[str | None, typer.Option(metavar="N|forever")]
 
 
 def serve(
@@ -31,17 +35,25 @@ def serve(
     mqtt_port: AnyMqttPort = None,
     listen: Annotated[
         str | None,
-        typer.Option(metavar="ADDRESS", help="Serve a network, with TLS and Mosquitto: an address here, or 0.0.0.0."),
+        typer.Option(
+            metavar="ADDRESS",
+            help="Serve a network, with TLS and Mosquitto: an address of this machine, or 0.0.0.0 or :: for all. "
+            "Without it, everything stays on loopback.",
+        ),
     ] = None,
     address: Address = None,
     database: DatabaseUrl = None,
     broker: Annotated[
         str | None,
         typer.Option(
-            metavar="URL", envvar="TIMBERWATCH_BROKER", help="One that runs already: mqtts://USER:PASSWORD@HOST:PORT."
+            metavar="URL",
+            envvar="TIMBERWATCH_BROKER",
+            help="A broker that runs already: mqtts://USER:PASSWORD@HOST:PORT.",
         ),
     ] = None,
-    broker_ca: Annotated[Path | None, typer.Option(metavar="FILE", help="What its certificate is signed by.")] = None,
+    broker_ca: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="What that broker's certificate is signed by.")
+    ] = None,
     certificate: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Your own for the page: its key and chain, in one PEM file.")
     ] = None,
@@ -76,7 +88,7 @@ def broker(
 
 
 def doctor(
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A node's file.")] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="A node's file.")] = None,
     data: Annotated[Path | None, typer.Option(metavar="DIR", help="Or an aggregator's data folder.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -109,7 +121,15 @@ def move(data: Data, database: DatabaseUrl = None) -> None:
     upkeep.move(data, database)
 
 
-def retention(data: Data, reports_days: Days = None, evidence_days: Days = None) -> None:
+def retention(
+    data: Data,
+    reports_days: Annotated[
+        str | None, typer.Option(metavar="N|forever", help="For single boards and looks at piles.")
+    ] = None,
+    evidence_days: Annotated[
+        str | None, typer.Option(metavar="N|forever", help="For previews, snapshots and crops without a label.")
+    ] = None,
+) -> None:
     """Show or change how long single reports and their pictures are kept. Totals and histories always stay."""
     from timberwatch import upkeep
 

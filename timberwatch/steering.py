@@ -14,7 +14,7 @@ from aggregator.yard.nodes import Node, list_nodes
 from protocol.errors import SetupError, UserError
 from protocol.signing import MAX_MODEL_BYTES
 from timberwatch.administering import BY, changing, looking, opened, put_on_record
-from timberwatch.console import printable, say, table
+from timberwatch.console import printable, progress, say, table
 from timberwatch.examining import examine
 
 POLL_S = 0.2
@@ -80,7 +80,7 @@ def snapshot(data: Path, name: str, out: Path, wait_s: float) -> None:
         steering.ask_for_snapshot(db, node := enrolment.named(db, name))
         put_on_record(db, "ask_for_snapshot", name=name)
     deadline = time.monotonic() + wait_s
-    with opened(data) as database:
+    with opened(data) as database, progress("Waiting for the node"):
         while True:
             with database.reading() as db:
                 taken = None if steering.awaits_snapshot(db, node) else steering.snapshot_of(db, node)

@@ -6,6 +6,7 @@ from aggregator.alerts import notify
 from aggregator.fusion.replay import Fuser
 from aggregator.importing.pile_list import read_pile_list
 from aggregator.importing.table import MAX_FILE_BYTES
+from aggregator.stock.details import Details
 from aggregator.store import piles, setups
 from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import enrolled
@@ -13,20 +14,22 @@ from aggregator.store.tables import nodes
 from aggregator.yard.logs import with_logs
 from aggregator.yard.piles import Pile, get_pile, list_piles
 from protocol.errors import InputError, SetupError, UserError
+from protocol.vocabulary import Subject
 from timberwatch.administering import BY, changing, looking, put_on_record
-from timberwatch.console import printable, say
+from timberwatch.console import printable, progress, say
 from timberwatch.measuring import Measuring
+from timberwatch.options import given
 
 
 def import_piles(data: Path, file: Path) -> None:
     try:
-        with file.open("rb") as opened:
+        with file.open("rb") as opened, progress("Reading"):
             listed = read_pile_list(opened.read(MAX_FILE_BYTES + 1))
     except OSError as error:
         raise SetupError(f"{file}: {error.strerror}") from error
     except InputError as error:
         raise InputError(f"{file} was not imported:\n{error}") from error
-    with changing(data, create=True) as db:
+    with changing(data, create=True) as db, progress("Importing"):
         created = piles.describe_all(db, listed.piles, now_ms())
         put_on_record(db, "import_piles", name=file.name)
     say(f"{len(listed.piles)} piles: {created} new, {len(listed.piles) - created} updated.")
@@ -34,14 +37,22 @@ def import_piles(data: Path, file: Path) -> None:
         say(f"note: these columns were not used: {', '.join(listed.ignored_columns)}")
 
 
-def calibrate(data: Path, name: str, measuring: Measuring, left_mm: float, bottom_mm: float) -> None:
+def calibrate(
+    data: Path, name: str, measuring: Measuring, left_mm: float, bottom_mm: float, log_length_m: float | None
+) -> None:
     calibration, polygon = measuring.calibration(left_mm=left_mm, bottom_mm=bottom_mm), measuring.outline()
-    if not calibration and measuring.polygon is None:
-        raise SetupError("give --distance, --corners, --marker-mm, --mm-per-pixel or --polygon")
+    details = None if log_length_m is None else given(Details, {"log_length_m": log_length_m})
+    if not (calibration or details) and measuring.polygon is None:
+        raise SetupError("give --distance, --corners, --marker-mm, --mm-per-pixel, --polygon or --log-length-m")
     with changing(data) as db:
         if not (found := enrolled(db, nodes.c.name == name)):
             raise SetupError(f"there is no node named {name}; `timberwatch piles list` shows each pile's cameras")
         node, signature = found[0], setups.Signature(BY, now_ms())
+        if details:
+            if node.subject is not Subject.PILE:
+                raise SetupError(f"--log-length-m: {name} watches a line, and no pile")
+            piles.describe(db, node.place_id, details, now_ms())
+            put_on_record(db, "change_pile", {"log_length_m": log_length_m}, pile_id=node.place_id)
         if calibration:
             setups.calibrate(db, node, calibration, signature)
             put_on_record(db, "calibrate", calibration.model_dump(mode="json"), name=name)
@@ -51,7 +62,7 @@ def calibrate(data: Path, name: str, measuring: Measuring, left_mm: float, botto
                 put_on_record(db, "set_polygon", {"points": polygon}, name=name)
             else:
                 put_on_record(db, "withdraw_setup", name=name, setup="polygon")
-    with Database.open(data) as database:
+    with Database.open(data) as database, progress("Counting again"):
         Fuser(database).catch_up(only=node.place_id)
         with database.reading() as db:
             counted = get_pile(db, now_ms(), node.place_id)

@@ -9,14 +9,14 @@ from aggregator.store.network import network_of
 from aggregator.upkeep import backups, retention
 from protocol.errors import SetupError
 from timberwatch.administering import changing, opened, put_on_record
-from timberwatch.console import say
+from timberwatch.console import progress, say
 from timberwatch.options import given
 
 BACK_UP_AGAIN = "Once `timberwatch nodes list` shows all orders taken, make a new backup: older ones lack the change."
 
 
 def back_up(data: Path, file: Path) -> None:
-    with opened(data) as database:
+    with opened(data) as database, progress("Backing up"):
         backups.back_up(database, file)
     say(f"Wrote {file}, of {file.stat().st_size / 1e6:,.1f} MB. It holds every key: keep it safe, on another machine.")
     with changing(data) as db:
@@ -24,7 +24,8 @@ def back_up(data: Path, file: Path) -> None:
 
 
 def restore(data: Path, file: Path, url: str | None) -> None:
-    before = backups.restore(data, file, url)
+    with progress("Restoring"):
+        before = backups.restore(data, file, url)
     say(f"Restored {file}. The nodes send again whatever newer reports they still hold.")
     if before:
         say(f"What was here before is kept in {before}.")
@@ -33,7 +34,9 @@ def restore(data: Path, file: Path, url: str | None) -> None:
 def move(data: Path, url: str) -> None:
     with opened(data):
         pass
-    say(f"Moved. Start `serve` again as before. The old database is kept in {backups.move(data, url)}.")
+    with progress("Moving"):
+        old = backups.move(data, url)
+    say(f"Moved. Start `serve` again as before. The old database is kept in {old}.")
     with changing(data) as db:
         put_on_record(db, "move_database")
 

@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 from threading import Event
 
 from aggregator.store.database import FILE_NAME
+from edge_node import clock
 from edge_node.config import NodeConfig
 from edge_node.node import Node
 from edge_node.picture import to_jpeg
@@ -23,7 +24,7 @@ from edge_node.sources.choose import source_for
 from simulator.marks import paint
 from tests.stored.contents import PASSWORD, contents
 from tests.support.pictures import knotty_board, marked, pile_of, save
-from tests.support.processes import Site, run
+from tests.support.processes import Site, call
 from tests.support.properties import as_csv, pieces
 
 STORED = Path(__file__).absolute().parent
@@ -99,11 +100,12 @@ def _photograph(number, pixels):
 
 
 def _deliver(file):
-    done = run("node", Path(file).absolute(), "--once", cwd=STORED.parents[1])
+    done = call("node", file, "--once")
     assert done.returncode == 0, done.stderr
 
 
 def main():
+    clock.KERNEL_BOOT_ID = Path("none")  # so its nodes make one up, and keep nothing of this machine's
     with TemporaryDirectory() as scratch, chdir(scratch), Site(Path(scratch).resolve()) as site:
         Path("pictures").mkdir()
         work_a_day(site)

@@ -3,8 +3,11 @@ import stat
 
 import pytest
 
+from aggregator.store.database import now_ms
+from aggregator.yard.piles import list_piles
 from edge_node.config import NodeConfig
 from tests.support.processes import call, run
+from timberwatch.administering import looking
 
 
 def test_a_token_is_printed_alone_listed_and_revoked(site):
@@ -48,6 +51,17 @@ def test_replacing_a_nodes_own_file_changes_only_its_key(site):
         "nodes", "add", "b", "--line", "North", "--source", "0", "--out", file, "--replace", "--data", site.data
     )
     assert other.returncode == 2 and "File exists" in other.stderr
+
+
+def test_a_log_length_is_refused_for_a_line_and_past_its_range_and_otherwise_kept(site):
+    site.enrol("line", "0")
+    site.enrol("pile", "0", place="--pile")
+    for node, metres, cause in (("line", 4.8, "watches a line"), ("pile", 4800, "log-length-m: ")):
+        done = call("nodes", "calibrate", node, "--log-length-m", metres, "--data", site.data)
+        assert done.returncode == 2 and cause in done.stderr
+    site.manage("nodes", "calibrate", "pile", "--log-length-m", 4.8)
+    with looking(site.data) as db:
+        assert [pile.log_length_m for pile in list_piles(db, now_ms()).items] == [4.8]
 
 
 def test_a_node_whose_source_is_missing_names_the_file_and_key(site):

@@ -8,7 +8,7 @@ x-timberwatch: &timberwatch
   restart: unless-stopped
   init: true
   environment:
-    TIMBERWATCH_DATABASE: postgresql://timberwatch@database/timberwatch
+    TIMBERWATCH_DATABASE: postgresql://timberwatch@database/timberwatch?sslmode=disable # on a private network
     PGPASSWORD: ${POSTGRES_PASSWORD:?put POSTGRES_PASSWORD in .env}
   networks: [default, private]
 

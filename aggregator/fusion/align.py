@@ -81,7 +81,7 @@ def refined(guess: Mapping, ends: Discs, known: Discs) -> Mapping:
 def _guesses(patch: Discs, known: Discs, turn: complex) -> list[Mapping]:
     """Each end votes for every shift that would lay it on a known end of its size."""
     sizes = abs(turn) * patch[:, 2]
-    own, theirs = np.nonzero(abs(np.log(known[:, 2] / sizes[:, None])) < np.log(SAME_SIZE))
+    own, theirs = np.nonzero((known[:, 2] < sizes[:, None] * SAME_SIZE) & (known[:, 2] > sizes[:, None] / SAME_SIZE))
     shifts = known[theirs, 0] + 1j * known[theirs, 1] - turn * (patch[own, 0] + 1j * patch[own, 1])
     votes = np.column_stack([shifts.real, shifts.imag, sizes[own]])
     if len(votes) < PATCH / 2:

@@ -4,6 +4,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from aggregator.importing.table import MAX_FILE_BYTES
+from aggregator.pool.upload import MAX_ZIP_BYTES
 from aggregator.web.problems import problem
 from protocol import typed_file
 from protocol.signing import MAX_MODEL_BYTES
@@ -11,6 +12,7 @@ from protocol.signing import MAX_MODEL_BYTES
 MAX_BODY_BYTES = 16_000
 LARGER_BODIES = {
     "/api/v1/piles/import": MAX_FILE_BYTES,
+    "/api/v1/pool/sound-boards": MAX_ZIP_BYTES,
     "/api/v1/quality-models": MAX_FILE_BYTES,
     "/api/v1/quality-results": MAX_FILE_BYTES,
     "/api/v1/rules": typed_file.MAX_FILE_BYTES,

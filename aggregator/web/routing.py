@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
 from fastapi.dependencies.utils import get_flat_params
 from pydantic import AwareDatetime, BaseModel
 
+from aggregator.ids import ID_LIMIT
 from aggregator.roles import Role
 from aggregator.web.access import at_least
 
@@ -14,8 +15,8 @@ DEFAULT_LIMIT, MAX_LIMIT = 100, 5000
 A_FILE = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
 A_JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
 
-Id = Annotated[int, Path(ge=0, lt=2**63)]
-Number = Annotated[int | None, Query(ge=0, lt=2**63)]
+Id = Annotated[int, Path(ge=0, lt=ID_LIMIT)]
+Number = Annotated[int | None, Query(ge=0, lt=ID_LIMIT)]
 Limit = Annotated[int, Query(ge=1, le=MAX_LIMIT)]
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="The `next` of the page before.")]
 BoardCursor = Annotated[

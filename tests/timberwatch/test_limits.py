@@ -7,7 +7,7 @@ from aggregator.grading.rule_set import RuleSet
 from aggregator.importing import pile_list, rows, table, workbook
 from aggregator.ingest import admission, previews
 from aggregator.line import comparison
-from aggregator.pool import labels
+from aggregator.pool import labels, upload
 from aggregator.quality import model, training
 from aggregator.store import names
 from aggregator.web import (
@@ -55,6 +55,7 @@ LIMITS = {  # by how their rows begin
     "A picture or": [picture.MAX_PIXELS, picture.MAX_FILE_BYTES],
     "A picture from": [mjpeg.MAX_PICTURE_BYTES],
     "Boards side": [board.MOST_BOARDS],
+    "A zip file": [upload.MAX_ZIP_BYTES, upload.MAX_UNPACKED_BYTES, upload.MAX_FILES, upload.LONGEST_NAME],
     "A model file": [signing.MAX_MODEL_BYTES],
     "Files in": [layout.MAX_FILES, read.MAX_SHAPE_PIXELS],
     "A COCO": [coco.MAX_FILE_BYTES, coco_file.MAX_VALUES],

@@ -20,7 +20,7 @@ from benchmarks.staging import Floor, Random, Staged
 from edge_node import picture
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
-from protocol.vocabulary import Look, Subject
+from protocol.vocabulary import Kind, Look, Subject
 
 BOARDS = MATERIAL / "data/boards"
 Case = Callable[[Sequence[Staged], Random], Staged]
@@ -110,7 +110,7 @@ def scorer() -> dict:
 
 def figures(pipeline: Pipeline, staged: Iterator[Staged], boards: int) -> str:
     score, truth, found, errors = scorer(), [], [], []
-    on_floor = refused = miscounted = seconds = 0
+    on_floor = refused = miscounted = unknown = seconds = 0
     for scene in staged:
         start = time.process_time()
         looks = pipeline.looks(scene.pixels)
@@ -120,6 +120,7 @@ def figures(pipeline: Pipeline, staged: Iterator[Staged], boards: int) -> str:
         size = {"width": looks[0].width, "height": looks[0].height}
         found.append(score["findings_in"]({**size, "findings": [*map(asdict, findings)]}))
         on_floor += sum(not scene.boards[finding.box.slices].any() for finding in findings)
+        unknown += any(finding.kind is Kind.UNKNOWN for finding in findings)
         refused += any(look.unusable for look in looks)
         miscounted += len(looks) != boards
         if len(looks) == boards:
@@ -127,7 +128,8 @@ def figures(pipeline: Pipeline, staged: Iterator[Staged], boards: int) -> str:
     f1 = score["f1"]([score["match"](truth, found, [kind]) for kind in score["SCORED_KINDS"]])
     return (
         f"F1 {f1:.3f}; of {len(truth)} pictures {refused} refused, {miscounted} with boards miscounted; "
-        f"{sum(errors)} boards misplaced; {on_floor} findings on the floor; {1000 * seconds / len(truth):.1f} ms"
+        f"{sum(errors)} boards misplaced; {on_floor} findings on the floor; {unknown} with an unknown one; "
+        f"{1000 * seconds / len(truth):.1f} ms"
     )
 
 
@@ -157,7 +159,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=[""])
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
-    pipeline = Pipeline(Model.load(Subject.BOARD), unknowns=False)
+    pipeline = Pipeline(Model.load(Subject.BOARD))
     paths = sorted((BOARDS / arguments.folder / "images").iterdir())[:: arguments.stride]
     for name, (_, _, boards) in CASES.items():
         if any(part in name for part in arguments.cases):

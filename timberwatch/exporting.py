@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from edge_node.sources.folder import files_in
+from edge_node.listing import files_in
 from model_training.shipped import WEIGHTS
 from protocol.errors import SetupError
 from protocol.vocabulary import Subject

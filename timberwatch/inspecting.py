@@ -20,7 +20,7 @@ from aggregator.stock.details import LONGEST_LOG_M, SHORTEST_LOG_M
 from aggregator.stock.plane import Mapping, ends_of, in_polygon
 from edge_node import picture
 from edge_node.annotate import annotate
-from edge_node.sources.folder import ANNOTATED, files_in
+from edge_node.listing import ANNOTATED, files_in
 from edge_node.vision.board import WIDEST_PIXEL
 from edge_node.vision.judge import Judge
 from edge_node.vision.known import Known

@@ -72,7 +72,7 @@ LogLength = Annotated[float | None, typer.Option(metavar="M", help="Of a pile's 
 
 
 def threads_from(asked: int | None) -> int:
-    return asked or min(os.cpu_count() or 1, MOST_THREADS_BY_DEFAULT)
+    return asked or min(os.process_cpu_count() or 1, MOST_THREADS_BY_DEFAULT)
 
 
 def by_grade(pairs: list[str], option: str, example: str) -> dict[str, float]:

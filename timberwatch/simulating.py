@@ -20,7 +20,7 @@ from aggregator.serving import Serving
 from aggregator.store import tokens
 from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import Enrolment
-from edge_node.sources.folder import files_in
+from edge_node.listing import files_in
 from protocol.errors import SetupError, UserError
 from protocol.vocabulary import Subject
 from simulator import lossy, own_pictures, saw_line, yard

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from edge_node import picture
-from edge_node.sources.folder import files_in
+from edge_node.listing import files_in
 from edge_node.vision.model import Model, without_native_messages
 from edge_node.vision.pipeline import Pipeline
 from edge_node.vision.sound import Wood

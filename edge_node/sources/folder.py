@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from edge_node import picture
 from edge_node.config import PICTURE_SUFFIXES
+from edge_node.listing import files_in
 from edge_node.outbox import Bookmark
 from edge_node.sources.base import Failure, Frame, Run
 from edge_node.sources.numbering import Count, number_in
@@ -19,36 +19,6 @@ from protocol.errors import InputError
 SETTLE_S = 1.0  # a younger file may still be being written
 LEAST_PAUSE_S = 0.5
 PAUSE_PER_SCAN = 20  # keeps the watching of a large folder to a twentieth of a core
-ANNOTATED = ".annotated.jpg"  # a drawing of findings: it never overwrites a picture, and is never taken for one
-UNFINISHED = (".part", ".partial", ".filepart", ".crdownload", ".tmp")  # copies that will be renamed when whole
-CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
-
-
-def files_in(path: Path, ignore: Collection[Path] = ()) -> Iterator[Path]:
-    """The files under a folder, with 9.jpg before 10.jpg; anything that cannot be listed stands for itself."""
-    return _walk(path, {os.path.realpath(ignored) for ignored in ignore})
-
-
-def _walk(path: Path, skip: set[str]) -> Iterator[Path]:
-    try:
-        with os.scandir(path) as listing:
-            entries = sorted(listing, key=lambda entry: _natural(entry.name))
-    except OSError:
-        yield path  # reading it gives the reason
-        return
-    real = os.path.realpath(path)
-    if real in skip:
-        return
-    skip.add(real)  # a link may lead back to here
-    for entry in entries:
-        name = entry.name.lower()
-        clutter = name.startswith(".") or name.endswith((ANNOTATED, *UNFINISHED)) or name in CLUTTER
-        if not clutter and f"{real}{os.sep}{entry.name}" not in skip:
-            yield from _walk(path / entry.name, skip)
-
-
-def _natural(name: str) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name
 
 
 class _Unsettled(Exception):

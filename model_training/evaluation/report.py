@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Template
 
 from edge_node import picture
-from edge_node.sources.folder import ANNOTATED
+from edge_node.listing import ANNOTATED
 from model_training.evaluation.drawing import draw
 from model_training.evaluation.result import FALSE, Evaluation
 from model_training.evaluation.summary import mistakes_in, summary

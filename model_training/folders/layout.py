@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from edge_node.sources.folder import files_in
+from edge_node.listing import files_in
 from model_training.folders.files import some_of
 from protocol.errors import SetupError
 

@@ -75,9 +75,7 @@ class Teaching:
 
         def loss(rng: np.random.Generator) -> Tensor:
             numbers = rng.choice(len(chances), BATCH, p=chances).tolist()
-            return detector_loss(
-                model.detector, [variation.crop(rng, number, *size) for number in numbers], before
-            )
+            return detector_loss(model.detector, [variation.crop(rng, number, *size) for number in numbers], before)
 
         self._descend("detector", model.detector, loss, steps, fine_tuning=self.plan.start is not None)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from math import hypot
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from protocol.vocabulary import Box
 from simulator.damage import Wear
 
 SLOPE = 0.5  # of the pile's flanks
-TOUCH_PX = 0.9
+TOUCH_PX, STEP_PX = 0.9, 0.5
 
 
 @dataclass(frozen=True)
@@ -39,27 +38,27 @@ class Bay:
 
     def resting_place(self, logs: Collection[Log], radius: float) -> tuple[float, float] | None:
         """Lowers the log at every x, and takes the hollow that keeps the pile most compact, if there is any."""
-        x = np.arange(self.left + radius, self.right - radius, 0.5)
+        x = np.arange(self.left + radius, self.right - radius, STEP_PX)
         y = np.full_like(x, self.ground - radius)
-        for log in logs:
-            reach = radius + log.radius
-            over = slice(*x.searchsorted((log.x - reach, log.x + reach)))
-            rise = np.sqrt(abs(reach**2 - (x[over] - log.x) ** 2))
-            y[over] = y[over].clip(max=log.y - rise)
+        xs, ys, radii = np.array([(log.x, log.y, log.radius) for log in logs]).reshape(-1, 3).T
+        reach = radius + radii
+        first, beyond = x.searchsorted((xs - reach, xs + reach))
+        spans = beyond - first
+        over = np.arange(spans.sum()) + (beyond - spans.cumsum()).repeat(spans)  # every log's span of x, end to end
+        aside = x[over] - xs.repeat(spans)
+        rise = np.sqrt(abs((reach**2).repeat(spans) - aside**2))
+        np.minimum.at(y, over, ys.repeat(spans) - rise)
         grounded = y == self.ground - radius
-        hollow = np.pad((y[1:-1] >= y[:-2]) & (y[1:-1] >= y[2:]), 1)
-        untidiness = SLOPE * np.hypot(x - (self.left + self.right) / 2, 120) - y
-        for index in sorted(np.flatnonzero(grounded | hollow), key=untidiness.__getitem__):
-            place = float(x[index]), float(y[index])
-            if grounded[index] or _is_cradled(*place, radius, logs):
-                return place
+        resting = grounded.copy()
+        resting[1:-1] |= (y[1:-1] >= y[:-2]) & (y[1:-1] >= y[2:])  # in a hollow
+        places = np.flatnonzero(resting)
+        untidiness = SLOPE * np.hypot(x[places] - (self.left + self.right) / 2, 120) - y[places]
+        for index in places[untidiness.argsort(kind="stable")]:
+            # It is cradled by a lower log on either side. One that has only dropped past an overhang is not.
+            touched = (ys > y[index]) & (np.hypot(xs - x[index], ys - y[index]) < reach + TOUCH_PX)
+            if grounded[index] or len(set(xs[touched] < x[index])) == 2:
+                return float(x[index]), float(y[index])
         return None
-
-
-def _is_cradled(x: float, y: float, radius: float, logs: Collection[Log]) -> bool:
-    """By a lower log on either side. One that has only dropped past an overhang is not."""
-    touched = (log for log in logs if log.y > y and hypot(log.x - x, log.y - y) < log.radius + radius + TOUCH_PX)
-    return len({log.x < x for log in touched}) == 2
 
 
 def is_free(log: Log, logs: Collection[Log]) -> bool:

@@ -1,9 +1,9 @@
 """A simulated saw line: whole boards pass a line-scan camera over each face."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import cycle
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from aggregator.line.orders import NewLot, start_lot
 from aggregator.store.enrolment import Enrolment
 from edge_node.sources.base import Frame, Run
 from protocol.tuning import Join
-from protocol.vocabulary import Face, Subject
+from protocol.vocabulary import Box, Face, Subject
+from simulator import marks
 from simulator.boards import SCALE
 from simulator.conveyor import Conveyor, Laid, plank
 from simulator.fleet import Fleet, enrol_simulated
@@ -20,12 +21,20 @@ LINE = "Saw line 1"
 STRIP_PX, LEAD_IN_PX = 224, 60
 LENGTH_PX, PERIOD_S = 3480, 4  # 2.4 m
 PRICES: dict[str, float] = {"Special": 420, "1": 340, "2": 260, "3": 170}
+SOILING = None, marks.mould, None, None, None, marks.paint, None, None  # board by board, so that graders have work
 
 
-def sawn_boards(rng: np.random.Generator, length_px: int = LENGTH_PX) -> Iterator[Conveyor]:
+def sawn_boards(
+    rng: np.random.Generator, length_px: int = LENGTH_PX, soiling: Sequence[marks.Painter | None] = (None,)
+) -> Iterator[Conveyor]:
     """Each with the belt before and behind it, in whole strips; the board ends in the last."""
-    run_out = -(LEAD_IN_PX + length_px) % STRIP_PX
-    return (Conveyor.carrying([Laid(plank(rng, length_px).pixels, LEAD_IN_PX)], run_out) for _ in count())
+    run_out, (dirt,) = -(LEAD_IN_PX + length_px) % STRIP_PX, rng.spawn(1)
+    for painter in cycle(soiling):
+        board = plank(rng, length_px)
+        if painter:
+            face = Box(0, 0, board.truth.width, length_px)
+            marks.paint_mark(dirt, board.pixels, painter, face, [found.box for found in board.truth.findings])
+        yield Conveyor.carrying([Laid(board.pixels, LEAD_IN_PX)], run_out)
 
 
 @dataclass(frozen=True)
@@ -55,10 +64,9 @@ def start_cameras(fleet: Fleet, line: str, cameras: Mapping[Face, LineCamera], p
         fleet.start(joining, cameras[config.face])
 
 
-def start_sawing(fleet: Fleet, rng: np.random.Generator, pile: str) -> None:
-    start = time.time() + 1
-    cameras = {
-        face: LineCamera(sawn_boards(own), start, PERIOD_S) for face, own in zip(Face, rng.spawn(2), strict=True)
-    }
+def start_sawing(fleet: Fleet, rng: np.random.Generator, pile: str, period_s: float) -> None:
+    start, (top, bottom) = time.time() + 1, rng.spawn(2)
+    boards = {Face.TOP: sawn_boards(top, soiling=SOILING), Face.BOTTOM: sawn_boards(bottom)}
+    cameras = {face: LineCamera(boards[face], start, period_s) for face in boards}
     start_cameras(fleet, LINE, cameras, preview_interval_s=0)
     start_lot(fleet.database, NewLot(name="Boards, 25 mm", thickness_mm=25, pile=pile, prices_per_m3=PRICES))

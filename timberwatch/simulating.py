@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -35,6 +36,7 @@ from timberwatch.options import RULES
 
 POLL_S = 0.1
 DEMO_DAYS, DEMO_HOURS = 60, (12,)  # a user is waiting
+USUAL_HISTORY_S, MOST_SLOWING = 25, 4  # of CPU time, on a machine that runs the live yard on about a quarter of a core
 
 
 @contextmanager
@@ -61,11 +63,18 @@ def demo(images: Path | None, port: int, mqtt_port: int, stop: Event) -> None:
             if images:
                 _show(images, fleet, stop)
             elif history:
-                saw_line.start_sawing(fleet, np.random.default_rng(0), history.season.piles[0].name)
-                for name, config in history.configs.items():
-                    live = config.model_copy(update={"look_interval_s": yard.PILE_INTERVAL_S})
-                    fleet.start(live, SeasonCamera(history.season, name, yard.PILE_INTERVAL_S))
+                _go_on(history, fleet)
             stop.wait()
+
+
+def _go_on(history: Play, fleet: Fleet) -> None:
+    """A slow machine gets a slow yard, or the nodes would take all of its time and the pages would have to wait."""
+    slowing = min(max(1, time.process_time() / USUAL_HISTORY_S), MOST_SLOWING)
+    period_s, interval_s = round(slowing * saw_line.PERIOD_S), round(slowing * yard.PILE_INTERVAL_S)
+    saw_line.start_sawing(fleet, np.random.default_rng(0), history.season.piles[0].name, period_s)
+    for name, config in history.configs.items():
+        live = config.model_copy(update={"look_interval_s": interval_s})
+        fleet.start(live, SeasonCamera(history.season, name, interval_s))
 
 
 def _history(folder: Path, stop: Event) -> Play:

@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -14,13 +13,9 @@ import psutil
 import psycopg
 
 from protocol.errors import SetupError
+from simulator.ports import free_port
 
 USER = "nobody"  # under root, as which PostgreSQL refuses to run
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 def programs() -> Path | None:
@@ -44,6 +39,7 @@ class Cluster:
         with (self._folder / "data/postgresql.conf").open("a") as file:
             own = f"port={self._port}", "listen_addresses='127.0.0.1'", "unix_socket_directories=''"
             print("", *own, "max_connections=200", *settings, sep="\n", file=file)
+        self._version = int((self._folder / "data/PG_VERSION").read_text())
         self.start()
 
     def __enter__(self) -> Self:
@@ -58,7 +54,9 @@ class Cluster:
 
     def new_database(self, template: str = "template1") -> str:
         """Its URL."""
-        self._execute(f"CREATE DATABASE {(name := f'site_{secrets.token_hex(6)}')} TEMPLATE {template}")
+        name = f"site_{secrets.token_hex(6)}"
+        quickly = "STRATEGY file_copy" * (self._version >= 15)  # which was the only way before
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {template} {quickly}")
         return self.url(name)
 
     def drop(self, url: str) -> None:

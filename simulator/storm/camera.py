@@ -55,8 +55,8 @@ class Numbered:
             _tell("kept", number)
 
 
-def _tell(what: str, number: int = 0) -> None:
-    print(what, number, time.time(), flush=True)
+def _tell(what: str, number: int = 0, at_s: float | None = None) -> None:
+    print(what, number, at_s or time.time(), flush=True)
 
 
 def main(file: str, boards: str, files: bool, start_s: float, rate: float, pictures: int, ahead_s: float) -> None:
@@ -73,10 +73,20 @@ def main(file: str, boards: str, files: bool, start_s: float, rate: float, pictu
         _tell("ready")
         start_s = float(sys.stdin.readline())
     Thread(target=obey, daemon=True).start()
-    source = Numbered(pixels, files, start_s, rate, pictures)
-    node = Node(NodeConfig.read(Path(file)), lambda _: source, lambda _: pipeline)
-    _tell("up")
-    node.run(stop)
+    config, source, untold = (
+        NodeConfig.read(Path(file)),
+        Numbered(pixels, files, start_s, rate, pictures),
+        list[float](),
+    )
+
+    def source_of(_: NodeConfig) -> Numbered:
+        """Asked once the outbox is open. A fault that came before would find none to harm."""
+        if untold:
+            _tell("up", at_s=untold.pop())
+        return source
+
+    untold.append(time.time())
+    Node(config, source_of, lambda _: pipeline).run(stop)
 
 
 if __name__ == "__main__":

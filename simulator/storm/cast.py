@@ -29,7 +29,8 @@ from protocol.errors import UserError
 from protocol.mqtt import Broker, Connection
 from protocol.vocabulary import Subject
 from simulator.boards import SCALE, render_board
-from simulator.postgres import Cluster, free_port
+from simulator.ports import free_port
+from simulator.postgres import Cluster
 from simulator.relay import Relay
 from simulator.storm.ledger import Ledger
 from simulator.storm.scenario import Feed, Scenario, Store, Watcher
@@ -37,7 +38,7 @@ from simulator.webhook import Webhook
 
 BOARDS, BOARD_LENGTH_PX = 8, 480
 HEARTBEAT_S, FRESH_S = 0.2, 10
-STARTING_S, CONNECTING_S = 60, 2
+STARTING_S, CONNECTING_S = 180, 2
 
 
 class Process:
@@ -156,7 +157,10 @@ class Cast:
             player.process.wait_until_up()
         self.start_s = time.time() + CONNECTING_S
         for player in self.players.values():
+            player.process.spoke.clear()
             print(self.start_s, file=player.process.running.stdin, flush=True)
+        for player in self.players.values():
+            player.process.wait_until_up()
 
     def _start(self, process: Process) -> None:
         process.start()

@@ -10,8 +10,10 @@ from random import Random
 from threading import Event, Lock
 
 import psutil
+from sqlalchemy import select
 
-from aggregator.store.database import FILE_NAME
+from aggregator.store.database import FILE_NAME, UNAVAILABLE
+from aggregator.store.tables import quarantine
 from protocol import signing
 from protocol import wire_pb2 as wire
 from simulator.storm.cast import Cast, Player, Process
@@ -19,7 +21,7 @@ from simulator.storm.scenario import Fault, Kind
 
 PAGE = 4096
 BACKLOG_S = 1.5  # without a link, so that an outbox has something to lose
-LINK_S = 60
+LINK_S, AGAIN_S = 60, 1
 STRANGE_STREAM = 666
 
 
@@ -145,13 +147,23 @@ class Faults:
             player.relay.add(True, up, bytes(size))
 
     def _malform(self, player: Player, _: Fault, rng: Random) -> None:
-        """Under the right key."""
+        """Under the right key; and again until it has arrived, since another fault may swallow it."""
         up, down = _topics(player)
         entries = [wire.Entry(sequence=rng.randrange(1, 2**40), body=b"\xff" + rng.randbytes(40)) for _ in range(5)]
         unreadable = wire.Uplink(stream=STRANGE_STREAM, reports=entries).SerializeToString()
-        for body in (unreadable, *(b"\xff" * 11 + rng.randbytes(rng.randrange(200)) for _ in range(10))):
-            for upwards, topic in ((True, up), (False, down)):
-                player.relay.add(upwards, topic, signing.sign(player.ledger.key, topic, body))
+        bodies = *(b"\xff" * 11 + rng.randbytes(rng.randrange(200)) for _ in range(10)), unreadable
+        deadline = time.monotonic() + LINK_S
+        while True:
+            for body in bodies:
+                for upwards, topic in ((True, up), (False, down)):
+                    player.relay.add(upwards, topic, signing.sign(player.ledger.key, topic, body))
+            if self._calm.wait(AGAIN_S) or self._is_quarantined(entries[0]) or time.monotonic() > deadline:
+                return
+
+    def _is_quarantined(self, entry: wire.Entry) -> bool:
+        with suppress(*UNAVAILABLE), self._cast.database.reading() as db:
+            return db.scalar(select(quarantine.c.id).where(quarantine.c.sequence == entry.sequence)) is not None
+        return False
 
     def _kill_broker(self, _: Random) -> None:
         """Its parent starts it again."""

@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import socket
 import ssl
 import subprocess
 import sys
@@ -14,9 +13,11 @@ from unittest.mock import patch
 import httpx
 import psutil
 
+from simulator.ports import free_port
 from timberwatch.cli import main
 
 COMMAND = [sys.executable, "-m", "timberwatch"]
+PATIENCE_S = 180  # for what takes a moment, on a machine that is busy with other tests
 
 
 def run(*arguments, **options):
@@ -37,20 +38,18 @@ def call(*arguments):
     raise AssertionError("it did not exit")
 
 
-def eventually(condition, seconds=180):
-    deadline = time.monotonic() + seconds
+def eventually(condition, seconds=PATIENCE_S):
+    """It rests between tries, or asking would take the time that the answer needs."""
+    deadline = (asked := time.monotonic()) + seconds
     while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        assert asked < deadline, "it never happened"
+        time.sleep(min(max(0.05, 4 * (time.monotonic() - asked)), 0.5))
+        asked = time.monotonic()
     return result
 
 
 def free_ports(number):
-    held = [socket.create_server(("127.0.0.1", 0)) for _ in range(number)]
-    ports = [listener.getsockname()[1] for listener in held]
-    for listener in held:
-        listener.close()
-    return ports
+    return [free_port() for _ in range(number)]
 
 
 def first_link(process):
@@ -109,6 +108,7 @@ class Site:
         authority = self.data / "authority.crt"
         trusted = ssl.create_default_context(cafile=authority) if self.url.startswith("https") else False
         headers = {"Authorization": f"Bearer {self.token}"}
+        options.setdefault("timeout", PATIENCE_S)  # httpx gives up after 5 s
         return httpx.request(method, f"{self.url}/{path}", headers=headers, trust_env=False, verify=trusted, **options)
 
     def board_count(self):

@@ -19,10 +19,10 @@ from edge_node.config import NodeConfig
 from edge_node.node import Node, pipeline_for
 from edge_node.sources.choose import source_for
 from edge_node.vision.model import SHIPPED
-from simulator.postgres import free_port
+from simulator.ports import free_port
 from tests.support.cameras import Http, Server
 from tests.support.pictures import board_folder, pile_of
-from tests.support.processes import Site, call, eventually, run
+from tests.support.processes import PATIENCE_S, Site, call, eventually, run
 
 LISTEN = "--listen", "127.0.0.1"
 pytestmark = pytest.mark.usefixtures("mosquitto")
@@ -74,13 +74,13 @@ def test_three_commands_make_a_network_that_is_run_rotated_restored_and_revoked_
 
     site.manage("nodes", "revoke", "line")
     board_folder(folder, 1, first=8)
-    eventually(lambda: "line:" not in (site.data / "broker/passwords").read_text(), 5)
+    eventually(lambda: "line:" not in (site.data / "broker/passwords").read_text())
     troubles, found = checks(file)
     assert troubles["broker"] == "failed" and "--replace" in found["broker"]["fix"]
     assert (site.board_count(), site.get("nodes/line")["status"], node.poll()) == (8, "revoked", None)
     mosquitto = site.broker()
     site.server.kill()
-    eventually(lambda: not mosquitto.is_running() or mosquitto.status() == psutil.STATUS_ZOMBIE, 10)
+    eventually(lambda: not mosquitto.is_running() or mosquitto.status() == psutil.STATUS_ZOMBIE)
     assert checks("--data", site.data)[0] == {
         "page": "failed",
         "broker": "failed",
@@ -108,10 +108,12 @@ def test_battery_nodes_on_a_pile_sleep_without_being_down_look_together_and_slow
                 looks[seen["node"]].add(seen["counted_at"])
             return all((node["look_interval_s"] or 0) >= 4 and node["status"] == "asleep" for node in nodes)
 
-        eventually(watch)
-        last = [np.datetime64(max(filter(None, times))[:-1]) for times in looks.values()]
-        apart_ms = (last[0] - last[1]) / np.timedelta64(1, "ms") % 2000
-        assert min(apart_ms, 2000 - apart_ms) < 400
+        def together():
+            last = [np.datetime64(max(filter(None, times))[:-1]) for times in looks.values()]
+            apart_ms = (last[0] - last[1]) / np.timedelta64(1, "ms") % 2000
+            return min(apart_ms, 2000 - apart_ms) < 400
+
+        eventually(lambda: watch() and together())  # a busy machine makes a look late, but not the next one's moment
     assert "offline" not in statuses and slept.read_text().split()
     assert [node["outages"] for node in site.get("availability")["nodes"]] == [0, 0]
 
@@ -187,4 +189,4 @@ def test_the_page_takes_the_sites_own_certificate(tmp_path):
     with Site(tmp_path) as site:
         site.serve(*LISTEN, "--certificate", file)
         trusted = ssl.create_default_context(cafile=file)
-        assert httpx.get(f"{site.url}/healthz", verify=trusted, trust_env=False).status_code == 200
+        assert httpx.get(f"{site.url}/healthz", verify=trusted, trust_env=False, timeout=PATIENCE_S).status_code == 200

@@ -1,25 +1,44 @@
 """Somebody at the dashboard, in Chromium. With TIMBERWATCH_SCREENSHOTS=DIR, all that they look at is saved there."""
 
 import os
+import re
 import shutil
 from contextlib import contextmanager
 from urllib.parse import urljoin
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 120_000  # the machine is busy with other tests
 DESK = {"viewport": {"width": 1360, "height": 900}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 
+# A finding has the impact of its rule. The page is held still meanwhile, or axe would judge what has been taken off.
+SERIOUS_FAULTS = """async () => {
+  const slight = axe._audit.rules.filter((rule) => ["minor", "moderate"].includes(rule.impact));
+  const rules = Object.fromEntries(slight.map((rule) => [rule.id, { enabled: false }]));
+  document.head.toggleAttribute("data-holds");
+  const { violations } = await axe.run({ rules, resultTypes: ["violations"] });
+  document.head.toggleAttribute("data-holds");
+  return violations.map(({ id, nodes }) => [id, nodes[0].html, nodes[0].failureSummary]);
+}"""
+# A message fades after 3 s, and a busy machine may not look by then. This keeps it until the next form is sent.
+KEEP_DONE = """addEventListener("DOMContentLoaded", () => {
+  const done = document.getElementById("done");
+  if (!done) return;
+  new MutationObserver(() => done.innerText && (done.dataset.last = done.innerText)).observe(done, { childList: true });
+  addEventListener("submit", () => delete done.dataset.last, true);
+})"""
+
 expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
 def chromium():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("needs the program chromium")
+    """Its headless shell draws no window round the page, and so takes half the time."""
+    if not (program := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
+        pytest.skip("needs the program chromium-headless-shell, or chromium")
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
         yield playwright.chromium.launch(executable_path=program, args=quiet)
@@ -32,6 +51,7 @@ class User:
         context = browser.new_context(**{"desk": DESK, "phone": PHONE}[device], timezone_id="America/St_Johns")
         self.page = page = context.new_page()
         page.set_default_timeout(PATIENCE_MS)
+        page.add_init_script(KEEP_DONE)
         page.on("pageerror", self.errors.append)
         page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         own = urljoin(link, "/"), "data:", "blob:"
@@ -86,7 +106,10 @@ class User:
         expect(self(f'dialog[id="{dialog}"][open], form[aria-busy]')).to_have_count(0)
 
     def sees(self, text, within="main"):
-        expect(self(within).first).to_contain_text(text, use_inner_text=True, ignore_case=True)
+        if within == "#done":
+            expect(self(within)).to_have_attribute("data-last", re.compile(re.escape(text), re.IGNORECASE))
+        else:
+            expect(self(within).first).to_contain_text(text, use_inner_text=True, ignore_case=True)
 
     def download(self, name, within="main"):
         with self.page.expect_download() as started:
@@ -113,9 +136,7 @@ class User:
         if folder := os.environ.get("TIMBERWATCH_SCREENSHOTS"):
             self.page.screenshot(path=f"{folder}/{self.device}-{name}.png", full_page=not self("dialog[open]").count())
         assert self.page.evaluate("document.documentElement.scrollWidth") <= self.page.viewport_size["width"], name
-        found = Axe().run(self.page).response["violations"]
-        serious = [each for each in found if each["impact"] in ("serious", "critical")]
-        assert [(each["id"], each["nodes"][0]["html"], each["nodes"][0]["failureSummary"]) for each in serious] == [], (
-            name
-        )
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE_SCRIPT)
+        assert self.page.evaluate(SERIOUS_FAULTS) == [], name
         assert self.errors == [], name

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.support.browsing import User, chromium
 from tests.support.pictures import board_folder, pile_of, save
-from tests.support.processes import first_link
+from tests.support.processes import PATIENCE_S, eventually, first_link
 from tests.whole_path.jobs import line, nodes, office, policy, pool, quality, yard
 
 JOBS = *yard.JOBS, *line.JOBS, *pool.JOBS, *quality.JOBS, *policy.JOBS, *nodes.JOBS, *office.JOBS
@@ -53,7 +53,7 @@ def test_the_demo_gives_way_to_taken_ports_serves_every_job_and_leaves_nothing_b
     user.open("/")
     (broker,) = psutil.Process(demo.pid).children()
     os.killpg(demo.pid, signal.SIGINT)  # as Ctrl-C does
-    assert (demo.wait(20), demo.stderr.read()) == (0, "")
+    assert (demo.wait(PATIENCE_S), demo.stderr.read()) == (0, "")
     assert not broker.is_running() and list(site.folder.iterdir()) == []
     user.sees("This page is out of date", "#lost")
 
@@ -71,9 +71,11 @@ def test_the_demo_tells_a_users_boards_from_their_piles(site, browser):
 
 def test_the_demo_shows_real_boards_graded(site, browser, material):
     user = User(browser, first_link(start_demo(site, "--images", material / "data/boards/val/images")))
+    user.page.goto("about:blank")  # a live page would be made anew all the while
+    eventually(lambda: user.api("boards?limit=1")["total"] >= 1017, seconds=800)
+    user.open("/")
     user.go("Line")
-    expect(user("#boards")).to_contain_text("1,017 boards", timeout=600_000)
-    user.page.reload()
+    user.sees("1,017 boards", "#boards")
     with user.page.expect_event("load"):
         user.fill({"Grade": ("3",)}, "main")
     expect(user(".board .grade")).to_have_text(["Grade 3"] * 12)

@@ -2,6 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.processes import eventually
+
 
 def the_first_lot(user):
     user.go("Line", "Lots")
@@ -12,6 +14,8 @@ def watch_boards_pass(user):
     user.go("Line")
     newest = user("#boards ol > li").first
     expect(newest).not_to_have_attribute("id", newest.get_attribute("id"))
+    for shown in ("#boards .deciding", "#boards image"):  # which the very first boards may lack
+        expect(user(shown).first).to_be_attached()
     user.press("Pause")
     expect(newest.locator(".grade")).to_have_text(re.compile("Grade|Reject"))
     assert user("#boards .defect").count() and user("#boards .deciding").count() and user.has_loaded("#boards image")
@@ -26,8 +30,7 @@ def review_from_the_keyboard(user):
     def shown():
         return int(user("main section.card").first.get_attribute("id").removeprefix("board-"))
 
-    while user.api("boards?review=true")["total"] < 2:
-        user.page.wait_for_timeout(500)
+    eventually(lambda: user.api("boards?review=true")["total"] >= 2, seconds=900)
     user.go("Line", "Review")
     user.look("review")
     first = shown()

@@ -2,6 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.processes import eventually
+
 
 def a_pile_with_a_past(user):
     user.go("Yard")
@@ -72,8 +74,8 @@ def add_and_import_piles(user):
 
 def study_a_pile_and_its_past(user):
     a_pile_with_a_past(user)
-    pile = user.api(user.page.url.split("/", 3)[3])
-    expect(user("#picture .end")).to_have_count(sum(len(log["boxes"]) for log in pile["logs"]))
+    pile = user.page.url.split("/", 3)[3]  # both are asked each time, since a look may come between
+    eventually(lambda: user("#picture .end").count() == sum(len(log["boxes"]) for log in user.api(pile)["logs"]))
     assert user.has_loaded("#picture image")
     expect(user("#damage .chart, #diameters .chart, #stock .chart")).to_have_count(3)
     user.look("pile")

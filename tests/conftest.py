@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -18,12 +19,15 @@ from protocol.vocabulary import Subject
 from simulator import postgres
 from simulator.webhook import Webhook
 from tests.support.processes import Site
+from tests.support.running_order import dealt
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 cv2.setNumThreads(1)
+# For the workers and all that they start. With more processes than cores, these threads spin, waiting for each other.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
 def pytest_addoption(parser):
@@ -31,9 +35,21 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    items.sort(key=lambda item: not item.get_closest_marker("timeout"))  # the longest must not be left to run alone
     if not config.getoption("--every-database"):
         items[:] = [item for item in items if not (item.get_closest_marker("of_a_node") and "postgresql" in item.name)]
+    if hasattr(config, "workerinput"):
+        items[:] = dealt(items)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The libraries and the tests stay, so nothing is gained by searching them for garbage again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -33,6 +33,13 @@ def sign_in(browser, name, password=PASSWORD, **options):
     return browser.post("/signin", data={"name": name, "password": password}, follow_redirects=False, **options)
 
 
+@pytest.fixture(autouse=True)
+def quick_hashes(monkeypatch):
+    """They are slow on purpose. The browser's walk signs in at the full cost."""
+    scrypt = passwords.hashlib.scrypt
+    monkeypatch.setattr(passwords.hashlib, "scrypt", lambda *given, **options: scrypt(*given, **options | {"n": 16}))
+
+
 @pytest.fixture
 def people(browser, token):
     """One of each role, by its name, with a password."""

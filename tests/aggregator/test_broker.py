@@ -125,7 +125,7 @@ def test_whoever_is_revoked_is_thrown_off_and_nobody_else(bench, connect):
     with bench.database.writing() as db:
         enrolment.revoke(db, enrolment.named(db, "a"), 1)
         sorters.remove(db, "gate")
-    eventually(lambda: node.refused and sorter.refused, 10)
+    eventually(lambda: node.refused and sorter.refused)
     assert other.session == session > 0
 
 
@@ -155,7 +155,7 @@ def test_a_node_that_slept_through_two_rotations_still_trusts_the_broker(bench, 
         with bench.database.writing() as db:
             rotate_certificates(db)
             new = replace(old, authority=certificates.authority_of(db).certificate)
-    eventually(lambda: connect("a", address=new).session, 10)
+    eventually(lambda: connect("a", address=new).session)
     assert connect("a", address=old).session
 
 
@@ -166,7 +166,7 @@ def test_tls_needs_no_right_clock(bench, start):
         elsewhen.now.return_value = datetime(2100, 1, 1, tzinfo=UTC)
         broker = start(0)
     with broker, Connection(broker.local, "a", [broker_password(bench.keys["a"])], "tw/1/a/down") as node:
-        eventually(lambda: node.session, 10)
+        eventually(lambda: node.session)
         strict = ssl.create_default_context(cadata=broker.local.authority)
         with (
             socket.create_connection(("127.0.0.1", broker.local.port)) as plain,
@@ -193,4 +193,4 @@ def test_a_connection_outlives_a_packet_that_makes_no_sense(rubbish, monkeypatch
                 with server.accept()[0] as peer:
                     peer.recv(1000)
                     peer.sendall(rubbish)
-            assert eventually(lambda: connection.trouble, 10) and not connection.session
+            assert eventually(lambda: connection.trouble) and not connection.session

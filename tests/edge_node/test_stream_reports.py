@@ -162,4 +162,4 @@ def test_the_aggregator_hears_how_many_frames_were_missed(site):
 
     site.serve()
     Node(NodeConfig.read(site.enrol("cam", "0", "--join", "strips")), lambda _: Overloaded()).run(Event(), once=True)
-    eventually(lambda: site.get("nodes")["items"][0]["missed_share"] == 0.25, seconds=10)
+    eventually(lambda: site.get("nodes")["items"][0]["missed_share"] == 0.25)

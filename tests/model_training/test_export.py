@@ -7,7 +7,7 @@ from model_training.shipped import DESCRIPTIONS, WEIGHTS
 from protocol.errors import SetupError
 from protocol.vocabulary import Subject
 from tests.support.pictures import board_folder, knotty_board, pile_of
-from tests.support.processes import run
+from tests.support.processes import call
 
 
 def assert_answers_like_the_float_network(model, pixels):
@@ -42,7 +42,7 @@ def test_a_shipped_model_carries_its_description_and_has_a_card(subject):
 def test_export_makes_a_model_that_answers_like_its_weights(tmp_path):
     pytest.importorskip("litert_torch", reason="needs the train extra")
     out, pictures = tmp_path / "mine.tflite", board_folder(tmp_path / "in", 16)
-    done = run("export", "board", "--calibration", pictures, "--out", out, "--version", 7, "--threshold", 0.5)
+    done = call("export", "board", "--calibration", pictures, "--out", out, "--version", 7, "--threshold", 0.5)
     assert done.returncode == 0, done.stderr
     model = Model.load(Subject.BOARD, out)
     assert (model.description.version, model.description.threshold) == (7, 0.5)

@@ -1,6 +1,7 @@
 """Real training, a few steps at a time, on rendered pictures."""
 
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -110,7 +111,8 @@ def test_a_kind_keeps_its_channel_when_others_come_and_go():
 
 
 def test_train_makes_a_model_of_the_labelled_kinds_from_boxes(tmp_path):
-    pytest.importorskip("litert_torch", reason="needs the train extra")
+    if not find_spec("litert_torch"):  # the command imports it, which is slow
+        pytest.skip("needs the train extra")
     scene = knotty_board()
     rot = replace(scene.truth.findings[0], kind=Kind.ROT, box=scene.truth.board.box._replace(width=20, height=20))
     rotten = replace(scene, truth=replace(scene.truth, findings=(*scene.truth.findings, rot)))

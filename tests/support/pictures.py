@@ -43,7 +43,13 @@ def save(path, pixels):
     return path
 
 
+@cache
+def _board_file(seed):
+    return to_jpeg(render_board(np.random.default_rng(seed)).pixels, 95)
+
+
 def board_folder(folder, boards, first=0):
     for number in range(first, first + boards):
-        save(folder / f"{number}.jpg", render_board(np.random.default_rng(number)).pixels)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.jpg").write_bytes(_board_file(number))
     return folder

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from tests.support.pictures import knotty_board, pile_of, save
-from tests.support.processes import eventually, first_link
+from tests.support.processes import PATIENCE_S, eventually, first_link
 
 
 @pytest.fixture
@@ -41,9 +41,9 @@ def test_a_plain_install_of_the_wheel_runs_from_any_folder_without_a_training_li
     demo = site.start(
         "demo", "--images", "mine", "--port", 0, "--mqtt-port", 0, command=[programs / "timberwatch"], cwd=site.folder
     )
-    with httpx.Client(follow_redirects=True, trust_env=False) as browser:
+    with httpx.Client(follow_redirects=True, trust_env=False, timeout=PATIENCE_S) as browser:
         page = browser.get(first_link(demo)).url
         eventually(lambda: "at best" in browser.get(page.join("/boards")).text)
         assert browser.get(page.join("/static/live.js")).status_code == 200
     demo.send_signal(signal.SIGTERM)
-    assert demo.wait(20) == 0
+    assert demo.wait(PATIENCE_S) == 0

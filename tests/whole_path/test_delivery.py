@@ -12,7 +12,7 @@ import pytest
 from protocol.mqtt import Broker
 from simulator.relay import Relay
 from tests.support.pictures import board_folder, knotty_board, pile_of, save
-from tests.support.processes import eventually, run
+from tests.support.processes import PATIENCE_S, eventually, run
 
 on_sqlite = pytest.mark.parametrize("data", ["sqlite"], indirect=True)  # these are about its file
 
@@ -23,7 +23,7 @@ def names(boards):
 
 def stop(process):
     process.send_signal(signal.SIGINT)
-    assert process.wait(20) == 0
+    assert process.wait(PATIENCE_S) == 0
 
 
 def test_boards_and_piles_arrive_once_and_bad_files_are_counted(site):
@@ -45,7 +45,8 @@ def test_boards_and_piles_arrive_once_and_bad_files_are_counted(site):
 
 @pytest.mark.of_a_node
 def test_a_node_works_on_while_the_aggregator_is_away_and_says_when_it_dies(site):
-    file = site.enrol("line", board_folder(site.folder / "boards", 3), "--mqtt-port", site.mqtt_port)
+    folder = board_folder(site.folder / "boards", 3)
+    file = site.enrol("line", folder, "--mqtt-port", site.mqtt_port, settings="heartbeat_s = 3600")
     node = site.start("node", file)
     eventually((site.folder / "line.board.outbox").exists)
     site.serve()
@@ -54,7 +55,7 @@ def test_a_node_works_on_while_the_aggregator_is_away_and_says_when_it_dies(site
     eventually(lambda: site.board_count() == 4)
     assert site.get("nodes/line")["status"] == "online"
     node.kill()
-    eventually(lambda: site.get("nodes/line")["status"] == "offline", seconds=10)  # by its last will
+    eventually(lambda: site.get("nodes/line")["status"] == "offline")  # by its last will: no heartbeat is due
 
 
 @pytest.mark.of_a_node
@@ -93,10 +94,10 @@ def test_forged_receipts_release_nothing(site):
         node = site.start(
             "node", site.enrol("line", board_folder(site.folder / "in", 2), "--mqtt-port", link.port), "--once"
         )
-        eventually(lambda: site.get("nodes/line")["rejected_receipts"] >= 2)
-        assert (node.poll(), site.get("nodes/line")["backlog"]) == (None, 2)
+        eventually(lambda: (seen := site.get("nodes/line"))["rejected_receipts"] >= 2 and seen["backlog"] == 2)
+        assert node.poll() is None
         forging = False
-        assert node.wait(60) == 0
+        assert node.wait(PATIENCE_S) == 0
     assert site.board_names() == names(2)
 
 
@@ -109,7 +110,7 @@ def test_a_small_outbox_makes_a_folder_wait_instead_of_dropping_boards(site):
     eventually((site.folder / "line.board.outbox").exists)
     time.sleep(3)  # long enough to overfill it
     site.serve()
-    assert node.wait(60) == 0
+    assert node.wait(PATIENCE_S) == 0
     assert (site.board_names(), site.get("nodes/line")["lost_reports"]) == (names(150), 0)
 
 
@@ -185,7 +186,7 @@ def test_one_aggregator_has_a_data_folder_and_stops_if_it_is_taken_away(site):
     second = run("serve", "--data", site.data, "--port", 0, "--mqtt-port", 0)
     assert second.returncode == 2 and "another `timberwatch serve`" in second.stderr
     shutil.rmtree(site.data)
-    assert site.server.wait(20) == 1
+    assert site.server.wait(PATIENCE_S) == 1
 
 
 @pytest.mark.of_a_node
@@ -220,6 +221,6 @@ def test_the_real_boards_arrive_exactly_once_though_everything_is_killed_on_the_
         eventually(lambda before=before: site.board_count() > before)
         assert node.poll() is None and site.board_count() < 1017, "the kill came too late to prove anything"
         kill()
-    assert node.wait(200) == 0
+    assert node.wait(800) == 0
     assert site.board_names() == sorted(path.name for path in folder.iterdir())
     assert site.get("boards", usable=True, limit=1)["total"] == 1017

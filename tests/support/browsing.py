@@ -48,7 +48,8 @@ class User:
     def __init__(self, browser, link, device="desk"):
         """The browser's own zone is never the yard's."""
         self.device, self.link, self.errors = device, link, []
-        context = browser.new_context(**{"desk": DESK, "phone": PHONE}[device], timezone_id="America/St_Johns")
+        screen = {"desk": DESK, "phone": PHONE}[device] | {"reduced_motion": "reduce"}  # or a wait draws its spinner
+        context = browser.new_context(**screen, timezone_id="America/St_Johns")
         self.page = page = context.new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.add_init_script(KEEP_DONE)

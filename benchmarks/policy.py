@@ -9,6 +9,7 @@ import pickle
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -66,7 +67,7 @@ def causes(every: list[Board], rules: RuleSet) -> str:
     ranks, ratios = defaultdict[str, list[tuple[int, bool]]](list), []
     for labels, face in every:
         across = face.width_px / labels.width_px
-        missed = [it._replace(left=it.left * across, right=it.right * across) for it in labels.defects]
+        missed = [replace(it, left=it.left * across, right=it.right * across) for it in labels.defects]
         pairs, false = [], []
         for found in sorted(face.defects, key=lambda it: -it.finding.confidence):
             if label := min((it for it in missed if _gap(found, it) < 1), key=partial(_gap, found), default=None):
@@ -79,11 +80,11 @@ def causes(every: list[Board], rules: RuleSet) -> str:
             "nothing": face.defects,
             "false findings": [found for found, _ in pairs],
             "missed defects": face.defects + missed,
-            "kinds": [found._replace(kind=label.kind) for found, label in pairs] + false,
-            "sizes": [label._replace(kind=found.kind) for found, label in pairs] + false,
+            "kinds": [replace(found, kind=label.kind) for found, label in pairs] + false,
+            "sizes": [replace(label, kind=found.kind) for found, label in pairs] + false,
         }
         for cause, defects in mended.items():
-            ranks[cause].append((judge([face._replace(defects=defects)], rules, {}).rank, False))
+            ranks[cause].append((judge([face.having(defects)], rules, {}).rank, False))
     graded = examples(every, rules)
     lost = {cause: Costs.of(graded, own, rules.worth).lost for cause, own in ranks.items()}
     whole, (low, middle, high) = lost.pop("nothing"), np.quantile(ratios, [0.25, 0.5, 0.75])

@@ -131,7 +131,7 @@ def _box(message: wire.Board | wire.Finding, width: int, height: int) -> Box:
     values = message.box[:]
     if len(values) != 4:
         raise UnreadableReport("a box without exactly four numbers")
-    box = Box(*values)
+    box = tuple.__new__(Box, values)  # in a third of the time that Box(*values) takes
     if not box.within(width, height):
         raise UnreadableReport("a box that is empty or outside the picture")
     return box

@@ -53,15 +53,15 @@ def adjusted(faces: Sequence[LaidOut], setting: Setting) -> Sequence[LaidOut]:
             least, margin = by_kind.get(defect.kind, (0, 0))
             if defect.finding.confidence >= least:
                 defects.append(_stretched(defect, face, margin / 100) if margin else defect)
-        trusted.append(face._replace(defects=defects))
+        trusted.append(face.having(defects))
     return trusted
 
 
 def _stretched(defect: Defect, face: LaidOut, by: float) -> Defect:
     """About its centre, as far as the board goes."""
-    finding, kind, left, right, start, end, _ = defect
+    left, right, start, end = defect.left, defect.right, defect.start, defect.end
     across, along = by * (right - left) / 2, by * (end - start) / 2
     left, right, start, end = left - across, right + across, start - along, end + along
     if by > 0:
         left, right, start, end = max(0, left), min(face.width_px, right), max(0, start), min(face.length_px, end)
-    return Defect(finding, kind, left, right, start, end, 1 + by)
+    return Defect(defect.finding, defect.kind, left, right, start, end, 1 + by)

@@ -1,7 +1,7 @@
 """The crosscuts that make a board worth the most. Each piece is graded as a board of its own."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, floor
 
 from aggregator.grading.adjust import adjusted, setting_for
@@ -74,7 +74,7 @@ def _graded_by_size(faces: Sequence[LaidOut], rules: RuleSet, length: int) -> li
         (face, defect, worst(each for each in found if each.limit.measure in BY_SIZE))
         for face in faces
         for defect in face.defects
-        if (found := readings([face._replace(defects=[defect])], rules))
+        if (found := readings([face.having([defect])], rules))
     )
     return [
         (d.start / face.length_px * length, d.end / face.length_px * length, rank) for face, d, rank in alone if rank
@@ -111,8 +111,8 @@ def _piece(face: LaidOut, from_share: float, to_share: float) -> LaidOut:
     on_it = [
         defect
         if start <= defect.start and defect.end <= end
-        else defect._replace(start=max(start, defect.start), end=min(end, defect.end))
+        else replace(defect, start=max(start, defect.start), end=min(end, defect.end))
         for defect in face.defects
         if defect.start < end and defect.end > start
     ]
-    return face._replace(length_px=end - start, defects=on_it)
+    return replace(face, length_px=end - start, defects=on_it)

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from math import hypot
-from typing import NamedTuple
 
-from protocol.vocabulary import Board, Face, Finding, Kind, Look, Point, Scale
+from protocol.vocabulary import Board, Face, Finding, Kind, Look, Point, Scale, record
 
 ROUND = tuple(  # the outline of a finding that has none, in a box from 0 to 1
     (0.5 + x / 2, 0.5 + y / 2)
@@ -13,7 +12,8 @@ ROUND = tuple(  # the outline of a finding that has none, in a box from 0 to 1
 )
 
 
-class Defect(NamedTuple):
+@record
+class Defect:
     """A finding, cut off at the board's edges. Pixels run from the board's left edge, and from its top or left end."""
 
     finding: Finding
@@ -25,7 +25,8 @@ class Defect(NamedTuple):
     stretch: float = 1  # that a policy has given it
 
 
-class LaidOut(NamedTuple):
+@record
+class LaidOut:
     look: Look
     face: Face | None  # None where it makes no difference
     width_px: float
@@ -42,6 +43,10 @@ class LaidOut(NamedTuple):
     def length_mm(self) -> float | None:
         return self.along_mm and self.along_mm * self.length_px
 
+    def having(self, defects: list[Defect]) -> LaidOut:
+        """The same face with others. `replace` takes ten times as long."""
+        return LaidOut(self.look, self.face, self.width_px, self.length_px, self.across_mm, self.along_mm, defects)
+
 
 def lay_out(look: Look, scale: Scale | None, face: Face | None = None) -> LaidOut | None:
     """None where no board could be seen. What lies off the board is background, and left out."""
@@ -50,8 +55,9 @@ def lay_out(look: Look, scale: Scale | None, face: Face | None = None) -> LaidOu
     width, length, defects = board.width_px, board.length_px, []
     straightened = _askew if board.lean or board.tilt else _square
     for finding in look.findings:
-        x, y = straightened(finding, board)
-        (left, right), (start, end) = (x, y) if board.upright else (y, x)
+        left, right, start, end = straightened(finding, board)
+        if not board.upright:
+            left, right, start, end = start, end, left, right
         if left < width and right > 0 and start < length and end > 0:
             left, right = left if left > 0 else 0, right if right < width else width
             start, end = start if start > 0 else 0, end if end < length else length
@@ -60,21 +66,21 @@ def lay_out(look: Look, scale: Scale | None, face: Face | None = None) -> LaidOu
     return LaidOut(look, face, width, length, across_mm, along_mm, defects)
 
 
-def _square(finding: Finding, board: Board) -> tuple[Point, Point]:
+def _square(finding: Finding, board: Board) -> tuple[float, float, float, float]:
     """From where to where it runs on the board, to the right and downwards."""
     left, top, width, height = finding.box
     left, top = left - board.box.left, top - board.box.top
-    return (left, left + width), (top, top + height)
+    return left, left + width, top, top + height
 
 
-def _askew(finding: Finding, board: Board) -> tuple[Point, Point]:
+def _askew(finding: Finding, board: Board) -> tuple[float, float, float, float]:
     """The box of a thing that lies askew is wider than the thing. So its outline is measured, fitted to the box."""
     box, frame = finding.box, board.box
     left, top = box.left - frame.left, box.top - frame.top
     columns, rows = zip(*(finding.outline or ROUND), strict=True)
     xs, ys = _fitted(columns, left - frame.width / 2, box.width), _fitted(rows, top - frame.height / 2, box.height)
     lean, tilt = board.lean / frame.height, board.tilt / frame.width
-    return _reach(xs, ys, lean, 1 - lean * tilt, frame.width), _reach(ys, xs, tilt, 1 - lean * tilt, frame.height)
+    return _reach(xs, ys, lean, 1 - lean * tilt, frame.width) + _reach(ys, xs, tilt, 1 - lean * tilt, frame.height)
 
 
 def _fitted(values: Sequence[float], start: float, length: int) -> list[float]:
@@ -92,5 +98,6 @@ def _reach(own: Sequence[float], other: Sequence[float], slope: float, shrink: f
 def _pitch(board: Board, scale: Scale) -> tuple[float, float]:
     """Millimetres a pixel of the straightened board: square to its length, and along it."""
     lean, tilt = board.lean / board.box.height, board.tilt / board.box.width
-    along = hypot(lean * scale.x_mm, scale.y_mm) if board.upright else hypot(scale.x_mm, tilt * scale.y_mm)
-    return scale.x_mm * scale.y_mm * (1 - lean * tilt) / along, along
+    x_mm, y_mm = scale.x_mm, scale.y_mm
+    along = hypot(lean * x_mm, y_mm) if board.upright else hypot(x_mm, tilt * y_mm)
+    return x_mm * y_mm * (1 - lean * tilt) / along, along

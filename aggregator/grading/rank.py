@@ -45,7 +45,8 @@ def doubts(
     faces: Sequence[LaidOut], rules: RuleSet, setting: Setting, cases: list[Case], rank: int, at_rank: list[Reading]
 ) -> Iterator[str]:
     """Why a grader should look at the board: only what would change its grade."""
-    deciding, (margin, least, share, _), at_stake = at_rank if rank else [], setting.asking, setting.at_stake
+    deciding, asking, at_stake = at_rank if rank else [], setting.asking, setting.at_stake
+    margin, least, share = asking.review_within_percent, asking.doubtful_under, asking.rival_share
     if (doubt := _if_larger(cases, rules, rank, margin)) and at_stake(rank, doubt[0]):
         yield doubt[1]
     if deciding and (doubt := _if_smaller(cases, rules, rank, deciding, margin)) and at_stake(rank, doubt[0]):
@@ -87,7 +88,7 @@ def _doubtful(
     faces: Sequence[LaidOut], rules: RuleSet, rank: int, deciding: list[Reading], least: float
 ) -> Doubt | None:
     if doubtful := [defect for defect in _under(deciding) if defect.finding.confidence < least]:
-        sure = (face._replace(defects=[d for d in face.defects if d.finding.confidence >= least]) for face in faces)
+        sure = (face.having([d for d in face.defects if d.finding.confidence >= least]) for face in faces)
         if (its_rank := worst(readings(sure, rules))) != rank:
             grade = rules.ranking[its_rank]
             return its_rank, f"doubtful {doubtful[0].kind.label}: grade {grade} without the doubtful defects"
@@ -97,7 +98,7 @@ def _doubtful(
 def _of_another_kind(
     faces: Sequence[LaidOut], rules: RuleSet, rank: int, deciding: list[Reading], share: float
 ) -> Doubt | None:
-    swapped = (face._replace(defects=[_as_its_rival(defect, share) for defect in face.defects]) for face in faces)
+    swapped = (face.having([_as_its_rival(defect, share) for defect in face.defects]) for face in faces)
     if (its_rank := worst(other := readings(swapped, rules))) != rank:
         telling = [reading for reading in other if reading.rank == its_rank] if its_rank > rank else deciding
         for finding in (defect.finding for defect in _under(telling)):
@@ -118,7 +119,9 @@ def _rivals_matter(faces: Sequence[LaidOut], rules: RuleSet, share: float) -> bo
 
 
 def _as_its_rival(defect: Defect, share: float) -> Defect:
-    return defect._replace(kind=rival) if (rival := _rival(defect.finding, share)) else defect
+    if not (rival := _rival(defect.finding, share)):
+        return defect
+    return Defect(defect.finding, rival, defect.left, defect.right, defect.start, defect.end, defect.stretch)
 
 
 def _under(found: list[Reading]) -> list[Defect]:

@@ -1,7 +1,6 @@
 """Stores each report once, with the board or pile look that it stands for, in a few statements for a whole batch."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
 
@@ -20,7 +19,7 @@ from protocol import wire_pb2 as wire
 from protocol.codec import face_of, parse_report
 from protocol.errors import UnreadableReport
 from protocol.signing import id_of
-from protocol.vocabulary import Look, Subject, Unusable
+from protocol.vocabulary import Look, Subject, Unusable, record
 
 AT_ONCE = 5000  # values in a statement
 
@@ -32,7 +31,8 @@ _STORED = select(reports.c.sequence, reports.c.body).where(
 _ORIGINS = select(origins.c.node_id, origins.c.origin).where(origins.c.origin.in_(bindparam("all", expanding=True)))
 
 
-class Reading(NamedTuple):
+@record
+class Reading:
     node: Enrolled
     stream: int
     sequence: int
@@ -42,6 +42,7 @@ class Reading(NamedTuple):
     look: Look
     captured_ms: int
     time_uncertain: bool
+    idle: bool  # it only says why no board passes
 
     @property
     def is_a_base(self) -> bool:
@@ -80,9 +81,8 @@ class Filing:
     def finish(self) -> list[Command]:
         """The commands for sorters."""
         readings, again = self._not_read_before(list(self._new.values()))
-        every = readings + [
-            each for each in again if each.is_a_base
-        ]  # no new looks, but "unchanged" ones may name them
+        bases = [each for each in again if each.is_a_base]  # no new looks, but "unchanged" ones may name them
+        every = readings + bases
         if not every:
             return []
         ids, now_ms = new_ids(self._db, reports, len(every)), self._books.now_ms
@@ -90,20 +90,18 @@ class Filing:
         rows = [
             {
                 "id": report_id,
-                "node_id": node.id,
-                "stream": stream,
-                "sequence": sequence,
-                "captured_ms": captured_ms,
-                "time_uncertain": time_uncertain,
+                "node_id": each.node.id,
+                "stream": each.stream,
+                "sequence": each.sequence,
+                "captured_ms": each.captured_ms,
+                "time_uncertain": each.time_uncertain,
                 "stored_ms": now_ms,
-                "x_mm": node.scale and node.scale.x_mm,
-                "y_mm": node.scale and node.scale.y_mm,
-                "idle": report_id not in new or _is_idle(report, look),
-                "body": body,
+                "x_mm": (scale := each.node.scale) and scale.x_mm,
+                "y_mm": scale and scale.y_mm,
+                "idle": report_id not in new or each.idle,
+                "body": each.body,
             }
-            for report_id, (node, stream, sequence, body, _, report, look, captured_ms, time_uncertain) in zip(
-                ids, every, strict=True
-            )
+            for report_id, each in zip(ids, every, strict=True)
         ]
         append(self._db, reports, rows)
         self.stored = len(new)
@@ -128,9 +126,11 @@ class Filing:
         except UnreadableReport as error:
             self._quarantine(node, stream, sequence, body, str(error))
             return None
-        when = self._books.clocks.place(node, report.captured, self._books.now_ms)
-        self._new[node.id, stream, sequence] = Reading(node, stream, sequence, body, replayed, report, look, *when)
-        return when[0]
+        captured_ms, uncertain = self._books.clocks.place(node, report.captured, self._books.now_ms)
+        idle = look.unusable is not None and report.board.between
+        reading = Reading(node, stream, sequence, body, replayed, report, look, captured_ms, uncertain, idle)
+        self._new[node.id, stream, sequence] = reading
+        return captured_ms
 
     def _take_displaced(self, node: Enrolled, stream: int, again: list[wire.Entry]) -> None:
         """Another look under a used number, as from an outbox that was put back from a copy, is stored too."""
@@ -169,10 +169,12 @@ class Filing:
     def _boards(self, new: dict[int, Reading]) -> list[Command]:
         sides = [
             NewSide(
-                Side(report_id, report, look, captured_ms, uncertain, node.name, node.scale), node.place_id, replayed
+                Side(report_id, it.report, it.look, it.captured_ms, it.time_uncertain, node.name, node.scale),
+                node.place_id,
+                it.replayed,
             )
-            for report_id, (node, _, _, _, replayed, report, look, captured_ms, uncertain) in new.items()
-            if node.subject is Subject.BOARD and not _is_idle(report, look)
+            for report_id, it in new.items()
+            if (node := it.node).subject is Subject.BOARD and not it.idle
         ]
         return Assembly(self._db, self._rules, self._books.now_ms).file(sides) if sides else []
 
@@ -181,9 +183,10 @@ class Filing:
         if last := next((each for each in reversed(readings) if not each.report.board.between), None):
             sees(self._db, node, face_of(last.report.board))
         blind = node.blindness
-        for *_, look, captured_ms, _ in readings:
-            if not blind or captured_ms >= blind.looked_ms:
-                reason = None if look.unusable is Unusable.NO_BOARD else look.unusable
+        for each in readings:
+            captured_ms, unusable = each.captured_ms, each.look.unusable
+            if captured_ms >= blind.looked_ms if blind else unusable:
+                reason = None if unusable is Unusable.NO_BOARD else unusable
                 blind = Blindness(reason, blind.since_ms if blind else captured_ms, captured_ms) if reason else None
         if blind != node.blindness:
             node.blindness = blind
@@ -193,15 +196,15 @@ class Filing:
         rows = [
             {
                 "id": report_id,
-                "place_id": node.place_id,
-                "node_id": node.id,
-                "captured_ms": captured_ms,
-                "usable": not look.unusable,
-                "view_id": look.framing.view_id,
-                "base_sequence": None if look.unusable else report.pile.unchanged_since or None,
-                "has_marker": bool(look.framing.marker),
+                "place_id": each.node.place_id,
+                "node_id": each.node.id,
+                "captured_ms": each.captured_ms,
+                "usable": not each.look.unusable,
+                "view_id": each.look.framing.view_id,
+                "base_sequence": None if each.look.unusable else each.report.pile.unchanged_since or None,
+                "has_marker": bool(each.look.framing.marker),
             }
-            for report_id, (node, *_, report, look, captured_ms, _) in new.items()
+            for report_id, each in new.items()
         ]
         append(self._db, pile_looks, rows)
         latest_first = sorted(new.values(), key=lambda reading: -reading.captured_ms)
@@ -210,10 +213,10 @@ class Filing:
 
     def _freshness(self, node: Enrolled, readings: list[Reading], stored_ms: int) -> None:
         spans, fresh_ms, usable, unusable = self._books.spans, node.freshness_ms, list[int](), list[int]()
-        for *_, report, look, captured_ms, time_uncertain in readings:
-            if not time_uncertain:
-                idle = look.unusable is Unusable.NO_BOARD and report.board.between
-                (unusable if look.unusable and not idle else usable).append(captured_ms)
+        for each in readings:
+            if not each.time_uncertain:
+                blind = (reason := each.look.unusable) and not (reason is Unusable.NO_BOARD and each.idle)
+                (unusable if blind else usable).append(each.captured_ms)
         for state, times in ((State.USABLE, usable), (State.UNUSABLE, unusable)):
             if times:
                 spans.add(state, node.id, stored_ms, times[-1] + fresh_ms)
@@ -223,10 +226,6 @@ class Filing:
     def _quarantine(self, node: Enrolled, stream: int, sequence: int, body: bytes, reason: str) -> None:
         row = {"node_id": node.id, "stream": stream, "sequence": sequence, "stored_ms": self._books.now_ms}
         self._db.execute(upsert(self._db, quarantine).on_conflict_do_nothing(), row | {"reason": reason, "body": body})
-
-
-def _is_idle(report: wire.Report, look: Look) -> bool:
-    return look.unusable is not None and report.board.between
 
 
 def _captured(body: bytes) -> bytes | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select, union
 
@@ -15,7 +15,7 @@ from aggregator.store import policies, rule_sets
 from aggregator.store.lines import Line, lines_of, lot_at
 from aggregator.store.statements import append
 from aggregator.store.tables import boards
-from protocol.vocabulary import Face
+from protocol.vocabulary import Face, record
 
 AT_ONCE = 64  # faces that are all held against each other
 
@@ -35,17 +35,19 @@ _WAITING = union(
 _CANDIDATES = select(boards).where(boards.c.id.in_(_WAITING))
 
 
-class NewSide(NamedTuple):
+@record
+class NewSide:
     side: Side
     line_id: int
     replayed: bool
 
 
-class _Face(NamedTuple):
+@record
+class _Face:
     side: Side
     passage: Passage
-    live: bool = False
-    row: Row[Any] | None = None  # of the board that it is already
+    live: bool
+    row: Row[Any] | None  # of the board that it is already
 
 
 class Assembly:
@@ -61,23 +63,28 @@ class Assembly:
         """The commands for the sorters, to be published once the transaction is committed."""
         rule_sets.keep(self._db, self._usual, self._now_ms)
         lines = lines_of(self._db, {each.line_id for each in new})
-        by_line: dict[int, list[_Face]] = {line_id: [] for line_id in lines}
-        for side, line_id, replayed in new:
-            line = lines[line_id]
-            live = bool(line.sorters) and not replayed and sorter.in_time(side, line, self._now_ms)
-            by_line[line_id].append(_Face(side, self._passage(side, line), live))
-        for line_id, faces in by_line.items():
-            if lines[line_id].two_faced:
-                faces.sort(key=lambda face: face.passage.at_ms)
-                for first in range(0, len(faces), AT_ONCE):
-                    self._pair(lines[line_id], faces[first : first + AT_ONCE])
-                    self._insert()
-            else:
-                for face in faces:
-                    self._board(lines[line_id], [face])
+        by_line: dict[int, list[NewSide]] = {line_id: [] for line_id in lines}
+        for each in new:
+            by_line[each.line_id].append(each)
+        for line_id, own in by_line.items():
+            self._on_a_line(lines[line_id], own)
         self._insert()
         self._tally.save(self._db)
         return self._sorting.finish()
+
+    def _on_a_line(self, line: Line, new: list[NewSide]) -> None:
+        faces, has_sorters = [], bool(line.sorters)
+        for each, its in zip(new, self._passages([each.side for each in new], line), strict=True):
+            live = has_sorters and not each.replayed and sorter.in_time(each.side, line, self._now_ms)
+            faces.append(_Face(each.side, its, live, None))
+        if line.two_faced:
+            faces.sort(key=lambda face: face.passage.at_ms)
+            for first in range(0, len(faces), AT_ONCE):
+                self._pair(line, faces[first : first + AT_ONCE])
+                self._insert()
+        else:
+            for face in faces:
+                self._board(line, face)
 
     def _pair(self, line: Line, new: list[_Face]) -> None:
         every = [*new, *self._waiting(line, [face.passage for face in new])]
@@ -86,7 +93,7 @@ class Assembly:
         seconds = set(paired.values())
         for index, face in enumerate(new):
             if index not in seconds:
-                self._board(line, [face, every[paired[index]]] if index in paired else [face])
+                self._board(line, face, every[paired[index]] if index in paired else None)
 
     def _waiting(self, line: Line, new: list[Passage]) -> list[_Face]:
         first_ms, last_ms = new[0].at_ms, new[-1].at_ms
@@ -106,32 +113,31 @@ class Assembly:
         faces = {each.face for each in new}
         found = self._db.execute(_CANDIDATES, sought)
         rows = [row for row in found if (Face.BOTTOM if row.top_id else Face.TOP) in faces]
-        sides = sides_of(self._db, rows)
-        return [_Face(side, self._passage(side, line), row=row) for row, (side,) in zip(rows, sides, strict=True)]
+        sides = [side for (side,) in sides_of(self._db, rows)]
+        passages = self._passages(sides, line)
+        return [_Face(side, its, False, row) for side, its, row in zip(sides, passages, rows, strict=True)]
 
-    def _board(self, line: Line, faces: list[_Face]) -> None:
-        old = faces[-1].row
-        faces.sort(key=lambda face: face.passage.face is Face.BOTTOM)
-        sides, first = [face.side for face in faces], faces[0].passage
+    def _board(self, line: Line, new: _Face, other: _Face | None = None) -> None:
+        faces, sides, old = [new], [new.side], None
+        if other:
+            faces = [new, other] if new.passage.face is Face.TOP else [other, new]
+            sides, old = [face.side for face in faces], other.row
+        first, two_faced = faces[0].passage, line.two_faced
         lot = first.lot
         rules = self._stored(old.rules) if old and old.lot_id == lot.id else self._for_new_boards(lot.rules)
-        columns = graded(sides, line.two_faced, rules, old.reviewed if old else None) | {
-            "place_id": line.id,
-            "lot_id": lot.id,
-            "captured_ms": first.at_ms,
-            "two_faced": line.two_faced,
-            "top_id": sides[0].report_id if first.face is Face.TOP else None,
-            "bottom_id": sides[-1].report_id if faces[-1].passage.face is Face.BOTTOM else None,
-            "mark": first.mark if len(faces) == 1 else None,
-            "encoder": first.encoder if len(faces) == 1 else None,
-        }
+        columns = graded(sides, two_faced, rules, old.reviewed if old else None)
+        columns["place_id"], columns["lot_id"], columns["captured_ms"] = line.id, lot.id, first.at_ms
+        columns["top_id"] = sides[0].report_id if first.face is Face.TOP else None
+        columns["bottom_id"] = sides[-1].report_id if faces[-1].passage.face is Face.BOTTOM else None
+        columns["mark"], columns["encoder"] = (None, None) if other else (first.mark, first.encoder)
+        columns["two_faced"] = two_faced
         if old:
             board_id = old.id
             self._db.execute(_UPDATE, {"board_id": board_id, **columns})
             self._tally.change(old._mapping, columns)
         else:
-            board_id = min(side.report_id for side in sides)
-            self._new_rows.append({"id": board_id, **columns})
+            board_id = columns["id"] = min(sides[0].report_id, sides[-1].report_id)
+            self._new_rows.append(columns)
             self._tally.add(columns)
         if line.sorters and not (old and old.lane is not None):
             board = sorter.Sortable(board_id, line, sides, columns, rules)
@@ -149,6 +155,6 @@ class Assembly:
         append(self._db, boards, self._new_rows)
         self._new_rows = []
 
-    def _passage(self, side: Side, line: Line) -> Passage:
-        when = side.captured_ms, side.time_uncertain
-        return passage(side.report, *when, line.settings, partial(lot_at, self._db, line))
+    def _passages(self, sides: list[Side], line: Line) -> list[Passage]:
+        settings, lot = line.settings, partial(lot_at, self._db, line)
+        return [passage(side.report, side.captured_ms, side.time_uncertain, settings, lot) for side in sides]

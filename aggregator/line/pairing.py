@@ -3,20 +3,20 @@
 import re
 from collections.abc import Callable, Sequence
 from posixpath import dirname, splitext
-from typing import NamedTuple
 
 from aggregator.line.settings import LineSettings
 from aggregator.store.lines import LotRun
 from protocol import wire_pb2 as wire
 from protocol.codec import face_of
-from protocol.vocabulary import Face
+from protocol.vocabulary import Face, record
 
 # Counters start again, and files' names come again. Files may be read long after each other, but boards pass at once.
 NUMBERS_HOLD_MS, LIVE_NUMBERS_HOLD_MS = 3_600_000, 30_000
 _WORDS = re.compile(r"\d+|[^\W\d_]+")
 
 
-class Passage(NamedTuple):
+@record
+class Passage:
     """A board's identity, as one camera knows it."""
 
     face: Face
@@ -34,18 +34,18 @@ def passage(
     report: wire.Report, captured_ms: int, time_uncertain: bool, line: LineSettings, lot_at: Callable[[int], LotRun]
 ) -> Passage:
     board, mark, encoder = report.board, None, None
-    below = board.face == wire.BOTTOM
+    below, from_file = (face := face_of(board)) is Face.BOTTOM, board.from_file
     if board.HasField("encoder"):
         encoder = max(-(2**62), min(2**62, board.encoder)) - below * line.bottom_later_encoder
     if board.HasField("trigger"):
-        mark = f"#{board.trigger} {_words(dirname(report.picture)) if board.from_file else ''}"
-    elif board.from_file and encoder is None:
+        mark = f"#{board.trigger} {_words(dirname(report.picture)) if from_file else ''}"
+    elif from_file and encoder is None:
         mark = f"file {_words(splitext(report.picture)[0])}"
-    at_ms = max(0, captured_ms - below * round(1000 * line.bottom_later_s))
+    at_ms = max(0, captured_ms - round(1000 * line.bottom_later_s)) if below else captured_ms
     return Passage(
-        face_of(board),
+        face,
         at_ms,
-        not (time_uncertain or (board.from_file and line.pair_by != "time")),
+        not (time_uncertain or (from_file and line.pair_by != "time")),
         board.passing_ms,
         mark,
         encoder,

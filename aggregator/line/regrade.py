@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
@@ -112,7 +113,7 @@ def scaled_sides(db: Connection, rows: Sequence[Row[Any]], remeasure: bool = Fal
     """Of boards of one line."""
     present = {node.name: node.scale for node in enrolled(db, nodes.c.place_id == rows[0].place_id)} if rows else {}
     return [
-        [side._replace(scale=present[side.node]) if remeasure or not side.scale else side for side in sides]
+        [replace(side, scale=present[side.node]) if remeasure or not side.scale else side for side in sides]
         for sides in sides_of(db, rows)
     ]
 

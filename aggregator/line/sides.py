@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, Literal, TypedDict
 
 from sqlalchemy import Connection, Row, bindparam, select
 
@@ -13,7 +13,7 @@ from aggregator.store.enrolment import scale_in
 from aggregator.store.tables import nodes, reports
 from protocol import wire_pb2 as wire
 from protocol.codec import face_of, parse_report
-from protocol.vocabulary import Face, Look, Scale
+from protocol.vocabulary import Face, Look, Scale, record
 
 SEEN, MISSING, CUT_OFF = "seen", "missing", "cut off"
 BY_A_GRADER = "given by a grader; no face could be judged"
@@ -29,7 +29,8 @@ _SIDES = (
 )
 
 
-class Side(NamedTuple):
+@record
+class Side:
     """One camera's report of a board."""
 
     report_id: int
@@ -105,20 +106,30 @@ def laid_out(sides: Iterable[Side], two_faced: bool) -> list[LaidOut]:
 
 
 def lacking(sides: Sequence[Side], two_faced: bool) -> dict[Face, str]:
+    if len(sides) == 1 and not (two_faced or sides[0].look.unusable or sides[0].joined):
+        return {}  # as for most boards
     return {face: why for face, why in statuses(sides, two_faced).items() if why != SEEN}
 
 
 def graded(sides: Sequence[Side], two_faced: bool, rules: RuleSet, word: Word | None = None) -> dict[str, Any]:
     """Columns of `boards`."""
-    columns = {"grade": "", "at_best": False, "deciding": "", "rules": rules.version, "review": False, "area_mm2": None}
-    columns["face_missing"] = two_faced and len(sides) < len(_FACES)
+    grade, at_best, review, deciding, area_mm2 = "", False, False, "", None
     if faces := laid_out(sides, two_faced):
         verdict = judge(faces, rules, lacking(sides, two_faced))
-        columns["grade"], columns["at_best"], columns["review"] = verdict.name, verdict.at_best, any(verdict.review())
-        columns["deciding"] = verdict.deciding()[0].limit.name if verdict.rank else ""
+        grade, at_best, review = verdict.name, verdict.at_best, any(verdict.review())
+        deciding = verdict.deciding()[0].limit.name if verdict.rank else ""
         areas = [width * length for face in faces if (width := face.width_mm) and (length := face.length_mm)]
-        columns["area_mm2"] = round(sum(areas) / len(areas)) if areas and max(areas) < MOST_AREA_MM2 else None
-    return columns | _by_a_grader(columns["grade"], rules, word) if word else columns
+        area_mm2 = round(sum(areas) / len(areas)) if areas and max(areas) < MOST_AREA_MM2 else None
+    columns = {
+        "grade": grade,
+        "at_best": at_best,
+        "deciding": deciding,
+        "rules": rules.version,
+        "review": review,
+        "area_mm2": area_mm2,
+        "face_missing": two_faced and len(sides) < len(_FACES),
+    }
+    return columns | _by_a_grader(grade, rules, word) if word else columns
 
 
 def _by_a_grader(camera: Any, rules: RuleSet, word: Word) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Totals by lot, by day and by quarter of an hour, so that they cost the same with a million boards as with ten."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from operator import add
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, func, literal_column, select
@@ -14,8 +14,7 @@ from aggregator.store.tables import board_counts, board_sums, boards
 QUARTER_MS = SHIFT_STEP_MINUTES * 60_000
 SPANS_MS = DAY_MS, QUARTER_MS
 
-_Key = tuple[int, int, int, str, str, str]  # line, start, lot, rules, grade and the limit that decided it
-_Sums = tuple[int, ...]
+_Totals = defaultdict[tuple[Any, ...], list[tuple[int, ...]]]  # sums are added when they are read, which is quicker
 
 
 class Count(NamedTuple):
@@ -50,7 +49,7 @@ class Tally:
     """Changes to the totals. Whatever writes to `boards` saves one in the same transaction."""
 
     def __init__(self) -> None:
-        self._quarters: dict[_Key, _Sums] = {}
+        self._quarters: _Totals = defaultdict(list)
 
     def add(self, board: Mapping[Any, Any], times: int = 1) -> None:
         since_ms, area = board["captured_ms"] // QUARTER_MS * QUARTER_MS, board["area_mm2"]
@@ -62,7 +61,7 @@ class Tally:
             times * (area is None),
             times * (area or 0),
         )
-        _add(self._quarters, key, sums)
+        self._quarters[key].append(sums)
 
     def change(self, old: Mapping[Any, Any], changes: Mapping[str, Any]) -> None:
         self.add(old, -1)
@@ -72,24 +71,25 @@ class Tally:
         """Those rows of `boards`, as they are now."""
         since_ms = boards.c.captured_ms - boards.c.captured_ms % literal_column(str(QUARTER_MS))
         for row in db.execute(summed(boards.c.place_id, since_ms, *boards.c[_KEY[2:]]).where(*chosen)):
-            _add(self._quarters, row[: len(_KEY)], tuple(times * each for each in row[len(_KEY) :]))
+            self._quarters[row[: len(_KEY)]].append(tuple(times * each for each in row[len(_KEY) :]))
 
     @property
     def counts(self) -> list[Count]:
         return [Count(*row) for row in _rows(self._lots(self._quarters))]
 
     def save(self, db: Connection) -> None:
-        days: dict[tuple[Any, ...], _Sums] = {}
+        days: _Totals = defaultdict(list)
         for key, sums in self._quarters.items():
-            _add(days, (key[0], key[1] // DAY_MS * DAY_MS, *key[2:]), sums)
+            sums[:] = [_total(sums)]
+            days[key[0], key[1] // DAY_MS * DAY_MS, *key[2:]] += sums
         add_up(db, board_counts, Count._fields, _rows(self._lots(days)))
         add_up(db, board_sums, (*_KEY, *SUMS, "span_ms"), _rows(days, DAY_MS) + _rows(self._quarters, QUARTER_MS))
 
     @staticmethod
-    def _lots(by_time: Mapping[Any, _Sums]) -> dict[tuple[int, str, str], _Sums]:
-        lots: dict[tuple[int, str, str], _Sums] = {}
+    def _lots(by_time: _Totals) -> _Totals:
+        lots: _Totals = defaultdict(list)
         for key, sums in by_time.items():
-            _add(lots, key[2:5], sums)
+            lots[key[2:5]] += sums
         return lots
 
 
@@ -100,10 +100,9 @@ def sweep(db: Connection, line_id: int, since_ms: int) -> None:
     db.execute(board_sums.delete().where(*lately, sums.boards == 0))
 
 
-def _add(totals: dict[Any, _Sums], key: tuple[Any, ...], sums: _Sums) -> None:
-    before = totals.get(key)
-    totals[key] = tuple(map(add, before, sums, strict=True)) if before else sums
+def _total(sums: list[tuple[int, ...]]) -> tuple[int, ...]:
+    return tuple(map(sum, zip(*sums, strict=True))) if len(sums) > 1 else sums[0]
 
 
-def _rows(totals: Mapping[Any, _Sums], *more: int) -> list[tuple[Any, ...]]:
-    return [key + sums + more for key, sums in totals.items() if any(sums)]
+def _rows(totals: _Totals, *more: int) -> list[tuple[Any, ...]]:
+    return [key + total + more for key, sums in totals.items() if any(total := _total(sums))]

@@ -27,16 +27,9 @@ lint: $(TOOLS)
 proto: $(TOOLS)
 	$(BIN)/python -m grpc_tools.protoc -I. --python_out=. --pyi_out=. protocol/wire.proto
 
+# The training rows take EXTRAS=dev,train. ROWS="mqtt pages" picks some.
 benchmark: $(TOOLS) .venv-peer/installed
-	$(BIN)/python -m benchmarks.node --peer-python .venv-peer/bin/python
-	$(BIN)/python -m benchmarks.unknown
-	$(BIN)/python -m benchmarks.line
-	$(BIN)/python -m benchmarks.sorter
-	$(BIN)/python -m benchmarks.sizes
-	$(BIN)/python -m benchmarks.ingest
-	$(BIN)/python -m benchmarks.aggregator
-	$(BIN)/python -m benchmarks.fusion
-	$(BIN)/python -m benchmarks.quality
+	$(BIN)/python -m benchmarks $(ROWS)
 
 constraints: $(TOOLS)
 	$(BIN)/python -m pip freeze --exclude-editable | sed -E 's/\+cpu$$//; /^(cuda-|nvidia-|triton=)/d' > constraints.txt

@@ -7,22 +7,24 @@ import argparse
 import asyncio
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 import psutil
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, Table, func, select
 
 from aggregator.broker.logins import AGGREGATOR_LOGIN, aggregator_password
 from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import Enrolment, enrol
 from aggregator.store.network import network_of
-from aggregator.store.tables import boards
+from aggregator.store.tables import boards, pile_looks, piles
 from benchmarks import usual
 from benchmarks.crowd import Crowd, Member
+from benchmarks.meters import peak_mb
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
 from protocol import codec
@@ -37,8 +39,17 @@ USUAL_ROUNDS = 15  # through the looks
 CASES = {"a backlog": (200, 0), "an overload": (300, 15), "a busy yard": (60, 30), "a backlog, again": (400, 0)}
 
 
-def rendered_looks(how_many: int) -> list[Look]:
-    pipeline, rng = Pipeline(Model.load(Subject.BOARD)), np.random.default_rng(0)
+class Load(NamedTuple):
+    cost_s: np.ndarray  # of a report: in the aggregator, and in the database's server
+    usual_s: np.ndarray
+    a_message: float  # reports
+    stored: int  # these three are since the start
+    sent: int
+    megabytes: float
+
+
+def rendered_looks(how_many: int, seed: int = 0) -> list[Look]:
+    pipeline, rng = Pipeline(Model.load(Subject.BOARD)), np.random.default_rng(seed)
     return [pipeline(render_board(rng, 480).pixels) for _ in range(how_many)]
 
 
@@ -82,37 +93,42 @@ def shown(cost_s: np.ndarray, usual_s: np.ndarray | None = None) -> str:
     return f"{rate(cost_s[0], None if usual_s is None else usual_s[0])} reports a CPU-second{both}"
 
 
-async def measure(looks: list[Look], nodes: int, scale: float, on_a_server: bool) -> None:
+def loads(
+    looks: list[Look], nodes: int, cases: Iterable[tuple[int, float]], on_a_server: bool = False
+) -> Iterator[Load]:
+    """Each case in turn, onto what those before it have stored."""
+    subject = looks[0].subject
     with ExitStack() as stack:
         cluster = stack.enter_context(Cluster()) if on_a_server else None
         site = stack.enter_context(Site(Path(stack.enter_context(TemporaryDirectory()))))
         database = stack.enter_context(Database.open(site.data, cluster and cluster.new_database()))
         with database.writing() as db:
-            keys = {f"n{n}": enrol(db, Enrolment(f"n{n}", Subject.BOARD, f"line {n}", SCALE)) for n in range(nodes)}
+            keys = {f"n{n}": enrol(db, Enrolment(f"n{n}", subject, f"place {n}", SCALE)) for n in range(nodes)}
         site.serve("--listen", "127.0.0.1")
         with database.reading() as db:
             network, login = network_of(db), [AGGREGATOR_LOGIN, aggregator_password(db)]
         broker, aggregator = Broker.at(network.broker, network.authority), psutil.Process(site.server.pid)
         usual_s, meter = usual_cost_s(site, broker, login, looks, cluster), metered(aggregator, cluster)
-        print(
-            f"{'PostgreSQL' if cluster else 'SQLite'}, {nodes} nodes\n  the usual design: {shown(usual_s)}", flush=True
-        )
         bodies = [codec.to_report(look).SerializeToString() for look in looks]
-        crowd, sent = Crowd([Member(*node, bodies, number) for number, node in enumerate(keys.items())]), 0
-        await crowd.connect(broker)
+        crowd = Crowd([Member(*node, bodies, number) for number, node in enumerate(keys.items())])
+        (runner := stack.enter_context(asyncio.Runner())).run(crowd.connect(broker))
         stack.callback(crowd.close)
-        for case, (each, over_s) in CASES.items():
-            each, messages = max(1, int(each * scale)), sum(member.messages for member in crowd.members)
-            before = meter()
-            await crowd.deliver(each, over_s * scale)
-            cost_s, sent = (meter() - before) / (each * nodes), sent + each * nodes
-            messages = sum(member.messages for member in crowd.members) - messages
+
+        def rows(table: Table, *chosen: ColumnElement[bool]) -> int:
             with database.reading() as db:
-                stored = db.scalar(select(func.count()).select_from(boards))
-            print(
-                f"  {case}: {shown(cost_s, usual_s)}; {each * nodes / messages:.1f} a message; "
-                f"{stored:,} of {sent:,} stored; {aggregator.memory_info().rss / 1e6:.0f} MB",
-                flush=True,
+                return db.scalar(select(func.count()).select_from(table).where(*chosen))
+
+        for each, over_s in cases:
+            messages, before = sum(member.messages for member in crowd.members), meter()
+            runner.run(crowd.deliver(each, over_s))
+            eventually(lambda: not rows(piles, piles.c.due_ms.is_not(None)))
+            yield Load(
+                (meter() - before) / (each * nodes),
+                usual_s,
+                each * nodes / (sum(member.messages for member in crowd.members) - messages),
+                rows(boards if subject is Subject.BOARD else pile_looks),
+                sum(member.last_sequence for member in crowd.members),
+                peak_mb(aggregator.pid),
             )
 
 
@@ -123,9 +139,19 @@ def main() -> None:
     parser.add_argument("--only", choices=("sqlite", "postgresql"))
     options = parser.parse_args()
     looks = rendered_looks(max(5, int(200 * options.scale)))
+    cases = [(max(1, int(each * options.scale)), over_s * options.scale) for each, over_s in CASES.values()]
     print(f"{sum(len(look.findings) for look in looks) / len(looks):.1f} findings a report")
     for kind in [options.only] if options.only else ("sqlite", "postgresql"):
-        asyncio.run(measure(looks, options.nodes, options.scale, kind == "postgresql"))
+        for at, (case, load) in enumerate(
+            zip(CASES, loads(looks, options.nodes, cases, kind == "postgresql"), strict=True)
+        ):
+            if not at:
+                print(f"{kind}, {options.nodes} nodes\n  the usual design: {shown(load.usual_s)}")
+            print(
+                f"  {case}: {shown(load.cost_s, load.usual_s)}; {load.a_message:.1f} a message; "
+                f"{load.stored:,} of {load.sent:,} stored; {load.megabytes:.0f} MB",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

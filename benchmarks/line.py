@@ -14,16 +14,20 @@ from edge_node.line.joiner import Joiner
 from edge_node.picture import Pixels
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
-from protocol.vocabulary import Subject
+from protocol.vocabulary import Look, Subject
 from simulator.conveyor import Conveyor, Laid
 
 SPEED_MM_S = 3000
 STRIP_MM = 150  # 1024 lines
 BOARDS = 6
 VIDEO_SIZE, VIDEO_FPS, VIDEO_MM = (1920, 1080), 30, 0.27  # a pixel
+STRIPS = MATERIAL / "data/boards/val-full-size/images"
+
+Kind = Literal["strips", "frames"]
 
 
-def timed(name: str, kind: Literal["strips", "frames"], frames: Iterator[Pixels], budget_ms: float) -> None:
+def joined(kind: Kind, frames: Iterator[Pixels]) -> tuple[list[float], list[float], list[Look]]:
+    """The milliseconds of every frame, those of each board's last, and the boards."""
     joiner, spent, closing, boards = Joiner(Pipeline(Model.load(Subject.BOARD)), kind), [], [], []
     for frame in frames:
         started = time.process_time()
@@ -31,6 +35,11 @@ def timed(name: str, kind: Literal["strips", "frames"], frames: Iterator[Pixels]
         spent.append(1000 * (time.process_time() - started))
         closing += spent[-1:] * len(passed)
         boards += [each.look for each in passed]
+    return spent, closing, boards
+
+
+def timed(name: str, kind: Kind, frames: Iterator[Pixels], budget_ms: float) -> None:
+    spent, closing, boards = joined(kind, frames)
     whole = [look for look in boards if look.board and look.board.ends_in_view(look.width, look.height)]
     print(
         f"{name}: {np.mean(spent):.1f} ms a frame, {np.mean(spent) / budget_ms:.0%} of {budget_ms:.0f} ms; "
@@ -50,14 +59,21 @@ def frame_by_frame(strips: list[Pixels]) -> None:
     )
 
 
-def main() -> None:
-    cv2.setNumThreads(1)
-    strips = [picture.load(path) for path in sorted((MATERIAL / "data/boards/val-full-size/images").iterdir())]
-    # Every strip that is timed holds wood: the gap is a part of each board's first.
+def real_strips() -> list[Pixels]:
+    return [picture.load(path) for path in sorted(STRIPS.iterdir())]
+
+
+def passing(strips: list[Pixels], boards: int) -> Iterator[Pixels]:
+    """Every strip holds wood: the gap is a part of each board's first."""
     first = strips[0].copy()
     first[: len(first) // 4] = first[: len(first) // 4, :1]
-    stream = (strip.copy() for strip in [first, *strips[1:]] * BOARDS + [first])
-    timed("2800 x 1024 strips", "strips", stream, 1000 * STRIP_MM / SPEED_MM_S)
+    return (strip.copy() for strip in [first, *strips[1:]] * boards + [first])
+
+
+def main() -> None:
+    cv2.setNumThreads(1)
+    strips = real_strips()
+    timed("2800 x 1024 strips", "strips", passing(strips, BOARDS), 1000 * STRIP_MM / SPEED_MM_S)
     frame_by_frame(strips)
 
     width, length = 612, round(STRIP_MM / VIDEO_MM)

@@ -1,0 +1,1 @@
+"""The rows of `python -m benchmarks`, a module for each interface."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, Row, select
 
 from aggregator.grading.rule_set import RuleSet
 from aggregator.line.review import camera_grade
@@ -15,14 +15,12 @@ from aggregator.line.tally import Tally
 from aggregator.store import lots, rule_sets
 from aggregator.store.database import Database, now_ms
 from aggregator.store.enrolment import enrolled
+from aggregator.store.statements import Values, change
 from aggregator.store.tables import boards, nodes, reports
 from aggregator.yard.lots import Lot, get_lot
 from aggregator.yard.outturn import Outturn, outturn
 
 AT_ONCE = 100  # boards in a transaction, which holds up the sorter
-
-_UPDATE = boards.update().where(boards.c.id == bindparam("board_id"))
-_RESCALE = reports.update().where(reports.c.id == bindparam("report_id"))
 
 
 class Regrading(NamedTuple):
@@ -148,8 +146,8 @@ def _in_place_of(old: RuleSet, how: Regrading) -> RuleSet:
 def _store(db: Connection, lot_id: int, chunk: list[Fresh], how: Regrading) -> None:
     """The boards are read again: one may have had its second face or a review since, or gone to another lot."""
     lots.go_on_regrading(db, lot_id, how.rules)
-    fresh, tally, changed, scales = {board.row.id: board for board in chunk}, Tally(), [], []
-    kept = {how.rules.version}
+    fresh, tally, kept = {board.row.id: board for board in chunk}, Tally(), {how.rules.version}
+    plain, reviewed, scales = list[Values](), list[Values](), list[Values]()
     for row in db.execute(select(boards).where(boards.c.id.in_(fresh), boards.c.lot_id == lot_id)).all():
         _, sides, rules, columns = fresh[row.id] if fresh[row.id].row == row else _graded(db, [row], how)[0]
         if rules.version not in kept:
@@ -157,11 +155,10 @@ def _store(db: Connection, lot_id: int, chunk: list[Fresh], how: Regrading) -> N
             kept.add(rules.version)
         tally.change(row._mapping, columns)
         first = {"first_grade": row.first_grade or camera_grade(row), "first_rules": row.first_rules or row.rules}
-        changed.append({"board_id": row.id, "reviewed": None, **columns, **first})
-        scales += [{"report_id": side.report_id, **side.scale._asdict()} for side in sides if side.scale]
+        (reviewed if "reviewed" in columns else plain).append({**columns, **first, "id": row.id})
+        scales += [{**side.scale._asdict(), "id": side.report_id} for side in sides if side.scale]
     if any(board.row.grade != board.columns["grade"] for board in chunk):
         lots.unpack(db, lot_id)
-    for statement, values in ((_UPDATE, changed), (_RESCALE, scales)):
-        if values:
-            db.execute(statement, values)
+    for table, values in ((boards, plain), (boards, reviewed), (reports, scales)):
+        change(db, table, values)
     tally.save(db)

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, func, select
 
 from aggregator.stock.details import Details
+from aggregator.store import statements
 from aggregator.store.names import Conflict, checked_name
 from aggregator.store.tables import alerts, checkpoints, corrections, lots, nodes, piles, places
 from aggregator.yard.paging import to_time
@@ -20,6 +21,11 @@ _MARK = (
     .where(piles.c.id == bindparam("pile_id"), piles.c.due_ms.is_(None) | (piles.c.due_ms > _FROM))
     .values(due_ms=_FROM)
 )
+_NEW_PLACE, _NEW_PILE = places.insert().returning(places.c.id), piles.insert()
+_DESCRIBED = select(
+    *piles.c["id", "details", "dated_ms", "sawn_until_ms"], places.c.name, (piles.c.digest != "{}").label("folded")
+).join_from(piles, places)
+_FIELDS = set(Details.model_fields)
 
 
 def mark_due(db: Connection, pile_id: int, from_ms: int) -> None:
@@ -34,9 +40,8 @@ def ids_by_name(db: Connection) -> dict[str, int]:
 
 def create(db: Connection, name: str, at_ms: int) -> int:
     """Under a name that is checked and free."""
-    place = places.insert().values(subject=Subject.PILE, name=name, created_ms=at_ms).returning(places.c.id)
-    pile_id: int = db.execute(place).scalar_one()
-    db.execute(piles.insert().values(id=pile_id))
+    pile_id: int = db.execute(_NEW_PLACE, {"subject": Subject.PILE, "name": name, "created_ms": at_ms}).scalar_one()
+    db.execute(_NEW_PILE, {"id": pile_id})
     return pile_id
 
 
@@ -56,28 +61,32 @@ def rename(db: Connection, pile_id: int, name: str) -> None:
 
 def describe(db: Connection, pile_id: int, changes: Details, at_ms: int) -> None:
     """Only the fields that were given change."""
-    row = db.execute(select(piles).where(piles.c.id == pile_id)).one()
-    old = Details(**row.details)
-    new = old.model_copy(update={name: getattr(changes, name) for name in changes.model_fields_set & set(dict(old))})
-    if changes.felled_on and changes.felled_on > to_time(at_ms).date() + timedelta(1):
-        name = db.scalar(select(places.c.name).where(places.c.id == pile_id))
-        raise InputError(f"{name}: the felling date {changes.felled_on} is in the future")
-    values = {
-        "details": new.model_dump(mode="json", exclude_defaults=True),
-        "dated_ms": row.dated_ms | {name: at_ms for name, value in new if value != getattr(old, name)},
-        "sawn_until_ms": at_ms if old.being_sawn else row.sawn_until_ms,
-    }
-    db.execute(piles.update().where(piles.c.id == pile_id).values(values))
-    if row.digest != "{}" and (old.log_length_m, old.bark_mm) != (new.log_length_m, new.bark_mm):
-        mark_due(db, pile_id, AFTER_EVERYTHING_MS)
+    _describe(db, {pile_id: changes}, at_ms)
 
 
 def describe_all(db: Connection, listed: dict[str, Details], at_ms: int) -> int:
     """By name; the number of piles that are new."""
     known = ids_by_name(db)
-    for name, details in listed.items():
-        describe(db, known.get(name.casefold()) or create(db, name, at_ms), details, at_ms)
+    _describe(db, {known.get(name.casefold()) or create(db, name, at_ms): its for name, its in listed.items()}, at_ms)
     return sum(name.casefold() not in known for name in listed)
+
+
+def _describe(db: Connection, by_pile: dict[int, Details], at_ms: int) -> None:
+    rows, changed = {row.id: row for row in db.execute(_DESCRIBED.where(statements.among(db, piles.c.id, by_pile)))}, []
+    for pile_id, changes in by_pile.items():
+        old = Details(**(row := rows[pile_id]).details)
+        new = old.model_copy(update={name: getattr(changes, name) for name in changes.model_fields_set & _FIELDS})
+        if changes.felled_on and changes.felled_on > to_time(at_ms).date() + timedelta(1):
+            raise InputError(f"{row.name}: the felling date {changes.felled_on} is in the future")
+        values = {
+            "details": new.model_dump(mode="json", exclude_defaults=True),
+            "dated_ms": row.dated_ms | {name: at_ms for name, value in new if value != getattr(old, name)},
+            "sawn_until_ms": at_ms if old.being_sawn else row.sawn_until_ms,
+        }
+        changed.append(values | {"id": pile_id})
+        if row.folded and (old.log_length_m, old.bark_mm) != (new.log_length_m, new.bark_mm):
+            mark_due(db, pile_id, AFTER_EVERYTHING_MS)
+    statements.change(db, piles, changed)
 
 
 def is_described(db: Connection, place_id: int) -> bool:

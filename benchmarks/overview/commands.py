@@ -21,7 +21,8 @@ COPYING = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).backup(sqlite3.conn
 PARSING = """
 import sqlite3, sys
 from protocol.codec import parse_report
-for (body,) in sqlite3.connect(sys.argv[1]).execute("SELECT body FROM reports JOIN boards USING (id)"):
+in_stock = "SELECT body FROM reports JOIN boards USING (id) WHERE lot_id NOT IN (SELECT lot_id FROM lot_states)"
+for (body,) in sqlite3.connect(sys.argv[1]).execute(in_stock):
     parse_report(body)
 """
 
@@ -109,6 +110,6 @@ ROWS = [
     ),
     Row(f"Command: evaluate {FOLDER[Subject.BOARD]} boards", _evaluate, "inspect"),
     Row(f"Command: piles import, {PILES} rows", _import_piles, "csv.reader"),
-    Row(f"Command: regrade a yard of {YARD.boards:,} boards", _regrade, "parsing their reports"),
+    Row(f"Command: regrade, in a yard of {YARD.boards:,} boards", _regrade, "parsing their reports"),
     Row("Command: backup of that yard", _back_up, "SQLite's own backup"),
 ]

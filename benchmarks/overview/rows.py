@@ -69,7 +69,7 @@ def cells(row: Row, costs: Sequence[Cost] | str) -> list[str]:
     for large in costs[1:]:
         grown[0] = f"{_time(large.seconds)} ({large.seconds / usual.seconds:.1f}x)"
         grown[1] = f"{large.megabytes:.0f} MB ({large.megabytes / usual.megabytes:.2f}x)"
-    ratios = "; ".join(f"{cost.ratio:.{1 if cost.ratio >= 10 else 2}f}x" for cost in costs if cost.ratio)
+    ratios = "; ".join(f"{cost.ratio:.{3 if cost.ratio >= 1 else 2}g}x" for cost in costs if cost.ratio)
     met = {target.words: target.is_met(costs) for target in targets}
     missed = ", ".join(words for words, is_met in met.items() if is_met is False)
     verdict = f"NO: {missed}" if missed else "unknown" if None in met.values() else "yes"

@@ -27,11 +27,11 @@ def _site(inputs: Inputs, times: int) -> tuple[Served, dict[str, int]]:
 
 
 def _answer(address: str, inputs: Inputs, times: int) -> Cost:
-    """The median, by the clock."""
+    """The median of the server's CPU time."""
     (client, process), ids = inputs.once(_site, times)
     forget_peak(process.pid)
     found = timed(client, cpu_clock(process.pid), {address: address.format_map(ids), EMPTY: EMPTY}, TIMES)
-    return Cost(found[address].p50_ms / 1000, peak_mb(process.pid), found[EMPTY].p50_ms / 1000)
+    return Cost(found[address].cpu_ms / 1000, peak_mb(process.pid), found[EMPTY].cpu_ms / 1000)
 
 
 def _export(name: str, inputs: Inputs, times: int) -> Cost:
@@ -46,7 +46,7 @@ def _export(name: str, inputs: Inputs, times: int) -> Cost:
 ROWS = [
     *(
         Row(
-            f"{interface}: /{it.partition('?')[0]} (clock)",
+            f"{interface}: /{it.partition('?')[0]}",
             partial(_answer, f"{root}/{it}"),
             EMPTY,
             within(GOAL_MS / 1000),

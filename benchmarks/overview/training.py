@@ -17,7 +17,7 @@ import numpy, sys
 from sklearn.neural_network import MLPRegressor
 table = numpy.loadtxt(sys.argv[1], delimiter=",", skiprows=1, usecols=range(1, 5))
 table = (table - table.mean(0)) / table.std(0)
-MLPRegressor((8,), solver="lbfgs").fit(table[:, :-1], table[:, -1])
+MLPRegressor(hidden_layer_sizes=(8,), solver="lbfgs").fit(table[:, :-1], table[:, -1])
 """
 
 

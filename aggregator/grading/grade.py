@@ -95,7 +95,7 @@ def judge(
 def grade(look: Look, rules: RuleSet, scale: Scale | None) -> Grade | None:
     """From one face. None where no board could be seen."""
     face = lay_out(look, scale)
-    return face and grade_faces([face], rules, {})
+    return grade_faces([face], rules, {}) if face else None
 
 
 def grade_faces(

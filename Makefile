@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 comma := ,
 TOOLS := .venv/with-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: install demo test lint proto benchmark constraints wheels
+.PHONY: install demo test lint docs proto benchmark constraints wheels
 
 install: .venv/installed
 
@@ -23,6 +23,9 @@ lint: $(TOOLS)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(TOOLS)
+	$(BIN)/python -m docs.references
 
 proto: $(TOOLS)
 	$(BIN)/python -m grpc_tools.protoc -I. --python_out=. --pyi_out=. protocol/wire.proto

@@ -18,7 +18,7 @@ from aggregator.quality.plot import plot
 from aggregator.quality.predicting import Piece, Prediction, predict, predict_average, predict_own
 from protocol.errors import InputError, SetupError
 from timberwatch import quality_tables
-from timberwatch.console import say
+from timberwatch.console import progress, say
 from timberwatch.options import check_writable
 
 WRITERS = {".csv": write_csv, ".xlsx": write_xlsx}
@@ -34,7 +34,7 @@ def fit_file(
         from timberwatch import quality_keeping  # The database is slow to import.
 
         quality_keeping.check(data)
-    with _naming(file):
+    with _naming(file), progress("Fitting"):
         chosen = choose(_read(file, MAX_FILE_BYTES), wanted)
         model = fit(chosen, file.name)
     own = None if model.target else predict_own(model, chosen)

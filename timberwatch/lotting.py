@@ -89,8 +89,8 @@ def regrade_lots(
             say("There is no lot to regrade.")
         for number, (lot, regrading) in enumerate(jobs, 1):
             deed = Deed(BY, "regrade_lot", {"lot_id": lot.id}, _asked(asked))
-            with progress(f"Regrading lot {number} of {len(jobs)}"):
-                done = regrade(Recording(database, deed), lot.id, regrading)
+            with progress(f"Regrading lot {number} of {len(jobs)}") as tell:
+                done = regrade(Recording(database, deed), lot.id, regrading, tell)
             print(done.model_dump_json()) if as_json else _print_change(lot, done)
         if not asked.dry_run:
             _afterwards(database, from_file, chosen)

@@ -30,7 +30,7 @@ from simulator.fleet import Fleet
 from simulator.season import score
 from simulator.season.run import Play
 from simulator.season.world import Season, Shot
-from timberwatch.console import printable, say, with_progress
+from timberwatch.console import printable, progress, say, with_progress
 from timberwatch.examining import examine
 from timberwatch.options import RULES
 
@@ -109,10 +109,10 @@ def _show(images: Path, fleet: Fleet, stop: Event) -> None:
 def scored_yard(seed: int, boards: int, as_json: bool, stop: Event) -> None:
     rules = RuleSet.named(RULES)
     with _temporary_folder() as folder, service.running(folder, rules, examine, stop, Serving()) as aggregator:
-        with Fleet(aggregator, stop, once=True) as fleet:
+        with Fleet(aggregator, stop, once=True) as fleet, progress("The yard") as tell:
             cameras = yard.start_yard(fleet, seed, boards)
             while not fleet.finished and not stop.wait(POLL_S):
-                pass
+                tell(len(cameras[saw_line.LINE].truth), boards)
         _print(None if stop.is_set() else yard.score(aggregator.database, rules, cameras), as_json)
 
 
@@ -145,7 +145,7 @@ def scored_storm(name: str, database: str | None, seed: int, as_json: bool, stop
     scenario = Scenario.read(SHIPPED.get(name, Path(name)))
     scenario = scenario.model_copy(update={"database": Store(database or scenario.database)})
     logging.getLogger("protocol").setLevel(logging.ERROR)  # its own sorter loses the broker too
-    with _temporary_folder() as folder:
+    with _temporary_folder() as folder, progress("The storm"):
         result = Storm(scenario, seed, [sys.executable, "-P", "-m", "timberwatch"], say).play(folder, stop)
     _print(result, as_json)
     return bool(result and result.passed)

@@ -16,16 +16,16 @@ BACK_UP_AGAIN = "Once `timberwatch nodes list` shows all orders taken, make a ne
 
 
 def back_up(data: Path, file: Path) -> None:
-    with opened(data) as database, progress("Backing up"):
-        backups.back_up(database, file)
+    with opened(data) as database, progress("Backing up") as tell:
+        backups.back_up(database, file, tell)
     say(f"Wrote {file}, of {file.stat().st_size / 1e6:,.1f} MB. It holds every key: keep it safe, on another machine.")
     with changing(data) as db:
         put_on_record(db, "download_backup", name=file.name)
 
 
 def restore(data: Path, file: Path, url: str | None) -> None:
-    with progress("Restoring"):
-        before = backups.restore(data, file, url)
+    with progress("Restoring") as tell:
+        before = backups.restore(data, file, url, tell)
     say(f"Restored {file}. The nodes send again whatever newer reports they still hold.")
     if before:
         say(f"What was here before is kept in {before}.")
@@ -34,8 +34,8 @@ def restore(data: Path, file: Path, url: str | None) -> None:
 def move(data: Path, url: str) -> None:
     with opened(data):
         pass
-    with progress("Moving"):
-        old = backups.move(data, url)
+    with progress("Moving") as tell:
+        old = backups.move(data, url, tell)
     say(f"Moved. Start `serve` again as before. The old database is kept in {old}.")
     with changing(data) as db:
         put_on_record(db, "move_database")

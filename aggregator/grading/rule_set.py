@@ -73,14 +73,24 @@ ONLY_WITH = {
 
 
 class Limit(TypedFile):
-    name: Name
-    kinds: Annotated[tuple[Kind, ...], BeforeValidator(_listed)] = Field(min_length=1)
-    measure: Measure
-    most: tuple[Bound, ...]
-    plus_percent_of_width: float = Field(0, ge=0, le=100)
-    ignore_under_mm: float = Field(0, ge=0)
-    ignore_under_percent_of_width: tuple[Bound, ...] = ()
-    join_under_mm: float = Field(0, ge=0)
+    name: Name = Field(description="As reasons will give it.")
+    kinds: Annotated[tuple[Kind, ...], BeforeValidator(_listed)] = Field(
+        min_length=1, description="The kinds of defect that it measures."
+    )
+    measure: Measure = Field(description="How it measures them.")
+    most: tuple[Bound, ...] = Field(
+        description='One for each grade: a number, `"none"`, `"-"` for no limit or, in percent, a share as `"1/6"`.'
+    )
+    plus_percent_of_width: float = Field(
+        0, ge=0, le=100, description="With `millimetres`: so much of the board's width is allowed on top."
+    )
+    ignore_under_mm: float = Field(0, ge=0, description="A defect narrower than this, across the board, is left out.")
+    ignore_under_percent_of_width: tuple[Bound, ...] = Field(
+        (), description="With `count_in_worst_metre`: the same, with one entry for each grade."
+    )
+    join_under_mm: float = Field(
+        0, ge=0, description="With `percent_of_length`: closer defects are one; without a scale, only those that touch."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -116,19 +126,23 @@ class Limit(TypedFile):
 class RuleSet(TypedFile):
     model_config = {"coerce_numbers_to_str": True}  # grades = [1, 2, 3]  # noqa: RUF012
 
-    name: Name
-    source: str = ""
-    grades: tuple[Name, ...] = Field(min_length=1, max_length=30)
-    reject: Name = "Reject"
-    not_seen: tuple[Name, ...] = Field((), max_length=30)
-    prices_per_m3: tuple[Price, ...] = ()
-    reject_price_per_m3: Price = 0
-    review_within_percent: float = Field(5, ge=0, le=50)
-    doubtful_under: float = Field(0.5, ge=0, le=1)
-    shortest_piece_mm: float = Field(1000, ge=100)
-    least_gain_percent: float = Field(3, ge=0.1, le=100)
-    limit: tuple[Limit, ...] = Field(min_length=1, max_length=100)
-    policy: Policy | None = None
+    name: Name = Field(description="Stored with every grade, with a hash of the limits and prices.")
+    source: str = Field("", description="Where the numbers came from.")
+    grades: tuple[Name, ...] = Field(min_length=1, max_length=30, description="Best first.")
+    reject: Name = Field("Reject", description="The grade of a board that meets none of them.")
+    not_seen: tuple[Name, ...] = Field((), max_length=30, description="What the rules also limit, and is not checked.")
+    prices_per_m3: tuple[Price, ...] = Field((), description="One for each grade.")
+    reject_price_per_m3: Price = Field(0, description="If rejects are worth something.")
+    review_within_percent: float = Field(
+        5, ge=0, le=50, description="Review a board whose grade would change with defects this much larger or smaller."
+    )
+    doubtful_under: float = Field(0.5, ge=0, le=1, description="Or without the defects under this confidence.")
+    shortest_piece_mm: float = Field(1000, ge=100, description="Of a crosscut; a shorter one is worth nothing.")
+    least_gain_percent: float = Field(
+        3, ge=0.1, le=100, description="That a crosscut must gain, of the board's value in the dearest grade."
+    )
+    limit: tuple[Limit, ...] = Field(min_length=1, max_length=100, description="A grade must meet them all.")
+    policy: Policy | None = Field(None, description="Written by Timberwatch, where the rules hold a learnt policy.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,7 +1,7 @@
 """Grades a lot's stored boards again, from their reports: under other rules, prices or scales."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -78,9 +78,11 @@ class Outcome:
         return [Change(before=old, after=new, boards=n) for (old, new), n in self._moves.most_common() if old != new]
 
 
-def regrade(database: Database, lot_id: int, how: Regrading) -> Regraded:
+def regrade(
+    database: Database, lot_id: int, how: Regrading, tell: Callable[[int, int], None] = lambda *_: None
+) -> Regraded:
     """If it is cut short, each board has one grade or the other, and running it again finishes it."""
-    rules, after = how.rules, Outcome()
+    rules, after, done = how.rules, Outcome(), 0
     with database.reading() if how.dry_run else database.writing() as db:
         lot, packed = get_lot(db, lot_id), lots.is_packed(db, lot_id)
         lots.check_whole(db, lot_id)
@@ -92,6 +94,7 @@ def regrade(database: Database, lot_id: int, how: Regrading) -> Regraded:
         if not how.dry_run:
             with database.writing() as db:
                 _store(db, lot_id, chunk, how)
+        tell(done := done + len(chunk), lot.boards)
     if not how.dry_run:
         with database.writing() as db:
             lots.go_on_regrading(db, lot_id, rules, finished=True)

@@ -25,13 +25,13 @@ from aggregator.store.database import (
 from aggregator.store.sqlite import Sqlite
 from aggregator.store.tables import places, site, tokens
 from aggregator.upkeep.access import Access
-from aggregator.upkeep.copying import replace_all, take_time
+from aggregator.upkeep.copying import Tell, replace_all, take_time
 from protocol.errors import SetupError, UserError
 from protocol.private_file import replace_privately
 from protocol.signing import new_id
 
 
-def back_up(database: Database, file: Path) -> None:
+def back_up(database: Database, file: Path, tell: Tell | None = None) -> None:
     """As it was at one moment, while it goes on running. The file appears only once it is whole."""
     if file.exists():
         raise SetupError(f"{file}: exists already; choose another name")
@@ -40,7 +40,7 @@ def back_up(database: Database, file: Path) -> None:
         with closing(sqlite3.connect(draft)) as written:
             if database.shared:
                 with Database.open(Path(scratch)) as copy, database.reading() as source, copy.writing() as target:
-                    replace_all(source, target)
+                    replace_all(source, target, tell)
             else:
                 with closing(sqlite3.connect(database.folder / FILE_NAME)) as original:
                     original.backup(written)
@@ -49,7 +49,7 @@ def back_up(database: Database, file: Path) -> None:
         draft.rename(file)
 
 
-def restore(folder: Path, file: Path, url: str | None = None) -> Path | None:
+def restore(folder: Path, file: Path, url: str | None = None, tell: Tell | None = None) -> Path | None:
     """Also while `serve` runs, unless `url` is a new one. Gives the file that holds what was there before, if any."""
     with _named(folder, "cannot be restored"), ExitStack() as stack:
         folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -67,7 +67,7 @@ def restore(folder: Path, file: Path, url: str | None = None) -> Path | None:
                 access = access or Access(target)
                 take_time(target)
                 back_up(database, before := _beside(folder, "before-restore"))
-            replace_all(source, target)
+            replace_all(source, target, tell)
             if access:
                 access.reinstate(target)
             target.execute(site.update().values(epoch=new_id(), credentials=new_id()))
@@ -77,7 +77,7 @@ def restore(folder: Path, file: Path, url: str | None = None) -> Path | None:
     return before
 
 
-def move(folder: Path, url: str) -> Path:
+def move(folder: Path, url: str, tell: Tell | None = None) -> Path:
     """From SQLite to an empty PostgreSQL database. Gives the name under which the old file is kept."""
     with served_alone(folder), Database.open(folder) as old, Database(folder, server_at(url)).prepared() as new:
         if old.shared:
@@ -86,7 +86,7 @@ def move(folder: Path, url: str) -> Path:
             raise SetupError(f"{new.name}: holds a site already; give an empty database")
         with _named(folder, "cannot be moved"), old.writing() as source:
             with new.writing() as target:
-                replace_all(source, target)
+                replace_all(source, target, tell)
             replace_privately(folder / URL_FILE_NAME, url.encode())
     return _put_away(folder, "before-move")
 

@@ -49,30 +49,32 @@ class Feed(Keyword):
 
 
 class Watcher(TypedFile):
-    name: str
-    source: Feed = Feed.CAMERA
-    reports_per_s: float = Field(default=20, ge=0.1, le=500)
-    outbox_mb: float = Field(default=256, ge=0.01, le=10_000)
+    name: str = Field(description="As faults name it.")
+    source: Feed = Field(default=Feed.CAMERA, description="Files can be read again, and a camera's moments cannot.")
+    reports_per_s: float = Field(default=20, ge=0.1, le=500, description="How fast its boards pass.")
+    outbox_mb: float = Field(default=256, ge=0.01, le=10_000, description="How much its outbox may hold.")
 
 
 class Fault(TypedFile):
-    kind: Kind
-    at_s: float = Field(ge=0, le=LONGEST_S)
-    for_s: float = Field(default=3, ge=0, le=3600)
-    node: str | None = None
+    kind: Kind = Field(description="What happens.")
+    at_s: float = Field(ge=0, le=LONGEST_S, description="It waits for any other fault of the same process or link.")
+    for_s: float = Field(default=3, ge=0, le=3600, description="How long it lasts.")
+    node: str | None = Field(default=None, description="For a fault of a node or its link.")
     share: float = Field(default=0.3, ge=0, le=1, description="Of the messages, that `lose_messages` loses.")
     by_s: float = Field(default=2, ge=-1e9, le=1e9, description="The delay, or how far a clock is moved.")
 
 
 class Scenario(TypedFile):
-    seconds: float = Field(ge=1, le=LONGEST_S)
-    database: Store = Store.SQLITE
-    nodes: tuple[Watcher, ...] = Field(min_length=1, max_length=32)
-    faults: tuple[Fault, ...] = ()
-    random_faults: int = Field(default=0, ge=0, le=10_000)
-    longest_fault_s: float = Field(default=6, ge=0.1, le=3600)
-    least_reports: int = Field(default=1, ge=0)
-    availability_within_points: float = Field(default=1, gt=0, le=100)
+    seconds: float = Field(ge=1, le=LONGEST_S, description="How long it runs, for up to five million reports.")
+    database: Store = Field(default=Store.SQLITE, description="For PostgreSQL, it starts a server of its own.")
+    nodes: tuple[Watcher, ...] = Field(min_length=1, max_length=32, description="Each is a real process.")
+    faults: tuple[Fault, ...] = Field(default=(), description="At times of your choice.")
+    random_faults: int = Field(default=0, ge=0, le=10_000, description="Spread evenly, and through all kinds in turn.")
+    longest_fault_s: float = Field(default=6, ge=0.1, le=3600, description="Of the random ones.")
+    least_reports: int = Field(default=1, ge=0, description="With fewer, the run fails.")
+    availability_within_points: float = Field(
+        default=1, gt=0, le=100, description="Of the ledger's figure, or the run fails."
+    )
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -97,11 +96,6 @@ def test_by_default_only_moving_pictures_of_a_line_are_joined(tmp_path, source, 
     for name in ("one.jpg", "line.mp4"):
         (tmp_path / name).touch()
     assert read(tmp_path, GOOD.replace("pictures", source).replace("board", watches)).joining == joining
-
-
-def test_the_manual_lists_every_key():
-    manual = (Path(__file__).parents[2] / "docs/node.md").read_text()
-    assert [key for key in NodeConfig.model_fields if f"| `{key}` |" not in manual] == []
 
 
 def test_a_node_loads_no_web_database_server_or_training_library():

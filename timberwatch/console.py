@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import socket
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -73,10 +74,20 @@ def show_log() -> None:
 
 
 def stop_on_signals() -> Event:
-    stop = Event()
-    for number in (signal.SIGINT, signal.SIGTERM, *_hang_up()):
-        # From a thread, because the signal may arrive while this one holds the event's lock.
-        signal.signal(number, lambda *_: Thread(target=stop.set).start())
+    """A signal may reach any thread, and Python's handler would wait until the main one wakes by itself."""
+    stop, numbers, (hearing, telling) = Event(), (signal.SIGINT, signal.SIGTERM, *_hang_up()), socket.socketpair()
+
+    def listen() -> None:
+        while hearing.recv(1)[0] not in numbers:
+            pass
+        stop.set()
+        hearing.detach()  # it stays open, or Python would complain at the next signal
+
+    telling.setblocking(False)
+    signal.set_wakeup_fd(telling.detach(), warn_on_full_buffer=False)
+    for number in numbers:
+        signal.signal(number, lambda *_: None)
+    Thread(target=listen, daemon=True).start()
     return stop
 
 

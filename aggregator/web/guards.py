@@ -24,6 +24,7 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+KEPT_A_MINUTE = "private, max-age=60"  # every page has a dozen styles and scripts, which change only with an upgrade
 
 
 class Guards:
@@ -34,6 +35,8 @@ class Guards:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 answer = MutableHeaders(scope=message)
+                if scope["path"].startswith("/static/") and message["status"] in (200, 304):
+                    answer["Cache-Control"] = KEPT_A_MINUTE
                 for name, value in HEADERS.items():
                     answer.setdefault(name, value)
             await send(message)

@@ -1,5 +1,6 @@
 """Real node, broker and aggregator processes."""
 
+import os
 import random
 import shutil
 import signal
@@ -224,3 +225,11 @@ def test_the_real_boards_arrive_exactly_once_though_everything_is_killed_on_the_
     assert node.wait(800) == 0
     assert site.board_names() == sorted(path.name for path in folder.iterdir())
     assert site.get("boards", usable=True, limit=1)["total"] == 1017
+
+
+@on_sqlite
+def test_serve_stops_whichever_of_its_threads_gets_the_signal(site):
+    """As after Ctrl-Z and `kill`. Linux hands a signal that is sent to a thread's id to that thread."""
+    site.serve()
+    os.kill(psutil.Process(site.server.pid).threads()[1].id, signal.SIGTERM)
+    assert site.server.wait(PATIENCE_S) == 0

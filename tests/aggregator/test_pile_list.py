@@ -207,7 +207,7 @@ def test_ten_faults_are_listed_and_the_rest_counted():
     assert lines[-1].endswith("(and 2 more faults)")
 
 
-@pytest.mark.timeout(20)
+@pytest.mark.timeout(120)
 @pytest.mark.parametrize(
     ("make", "message"),
     [

@@ -29,6 +29,9 @@ CHANNELS = np.array([(0.33, 0.34, 0.33), (1.5, 0, -1.5), (-1.5, 3, -1.5)], np.fl
 _MIXING = np.column_stack([CHANNELS, NEUTRAL * (1 - CHANNELS.sum(1))])
 _LOGARITHMS = CODES_A_UNIT * np.log(np.arange(256, dtype=np.float32) + BLACK)
 RIM = np.ones((7, 7), np.uint8)  # an edge is torn or rounded, and a sliver of belt at the picture's side is not found
+# No long board is quite straight. Belt that shows within so much of a side is no mark, nor is what lies so close to it.
+SIDE, BESIDE_BELT = np.ones((1, 13), np.uint8), np.ones((15, 9), np.uint8)
+BELT = 80  # in codes of lightness: about half of the wood's
 
 HALO, HALO_PX = 0.2, (10, 6)  # a defect explains its box, so many times that more on each side, and so much more
 # The detector has a name for paint too. In codes, the colours of defects but stain and rot lie within these.
@@ -91,8 +94,10 @@ class UnknownFinder:
         odds = sizes.real(sizes.cells[..., 0])
         odd = (odds > 0).view(np.uint8) & wood.face[::2, ::2]
         clear_boxes(odd, (spot.corners for spot in explained), CELL, HALO, HALO_PX)
-        if not (where := np.flatnonzero(odd)).size:
+        if not odd.any():
             return []
+        odd[_beside_belt(wood)] = 0
+        where = np.flatnonzero(odd)
         around = cv2.blur(odds.clip(LEAST_AROUND), AROUND)
         shares = (odds.take(where) - AROUND_SHARE * around.take(where)).clip(0) / SUREST_CELLS
         if chance(shares.sum()) <= self._threshold:
@@ -115,6 +120,13 @@ def clear_boxes(mask: Pixels, boxes: Iterable[Floats], stride: int, halo: float,
         left, top = ((corners[0] - more) // stride).clip(0).astype(int)
         right, bottom = ((corners[1] + more) // stride + 1).clip(0).astype(int)
         mask[top:bottom, left:right] = 0
+
+
+def _beside_belt(wood: Wood) -> NDArray[np.bool_]:
+    """For each cell."""
+    sides = cv2.subtract(wood.face, cv2.erode(wood.face, SIDE, borderValue=0))
+    dark = cv2.threshold(cv2.extractChannel(wood.codes, 0), BELT, 1, cv2.THRESH_BINARY_INV)[1]
+    return np.asarray(cv2.dilate(cv2.bitwise_and(sides, dark), BESIDE_BELT)[::2, ::2] > 0)
 
 
 def _could_be(spot: Spot, seen: Pixels, wood: Wood) -> bool:

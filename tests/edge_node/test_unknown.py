@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.unknown import as_walnut
-from edge_node.vision import defects, network
+from edge_node.vision import defects, network, sound
 from edge_node.vision.model import SOUND_NAME, Model, metadata
 from edge_node.vision.pipeline import Pipeline
 from edge_node.vision.sound import MOST_MARKS
@@ -29,6 +29,15 @@ def unknown_in(look):
 def test_knots_are_explained(inspect_board):
     look = inspect_board(knotty_board().pixels)
     assert len(look.findings) >= 2 and not unknown_in(look)
+
+
+def test_belt_that_shows_where_a_long_board_is_not_straight_is_no_mark(inspect_board, monkeypatch):
+    scene = knotty_board()
+    pixels, edge = np.vstack([scene.pixels, scene.pixels[::-1]] * 2), scene.truth.board.box.right
+    pixels[len(pixels) // 2 :][:150, edge - 14 : edge + 2] = pixels[0, -1]
+    assert not unknown_in(inspect_board(pixels))
+    monkeypatch.setattr(sound, "BELT", -1)
+    assert unknown_in(inspect_board(pixels))
 
 
 @settings(max_examples=30)

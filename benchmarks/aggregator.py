@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import httpx
+import httpx2
 import numpy as np
 import psutil
 
@@ -37,11 +37,11 @@ DOWNLOADING_S = 1  # after which one is given up
 
 
 class Served(NamedTuple):
-    client: httpx.Client
+    client: httpx2.Client
     process: psutil.Process
 
 
-def _only_200(answer: httpx.Response) -> None:
+def _only_200(answer: httpx2.Response) -> None:
     """A redirection is followed, unless it shows that the session has been lost."""
     if answer.status_code != 200 and answer.headers.get("location", SIGN_IN).startswith(SIGN_IN):
         sys.exit(f"{answer.url} answered {answer.status_code}: {answer.read()[:500].decode(errors='replace')}")
@@ -57,7 +57,7 @@ def served(folder: Path) -> Iterator[Served]:
             nodes = site.start(site.data, command=[sys.executable, "-m", "benchmarks.big_yard.traffic"])
             assert nodes.stdout.readline() == "connected\n"
             trusted = ssl.create_default_context(cafile=site.data / "authority.crt")
-            with httpx.Client(base_url=site.url, verify=trusted, trust_env=False, timeout=600) as client:
+            with httpx2.Client(base_url=site.url, verify=trusted, trust_env=False, timeout=600) as client:
                 client.get(SIGN_IN, params={"token": site.token})
                 signed_in = "; ".join(map("=".join, client.cookies.items()))
                 client.headers["Cookie"] = signed_in  # and no other, so that a link to another language does not stick
@@ -69,14 +69,14 @@ def served(folder: Path) -> Iterator[Served]:
             site.server.wait()
 
 
-def counted(client: httpx.Client) -> np.ndarray:
+def counted(client: httpx2.Client) -> np.ndarray:
     """Seconds, reports stored and messages taken."""
     text = client.get("/metrics").text
     totals = (re.search(rf"^timberwatch_{name}_total (.+)", text, re.MULTILINE)[1] for name in ("reports", "messages"))
     return np.array([time.monotonic(), *map(float, totals)])
 
 
-def begin_each(client: httpx.Client, addresses: list[str]) -> None:
+def begin_each(client: httpx2.Client, addresses: list[str]) -> None:
     """Downloads take as long as they are long, and the stream of events has no end."""
     for address in addresses:
         with client.stream("GET", address) as answer:

@@ -19,7 +19,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import httpx
+import httpx2
 import numpy as np
 
 from benchmarks import MATERIAL
@@ -70,7 +70,7 @@ def graders_word(found: Box, truth: Labelled) -> str:
 
 
 @contextmanager
-def serving(data: Path) -> Iterator[httpx.Client]:
+def serving(data: Path) -> Iterator[httpx2.Client]:
     token = command("tokens", "add", "grader", "--role", "admin", "--data", data).strip()
     with socket.create_server(("127.0.0.1", 0)) as web, socket.create_server(("127.0.0.1", 0)) as broker:
         ports = f"--port={web.getsockname()[1]}", f"--mqtt-port={broker.getsockname()[1]}"
@@ -81,20 +81,20 @@ def serving(data: Path) -> Iterator[httpx.Client]:
                 re.findall(r"http://[^\s,]+", server.stdout.readline())[0],
                 {"Authorization": f"Bearer {token}"},
             )
-            with httpx.Client(base_url=f"{url}/api/v1", headers=headers, trust_env=False, timeout=60) as api:
+            with httpx2.Client(base_url=f"{url}/api/v1", headers=headers, trust_env=False, timeout=60) as api:
                 yield api
         finally:
             server.terminate()
 
 
-def correct(api: httpx.Client, crops: list[dict[str, Any]], frames: dict[str, Labelled]) -> None:
+def correct(api: httpx2.Client, crops: list[dict[str, Any]], frames: dict[str, Labelled]) -> None:
     for crop in crops:
         board = api.get(f"boards/{crop['board']}").json()
         word = graders_word(Box(*board["findings"][crop["finding"]]["box"]), frames[board["image"]])
         api.put(f"pool/crops/{crop['id']}/label", json={"label": word}).raise_for_status()
 
 
-def likeness_figures(api: httpx.Client) -> dict[str, float]:
+def likeness_figures(api: httpx2.Client) -> dict[str, float]:
     """How often the most similar crop has the same label, and how often any other has."""
     crops = api.get("pool/crops", params={"labelled": True, "limit": CORRECTIONS}).json()["items"]
     counts, alike = Counter(crop["label"] for crop in crops), 0

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from threading import Event
 
 import cv2
-import httpx
+import httpx2
 import numpy as np
 
 from aggregator.service import Aggregator
@@ -30,7 +30,7 @@ BOARDS, PERIOD_S, LENGTH_PX = 200, 0.5, 1450  # a metre
 
 
 def load_pages(site: Site, stop: Event) -> None:
-    with httpx.Client(base_url=f"http://127.0.0.1:{site.port}", trust_env=False) as browser:
+    with httpx2.Client(base_url=f"http://127.0.0.1:{site.port}", trust_env=False) as browser:
         browser.get("signin", params={"token": site.token})
         while not stop.wait(1):
             browser.get("").raise_for_status()

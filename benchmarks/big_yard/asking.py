@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-import httpx
+import httpx2
 
 API = "/api/v1"
 STREAMS = re.compile("csv|spreadsheet|sqlite|event-stream")  # their media types
@@ -17,7 +17,7 @@ Asked = dict[str, str]  # an address, by a name that is the same on any site
 
 
 class Asking:
-    def __init__(self, client: httpx.Client) -> None:
+    def __init__(self, client: httpx2.Client) -> None:
         self._client, self.left_out, self.streams = client, set[str](), list[str]()
         lot, board = self._middle(f"{API}/lots"), self._get(f"{API}/boards")["items"][0]
         pile = self._middle(f"{API}/piles")

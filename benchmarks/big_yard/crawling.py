@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from html.parser import HTMLParser
 from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
 
-import httpx
+import httpx2
 
 from benchmarks.big_yard.asking import Asked
 
@@ -14,7 +14,7 @@ USUAL_LANGUAGE = "language=en"
 TYPED = {"search": "1", "from": str(date.today() - timedelta(days=365))}  # into the fields of these names
 
 
-def pages_of(client: httpx.Client) -> Asked:
+def pages_of(client: httpx2.Client) -> Asked:
     """The first way to each pattern of path, and to each choice there."""
     asked, seen, waiting = {}, set[tuple[str, str]](), ["/"]
     for link in waiting:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-import httpx
+import httpx2
 import numpy as np
 
 from benchmarks.big_yard.asking import Asked
@@ -26,7 +26,7 @@ def cpu_clock(pid: int) -> Callable[[], float]:
     return lambda: time.clock_gettime(clock.value)
 
 
-def timed(client: httpx.Client, cpu_s: Callable[[], float], asked: Asked, times: int) -> dict[str, Timing]:
+def timed(client: httpx2.Client, cpu_s: Callable[[], float], asked: Asked, times: int) -> dict[str, Timing]:
     """Each in turn, over and over, so that all meet the server's chores alike, and none follows itself."""
     walls, cpus = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
     for turn in range(times):

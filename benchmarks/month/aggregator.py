@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-import httpx
+import httpx2
 from sqlalchemy import func, select
 
 from aggregator.alerts.review import review
@@ -32,8 +32,8 @@ class Aggregator:
         with self._database.writing() as db:
             rule_sets.make_usual(db, self._rules, start_ms)
             token = tokens.add(db, "manager", Role.MANAGER)
-        app = httpx.ASGITransport(create_app(self._database, self._rules, examine, Counters()))
-        self._client, self._runner = httpx.AsyncClient(transport=app, base_url="http://127.0.0.1"), asyncio.Runner()
+        app = httpx2.ASGITransport(create_app(self._database, self._rules, examine, Counters()))
+        self._client, self._runner = httpx2.AsyncClient(transport=app, base_url="http://127.0.0.1"), asyncio.Runner()
         self._runner.run(self._client.get(SIGN_IN, params={"token": token}))
 
     def take(self, at_ms: int, messages: list[Message]) -> list[tuple[str, bytes]]:

@@ -2,7 +2,7 @@ import socket
 from threading import Thread
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 import pytest
 
 from aggregator.serving import Serving
@@ -49,4 +49,4 @@ def test_a_request_past_a_limit_is_refused(url, api):
     assert answer_to(url, huge).startswith(b"HTTP/1.1 413")
     headers = {"Authorization": api.headers["Authorization"], "Content-Type": "application/json"}
     for nested in ("[" * 16_000, "[" * 8000 + "]" * 8000, '{"currency":' + "[" * 7990 + "]" * 7990 + "}"):
-        assert httpx.patch(f"{url}/api/v1/assumptions", content=nested, headers=headers, timeout=120).is_client_error
+        assert httpx2.patch(f"{url}/api/v1/assumptions", content=nested, headers=headers, timeout=120).is_client_error

@@ -3,7 +3,7 @@ import logging
 import threading
 from contextlib import ExitStack, contextmanager
 
-import httpx
+import httpx2
 import pytest
 from sqlalchemy import event
 from sqlalchemy.exc import OperationalError
@@ -32,7 +32,10 @@ def quickly(monkeypatch):
 
 @pytest.fixture
 def client(api):
-    with served(api.app) as url, httpx.Client(base_url=url, headers=api.headers, trust_env=False, timeout=60) as client:
+    with (
+        served(api.app) as url,
+        httpx2.Client(base_url=url, headers=api.headers, trust_env=False, timeout=60) as client,
+    ):
         yield client
 
 

@@ -10,7 +10,7 @@ import time
 from contextlib import redirect_stderr, redirect_stdout
 from unittest.mock import patch
 
-import httpx
+import httpx2
 import psutil
 
 from simulator.ports import free_port
@@ -108,8 +108,8 @@ class Site:
         authority = self.data / "authority.crt"
         trusted = ssl.create_default_context(cafile=authority) if self.url.startswith("https") else False
         headers = {"Authorization": f"Bearer {self.token}"}
-        options.setdefault("timeout", PATIENCE_S)  # httpx gives up after 5 s
-        return httpx.request(method, f"{self.url}/{path}", headers=headers, trust_env=False, verify=trusted, **options)
+        options.setdefault("timeout", PATIENCE_S)  # httpx2 gives up after 5 s
+        return httpx2.request(method, f"{self.url}/{path}", headers=headers, trust_env=False, verify=trusted, **options)
 
     def board_count(self):
         return self.get("boards", limit=1)["total"]

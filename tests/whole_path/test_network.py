@@ -8,7 +8,7 @@ import time
 from threading import Event, Thread
 
 import cv2
-import httpx
+import httpx2
 import numpy as np
 import psutil
 import pytest
@@ -50,8 +50,8 @@ def test_three_commands_make_a_network_that_is_run_rotated_restored_and_revoked_
     processes = [psutil.Process(site.server.pid), site.broker()]
     ports = {each.laddr.port for process in processes for each in process.net_connections() if each.status == "LISTEN"}
     assert ports == {site.port, site.mqtt_port}
-    with pytest.raises(httpx.TransportError):
-        httpx.get(f"http://127.0.0.1:{site.port}/healthz", trust_env=False)
+    with pytest.raises(httpx2.TransportError):
+        httpx2.get(f"http://127.0.0.1:{site.port}/healthz", trust_env=False)
     assert "Secure" in site.request("POST", "signin", data={"token": site.token}).headers["set-cookie"]
 
     site.manage("nodes", "set", "line", "Min-Confidence=0.99")
@@ -189,4 +189,4 @@ def test_the_page_takes_the_sites_own_certificate(tmp_path):
     with Site(tmp_path) as site:
         site.serve(*LISTEN, "--certificate", file)
         trusted = ssl.create_default_context(cafile=file)
-        assert httpx.get(f"{site.url}/healthz", verify=trusted, trust_env=False, timeout=PATIENCE_S).status_code == 200
+        assert httpx2.get(f"{site.url}/healthz", verify=trusted, trust_env=False, timeout=PATIENCE_S).status_code == 200

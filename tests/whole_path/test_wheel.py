@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support.pictures import knotty_board, pile_of, save
@@ -41,7 +41,7 @@ def test_a_plain_install_of_the_wheel_runs_from_any_folder_without_a_training_li
     demo = site.start(
         "demo", "--images", "mine", "--port", 0, "--mqtt-port", 0, command=[programs / "timberwatch"], cwd=site.folder
     )
-    with httpx.Client(follow_redirects=True, trust_env=False, timeout=PATIENCE_S) as browser:
+    with httpx2.Client(follow_redirects=True, trust_env=False, timeout=PATIENCE_S) as browser:
         page = browser.get(first_link(demo)).url
         eventually(lambda: "at best" in browser.get(page.join("/boards")).text)
         assert browser.get(page.join("/static/live.js")).status_code == 200

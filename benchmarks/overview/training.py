@@ -11,7 +11,8 @@ from benchmarks.overview.rows import Absent, Cost, Row
 from protocol.vocabulary import Subject
 from tests.support.properties import as_csv, pieces
 
-PICTURES, STEPS, PIECES = 6, 3, 500
+NETWORKS = ("pile", Subject.PILE, 6), ("sound", Subject.BOARD, 60)  # with their pictures
+STEPS, PIECES = 3, 500
 BARE_NETWORK = """
 import numpy, sys
 from sklearn.neural_network import MLPRegressor
@@ -21,10 +22,10 @@ MLPRegressor(hidden_layer_sizes=(8,), solver="lbfgs").fit(table[:, :-1], table[:
 """
 
 
-def _network(what: str, subject: Subject, inputs: Inputs, times: int) -> Cost:
+def _network(what: str, subject: Subject, pictures: int, inputs: Inputs, times: int) -> Cost:
     if not find_spec("torch"):
         raise Absent("no `train` extra")
-    folder, out = inputs.once(labelled, subject, times * PICTURES), inputs.scratch / f"{what}-{times}.tflite"
+    folder, out = inputs.once(labelled, subject, times * pictures), inputs.scratch / f"{what}-{times}.tflite"
     ours = timberwatch("train", what, folder, "--out", out, "--steps", times * STEPS, "--seed", inputs.seed)
     return in_cpu_time(ours, inputs.once(_importing))
 
@@ -52,8 +53,8 @@ def _predict(inputs: Inputs, times: int) -> Cost:
 
 ROWS = [
     *(
-        Row(f"Training: train {what}, {PICTURES} pictures, {STEPS} steps", partial(_network, what, it), "its imports")
-        for what, it in (("pile", Subject.PILE), ("sound", Subject.BOARD))
+        Row(f"Training: train {it[0]}, {it[2]} pictures, {STEPS} steps", partial(_network, *it), "its imports")
+        for it in NETWORKS
     ),
     Row(f"Training: quality fit, {PIECES} pieces", _fit, "one scikit-learn network"),
     Row(f"Command: quality predict, {PIECES} pieces", _predict, "csv.reader"),

@@ -26,6 +26,7 @@ def _network(what: str, subject: Subject, pictures: int, inputs: Inputs, times: 
     if not find_spec("torch"):
         raise Absent("no `train` extra")
     folder, out = inputs.once(labelled, subject, times * pictures), inputs.scratch / f"{what}-{times}.tflite"
+    folder = folder / "images" if what == "sound" else folder  # which takes no labels
     ours = timberwatch("train", what, folder, "--out", out, "--steps", times * STEPS, "--seed", inputs.seed)
     return in_cpu_time(ours, inputs.once(_importing))
 

@@ -6,6 +6,7 @@ each frame's brightness, with none of the node's code.
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -84,16 +85,16 @@ def as_one(looks: list[Look]) -> LaidOut | None:
     pieces = [face for look in looks if (face := lay_out(look, SCALE))]
     if not pieces:
         return None
-    whole = max(pieces, key=lambda piece: piece.length_px)._replace(length_px=0, defects=[])
+    whole = replace(max(pieces, key=lambda piece: piece.length_px), length_px=0, defects=[])
     for piece in pieces:
         zoom, shift = whole.width_px / piece.width_px, whole.length_px
         moved = [
-            each._replace(
-                left=each.left * zoom, right=each.right * zoom, start=each.start + shift, end=each.end + shift
+            replace(
+                each, left=each.left * zoom, right=each.right * zoom, start=each.start + shift, end=each.end + shift
             )
             for each in piece.defects
         ]
-        whole = whole._replace(length_px=shift + piece.length_px, defects=whole.defects + moved)
+        whole = replace(whole, length_px=shift + piece.length_px, defects=whole.defects + moved)
     return whole
 
 

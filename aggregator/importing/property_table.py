@@ -20,6 +20,7 @@ _NAMES = re.compile(
     "(sample|specimen|piece|board|test|tree|wood)?(name|id|no|nr|number|code)|sample|specimen|piece|board|"
     "species(name)?|(试[件样材]|样[品本]|板材?)(编?号|名称?)?|编号|名称|树种(名称?)?"
 )
+_DATE = re.compile(r"\d{1,4}[-/.年]\w{1,3}[-/.月]\d{1,4}\D?( .*)?")
 _SERIAL = re.compile("no|nr|序号|")
 _STATISTIC = (
     r"(grand|sub|overall)?totals?|sum|count|average|avg|mean|median|min(imum)?|max(imum)?|range|variance"
@@ -114,9 +115,11 @@ def _is_note(row: Row, header: Row) -> bool:
 def _label_columns(header: Row, rows: list[Row], wanted: list[int]) -> list[int]:
     """The one that best tells the pieces apart comes first."""
 
-    def rank(index: int) -> tuple[bool, bool]:
+    def rank(index: int) -> tuple[bool, bool, bool]:
         repeats = 2 * len({row.at(index) for row in rows}) <= len(rows)
-        return repeats, bool(_SERIAL.fullmatch(squashed(str(header.at(index)))))
+        heading = squashed(str(header.at(index)))
+        dated = not _NAMES.fullmatch(heading) and any(_DATE.fullmatch(str(row.at(index))) for row in rows[:1])
+        return repeats, dated, bool(_SERIAL.fullmatch(heading))
 
     found = [index for index, cell in enumerate(header.cells) if _NAMES.fullmatch(squashed(str(cell)))]
     if 0 not in found and 2 * sum(is_number(row.at(0)) for row in rows[:200]) < len(rows[:200]):

@@ -144,3 +144,9 @@ def test_a_percentage_in_a_workbook_is_read_as_it_is_shown_and_a_row_of_dashes_i
     for content in (saved.getvalue(), b"Sample,MOR,Largest knot\nA,80,7.0%"):
         (knots,) = read_property_table(content).measured([2])
         assert (knots.values, knots.unit) == ([7], "%")
+
+
+@pytest.mark.parametrize("day", ["2027-01-0{}", "{}/1/2027", "{}.01.27", "2027年1月{}日", "{}-Jan-2027 10:30"])
+def test_dates_in_the_first_column_do_not_name_pieces_that_have_names(day):
+    rows = "".join(f"{day.format(number)},S{number},4{number}\n" for number in (1, 2, 3))
+    assert read(f"Tested,Sample,MOR\n{rows}")[0] == ["S1", "S2", "S3"]

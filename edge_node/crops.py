@@ -12,14 +12,12 @@ from edge_node.config import NodeConfig
 from edge_node.outbox import Outbox
 from edge_node.picture import Pixels
 from edge_node.vision.known import Known
-from edge_node.vision.layout import lay_out
 from edge_node.vision.pipeline import Pipeline
-from edge_node.vision.presenting import Presented, present
-from edge_node.vision.survey import Survey
+from edge_node.vision.presenting import Presented
 from protocol import crop_codec
 from protocol import wire_pb2 as wire
 from protocol.crop_codec import LONGEST_SIDE, MAX_JPEG_BYTES, MOST_CROPS, MOST_OTHERS, SIDE_STEP
-from protocol.vocabulary import Box, Crop, Finding, Kind, Look, Subject
+from protocol.vocabulary import Box, Crop, Finding, Kind, Look
 
 SURE = 0.6  # a finding with less confidence is doubtful
 LEAST_SIZE, MARGIN = (256, 128), (48, 24)  # network pixels across the grain and along it
@@ -58,30 +56,11 @@ class Cropping:
     """A pipeline whose doubtful findings carry a crop, which stays with them while a board is joined."""
 
     def __init__(self, config: NodeConfig, pipeline: Pipeline, outbox: Outbox) -> None:
-        self._config, self._pipeline = config, pipeline
+        self._pipeline = pipeline
         self._budget = Budget(1000 * config.crop_kb_per_hour, outbox)
 
     def looks(self, pixels: Pixels, known: Known | None = None) -> tuple[Look, ...]:
-        looks = self._pipeline.looks(pixels, known := known or Known())
-        if self._config.watches is not Subject.BOARD:
-            return looks
-        wanted = [self._wanted(look.findings) for look in looks]
-        if not any(wanted):
-            return looks
-        # Presenting a board again is cheap, and rare within the budget; keeping what the network saw is not.
-        layouts = lay_out(Survey(pixels), known)
-        by_board = {each.board: each for layout in layouts for each in (layout.the_other_way(), layout)}
-        cropped = []
-        for look, numbers in zip(looks, wanted, strict=True):
-            findings = list(look.findings)
-            if numbers and look.board and (layout := by_board.get(look.board)):
-                # The inspector has just noted what it made of the pixels' shape, where it could tell.
-                odds = known.square_odds(look.width, look.height) or layout.square_odds(known)
-                shown = present(layout, self._pipeline.description, known, odds > 0)
-                for number in numbers:
-                    findings[number] = replace(findings[number], crop=cut(shown, look.findings, number))
-            cropped.append(replace(look, findings=tuple(findings)))
-        return tuple(cropped)
+        return self._pipeline.looks(pixels, known, self._with_crops)
 
     def packed(self, look: Look) -> bytes | None:
         """The crops of a finished look that the budget has room for."""
@@ -95,9 +74,12 @@ class Cropping:
                     chosen[number] = crop
         return crop_codec.packed(chosen) if chosen else None
 
-    def _wanted(self, findings: Sequence[Finding]) -> list[int]:
-        first = _most_wanted_first(findings)[:MOST_A_LOOK]
-        return [number for number in first if self._budget.allows(findings[number].kind, USUAL_BYTES)]
+    def _with_crops(self, look: Look, shown: Presented) -> Look:
+        findings = list(look.findings)
+        for number in _most_wanted_first(findings)[:MOST_A_LOOK]:
+            if self._budget.allows(findings[number].kind, USUAL_BYTES):
+                findings[number] = replace(findings[number], crop=cut(shown, look.findings, number))
+        return replace(look, findings=tuple(findings))
 
 
 def _most_wanted_first(findings: Sequence[Finding]) -> list[int]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from edge_node.picture import Pixels
-from edge_node.vision.board import BoardInspector
+from edge_node.vision.board import BoardInspector, Finishing
 from edge_node.vision.judge import Judge
 from edge_node.vision.known import Known
 from edge_node.vision.model import Model
@@ -29,13 +29,13 @@ class Pipeline:
             else PileInspector(model, threshold, judge or Judge.load())
         )
 
-    def looks(self, pixels: Pixels, known: Known | None = None) -> tuple[Look, ...]:
+    def looks(self, pixels: Pixels, known: Known | None = None, finish: Finishing | None = None) -> tuple[Look, ...]:
         """At least one. Boards that lie side by side come from left to right, or from top to bottom."""
         model, inspect = self.description, self._inspect
         blank = Look(model.subject, pixels.shape[1], pixels.shape[0], model_version=model.version)
         if isinstance(inspect, PileInspector):
             return (self._finished(inspect(pixels, blank)),)
-        return tuple(map(self._finished, inspect(pixels, blank, known or Known())))
+        return tuple(map(self._finished, inspect(pixels, blank, known or Known(), finish)))
 
     def __call__(self, pixels: Pixels) -> Look:
         return together(self.looks(pixels))

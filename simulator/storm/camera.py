@@ -20,9 +20,11 @@ from edge_node.node import Node
 from edge_node.outbox import Bookmark
 from edge_node.picture import Pixels
 from edge_node.sources.base import Frame, Run
+from edge_node.vision.board import Finishing
 from edge_node.vision.known import Known
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
+from edge_node.vision.presenting import presented
 from protocol.vocabulary import Look, Subject
 
 KEY = b"\0storm"
@@ -31,10 +33,11 @@ KEY = b"\0storm"
 class Remembering(Pipeline):
     def __init__(self, boards: list[Pixels]) -> None:
         super().__init__(Model.load(Subject.BOARD))
-        self._seen = {id(pixels): Pipeline.looks(self, pixels) for pixels in boards}
+        self._seen = {id(it): (Pipeline.looks(self, it)[0], presented(it, self.description)[0]) for it in boards}
 
-    def looks(self, pixels: Pixels, known: Known | None = None) -> tuple[Look, ...]:
-        return self._seen[id(pixels)]
+    def looks(self, pixels: Pixels, known: Known | None = None, finish: Finishing | None = None) -> tuple[Look, ...]:
+        look, shown = self._seen[id(pixels)]
+        return (finish(look, shown) if finish else look,)
 
 
 class Numbered:

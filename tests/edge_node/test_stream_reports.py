@@ -105,7 +105,7 @@ def test_a_video_of_separate_boards_is_refused_and_can_then_be_read_without_join
 @pytest.mark.parametrize(("mirrored", "positions"), [(False, [0, 1, 2]), (True, [2, 1, 0])])
 def test_each_board_of_a_picture_gets_a_report_with_the_pictures_number(tmp_path, mirrored, positions):
     class ThreeAbreast:
-        def looks(self, pixels, known):
+        def looks(self, *_):
             boards = (Board(Box(left, 0, 100, 300), upright=True) for left in (10, 200, 400))
             return [Look(Subject.BOARD, 538, 300, None, (), board, short().truth.looked_for) for board in boards]
 

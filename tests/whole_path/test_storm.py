@@ -33,7 +33,7 @@ def test_a_squall_of_every_fault_loses_and_doubles_nothing(database, mosquitto, 
 def test_serve_outlasts_a_database_that_goes_down_halfway_through_its_start(tmp_path, cluster, monkeypatch, capsys):
     stop, said = Event(), []
     monkeypatch.setattr(service, "sweep", lambda _: said or own.crash())
-    monkeypatch.setattr(hosting, "say", lambda text: (said.append(text), own.start()))
+    monkeypatch.setattr(hosting, "say", lambda text: (said or own.start(), said.append(text)))
     monkeypatch.setattr(service.gc, "freeze", stop.set)  # the last step of a start
     with Cluster("fsync=off") as own:
         hosting.serve(tmp_path, "softwood", Serving(database=own.url()), stop)

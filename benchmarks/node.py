@@ -1,15 +1,17 @@
 """A node's CPU time against YOLO11n's network alone, and its memory."""
 
 import argparse
-import json
 import os
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
+from itertools import batched
 from pathlib import Path
-from statistics import median
+from statistics import fmean
 from tempfile import TemporaryDirectory
 from threading import Event
+from typing import NamedTuple
 
 import cv2
 import psutil
@@ -19,6 +21,7 @@ from aggregator.grading.rule_set import RuleSet
 from aggregator.serving import Serving
 from aggregator.store.enrolment import Enrolment
 from benchmarks import MATERIAL
+from benchmarks.peer import peer
 from edge_node import picture
 from edge_node.vision.model import Model
 from edge_node.vision.pipeline import Pipeline
@@ -32,28 +35,37 @@ CASES = [
     (Subject.BOARD, "boards/val-full-size", (256, 640)),
     (Subject.PILE, "logs/val", (640, 640)),
 ]
-LEAST_LOOKS = 200
+LEAST_LOOKS, LOOKS_A_TURN = 200, 10
 LARGE_SIZE, LARGE_PEER_SIZE = (4000, 3000), (1280, 1280)
 LARGE_LOGS = range(180, 221)
 
 
-def pipeline_ms(subject: Subject, paths: list[Path], least_looks: int = LEAST_LOOKS) -> tuple[float, float]:
-    """The mean CPU time from file to findings, and the part of it that reads and decodes the file."""
-    pipeline, decoding = Pipeline(Model.load(subject)), 0.0
+class Times(NamedTuple):
+    """Mean CPU milliseconds."""
+
+    ours: float  # from file to findings
+    decoding: float  # the part of that which reads and decodes the file
+    peers: float | None
+
+
+def pipeline_ms(
+    subject: Subject, paths: list[Path], least_looks: int, python: Path | None, peer_size: tuple[int, int]
+) -> Times:
+    """By turns with the peer, if there is a `python` for it."""
+    pipeline, ours, decoding, peers = Pipeline(Model.load(subject)), 0.0, 0.0, []
     pipeline(picture.load(paths[0]))
     paths = paths * -(-least_looks // len(paths))
-    started = time.process_time()
-    for path in paths:
-        before = time.process_time()
-        pixels = picture.load(path)
-        decoding += time.process_time() - before
-        pipeline(pixels)
-    return 1000 * (time.process_time() - started) / len(paths), 1000 * decoding / len(paths)
-
-
-def peer_ms(python: str, size: tuple[int, int]) -> float:
-    command = [python, str(MATERIAL / "tools/peer_latency.py"), "--size", *map(str, size)]
-    return float(json.loads(subprocess.check_output(command))["ms"])
+    with peer(python, MATERIAL / "tools/peer_latency.py", peer_size) if python else nullcontext() as peer_ms:
+        for turn in batched(paths, LOOKS_A_TURN, strict=False):
+            for path in turn:
+                began = time.process_time()
+                pixels = picture.load(path)
+                decoding += time.process_time() - began
+                pipeline(pixels)
+                ours += time.process_time() - began
+            if peer_ms:
+                peers.append(peer_ms())
+    return Times(1000 * ours / len(paths), 1000 * decoding / len(paths), fmean(peers) if peers else None)
 
 
 def whole_node(subject: Subject, folder: Path) -> tuple[float, float]:
@@ -76,7 +88,7 @@ def whole_node(subject: Subject, folder: Path) -> tuple[float, float]:
     return peak_kb * 1024 / 1e6, ended[2].ru_utime + ended[2].ru_stime
 
 
-def large_piles(python: str) -> None:
+def large_piles(python: Path) -> None:
     """The training photographs with about 200 logs, enlarged to 12 megapixels; the validation set has none so full."""
     train = MATERIAL / "data/logs/train"
     with TemporaryDirectory() as scratch:
@@ -85,29 +97,30 @@ def large_piles(python: str) -> None:
                 photo = picture.load(train / "images" / f"{label.stem}.jpg")
                 large = cv2.resize(photo, LARGE_SIZE, interpolation=cv2.INTER_CUBIC)
                 (Path(scratch) / f"{label.stem}.jpg").write_bytes(picture.to_jpeg(large, 90))
-        timed = (pipeline_ms(Subject.PILE, [path], least_looks=5) for path in Path(scratch).iterdir())
-        ours = sorted(total - decoding for total, decoding in timed)
-        peer, (memory_mb, _) = peer_ms(python, LARGE_PEER_SIZE), whole_node(Subject.PILE, Path(scratch))
+        paths = sorted(Path(scratch).iterdir())
+        total, decoding, peers = pipeline_ms(Subject.PILE, paths, 5 * len(paths), python, LARGE_PEER_SIZE)
+        memory_mb, _ = whole_node(Subject.PILE, Path(scratch))
     print(
-        f"12 megapixels, about 200 logs, {len(ours)} pictures: median {median(ours):.1f} ms ({ours[0]:.0f} to "
-        f"{ours[-1]:.0f}), decoding aside; YOLO11n's network {peer:.1f} ms; {peer / median(ours):.2f}x. "
-        f"A node: {memory_mb:.0f} MB"
+        f"12 megapixels, about 200 logs, {len(paths)} pictures: {total - decoding:.1f} ms, decoding aside; "
+        f"YOLO11n's network {peers:.1f} ms; {peers / (total - decoding):.2f}x. A node: {memory_mb:.0f} MB"
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer-python", required=True, help="of an environment with Ultralytics; see the Makefile")
+    parser.add_argument(
+        "--peer-python", type=Path, required=True, help="of an environment with Ultralytics; see the Makefile"
+    )
     python = parser.parse_args().peer_python
     cv2.setNumThreads(1)
     for subject, dataset, peer_size in CASES:
         folder = MATERIAL / "data" / dataset / "images"
         paths = sorted(folder.iterdir())
-        (ours, decoding), peer = pipeline_ms(subject, paths), peer_ms(python, peer_size)
+        ours, decoding, peers = pipeline_ms(subject, paths, LEAST_LOOKS, python, peer_size)
         memory_mb, node_s = whole_node(subject, folder)
         print(
-            f"{dataset}: {ours:.1f} ms file to findings ({decoding:.1f} decoding); YOLO11n's network {peer:.1f} ms; "
-            f"{peer / ours:.2f}x. A node: {memory_mb:.0f} MB, {node_s:.1f} CPU-s for {len(paths)} pictures"
+            f"{dataset}: {ours:.1f} ms file to findings ({decoding:.1f} decoding); YOLO11n's network {peers:.1f} ms; "
+            f"{peers / ours:.2f}x. A node: {memory_mb:.0f} MB, {node_s:.1f} CPU-s for {len(paths)} pictures"
         )
     large_piles(python)
 

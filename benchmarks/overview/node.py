@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import MATERIAL, line
 from benchmarks.meters import apart
-from benchmarks.node import peer_ms, pipeline_ms, whole_node
+from benchmarks.node import pipeline_ms, whole_node
 from benchmarks.overview.commands import FOLDER, folder_of, on_one_core
 from benchmarks.overview.inputs import Inputs
 from benchmarks.overview.rows import Absent, Cost, Row, faster
@@ -31,9 +31,9 @@ def _pipeline(subject: Subject, inputs: Inputs, times: int) -> Cost:
     paths = random.Random(inputs.seed).sample(sorted(_there(MATERIAL / "data" / dataset / "images").iterdir()), count)
     if times > 1:
         paths = [_enlarged(path, sqrt(times), inputs.scratch) for path in paths[:ENLARGED]]
-    (ours_ms, _), megabytes = apart(pipeline_ms, subject, paths, 2 * len(paths))
-    has_peer = times == 1 and inputs.peer_python.exists()
-    return Cost(ours_ms / 1000, megabytes, peer_ms(str(inputs.peer_python), peer_size) / 1000 if has_peer else None)
+    python = inputs.peer_python if times == 1 and inputs.peer_python.exists() else None
+    (ours_ms, _, peers_ms), megabytes = apart(pipeline_ms, subject, paths, 2 * len(paths), python, peer_size)
+    return Cost(ours_ms / 1000, megabytes, peers_ms and peers_ms / 1000)
 
 
 def _enlarged(path: Path, by: float, folder: Path) -> Path:

@@ -16,7 +16,6 @@ A_FILE = {"requestBody": {"content": {"application/octet-stream": {"schema": {"t
 A_JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
 
 Id = Annotated[int, Path(ge=0, lt=ID_LIMIT)]
-Number = Annotated[int | None, Query(ge=0, lt=ID_LIMIT)]
 Limit = Annotated[int, Query(ge=1, le=MAX_LIMIT)]
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="The `next` of the page before.")]
 BoardCursor = Annotated[

@@ -7,13 +7,14 @@ from typing import Literal
 from fastapi import Response
 from sqlalchemy import select
 
+from aggregator.ids import OptionalId
 from aggregator.store import lots as lot_records
 from aggregator.store.tables import board_counts, lines, piles
 from aggregator.web import line_api as api
 from aggregator.web.pages.desk import ROWS, AtDesk, Desk, filters_of, pages_by_role
 from aggregator.web.pages.pool import evidence_of
 from aggregator.web.pages.quality import models_on_offer, results_of
-from aggregator.web.routing import MAX_LIMIT, Id, Number
+from aggregator.web.routing import MAX_LIMIT, Id
 from aggregator.yard.boards import Board
 from aggregator.yard.paging import to_ms
 
@@ -63,7 +64,7 @@ def board(desk: AtDesk, board_id: Id, rules: str = "") -> Response:
 
 
 @viewer.get("/review")
-def review(desk: AtDesk, undo: Number = None, again: Number = None) -> Response:
+def review(desk: AtDesk, undo: OptionalId = None, again: OptionalId = None) -> Response:
     """`cursor` is the last board that was skipped or graded, so one that comes meanwhile is not graded unseen."""
     query = desk.query(api.BoardQuery, "lot", "cursor", review=True, limit=1)
     queue = api.list_boards(desk.db, query)

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from fastapi import Response
 from pydantic import AwareDatetime
 
+from aggregator.ids import OptionalId
 from aggregator.store import setups
 from aggregator.store.enrolment import named
 from aggregator.web import fleet_api
 from aggregator.web.pages.desk import AtDesk, pages_by_role
-from aggregator.web.routing import Cursor, Id, Number, found
+from aggregator.web.routing import Cursor, Id, found
 from aggregator.yard import logs, movements, piles
 from aggregator.yard.paging import to_ms
 from aggregator.yard.scenes import scene_at
@@ -30,7 +31,7 @@ class Picture(NamedTuple):
 
 @viewer.get("/piles/{pile_id}")
 def pile(
-    desk: AtDesk, pile_id: Id, at: AwareDatetime | None = None, log: Number = None, cursor: Cursor = None
+    desk: AtDesk, pile_id: Id, at: AwareDatetime | None = None, log: OptionalId = None, cursor: Cursor = None
 ) -> Response:
     db = desk.db
     shown = found(piles.get_pile(db, desk.visitor.now_ms, pile_id), "pile")

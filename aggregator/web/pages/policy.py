@@ -2,13 +2,14 @@
 
 from fastapi import Response
 
+from aggregator.ids import OptionalId
 from aggregator.policy import evidence, orders
 from aggregator.store import policies
 from aggregator.web import line_api
 from aggregator.web import policy_api as api
 from aggregator.web.pages.desk import AtDesk, pages_by_role
 from aggregator.web.pages.line import keys_for
-from aggregator.web.routing import Number, Paged
+from aggregator.web.routing import Paged
 
 viewer, _, _ = routers = pages_by_role()
 
@@ -28,7 +29,7 @@ def policy(desk: AtDesk, rules: str = "") -> Response:
 
 
 @viewer.get("/policy/spot-check")
-def spot_check(desk: AtDesk, rules: str = "", undo: Number = None) -> Response:
+def spot_check(desk: AtDesk, rules: str = "", undo: OptionalId = None) -> Response:
     meant = orders.rules_meant(desk.db, rules)
     drawn = evidence.spot_check(desk.db, meant)
     done = line_api.get_board(desk.db, undo) if undo else None

@@ -3,6 +3,7 @@
 from fastapi import Response
 from sqlalchemy import Connection
 
+from aggregator.ids import OptionalId
 from aggregator.pool import false_alarms, launching, upload
 from aggregator.pool.labels import Label
 from aggregator.pool.lessons import LEAST_SET_ASIDE, LEAST_TO_LEARN_FROM
@@ -12,7 +13,7 @@ from aggregator.store.tables import places
 from aggregator.web import pool_api as api
 from aggregator.web.pages.desk import AtDesk, filters_of, pages_by_role
 from aggregator.web.pages.visit import templates
-from aggregator.web.routing import Id, Number, Paged
+from aggregator.web.routing import Id, Paged
 from protocol.vocabulary import Subject
 
 CROPS, LESSONS, SIMILAR = 24, 5, 6  # on a page
@@ -58,7 +59,7 @@ def pool(desk: AtDesk) -> Response:
 
 
 @viewer.get("/pool/review")
-def review(desk: AtDesk, undo: Number = None, again: Number = None) -> Response:
+def review(desk: AtDesk, undo: OptionalId = None, again: OptionalId = None) -> Response:
     """`cursor` is the last crop that was skipped or labelled, so one that comes meanwhile is not labelled unseen."""
     queue = api.list_crops(desk.db, desk.query(api.CropQuery, "kind", "cursor", labelled=False, limit=1))
     shown = api.get_crop(desk.db, again) if again else next(iter(queue.items), None)

@@ -2,11 +2,11 @@
 
 from fastapi import Response
 
+from aggregator.ids import OptionalId
 from aggregator.web import line_api, yard_api
 from aggregator.web.access import Rules
 from aggregator.web.pages.desk import ROWS, AtDesk, filters_of, pages_by_role
 from aggregator.web.pages.line import outcome_of
-from aggregator.web.routing import Number
 from aggregator.yard.piles import list_piles
 from aggregator.yard.saw_first import saw_first
 from aggregator.yard.summary import summarise
@@ -24,7 +24,7 @@ def stock(desk: AtDesk, rules: Rules) -> Response:
 
 
 @viewer.get("/reports/lot")
-def lot(desk: AtDesk, lot: Number = None) -> Response:
+def lot(desk: AtDesk, lot: OptionalId = None) -> Response:
     """By default of the newest. An older one than are offered is reached from its own page."""
     lots = line_api.list_lots(desk.db, line_api.LotQuery(limit=ROWS // 2)).items
     if lot is None and not lots:

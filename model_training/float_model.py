@@ -7,13 +7,13 @@ from typing import Self
 import torch
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from edge_node.vision.model import Description
 from model_training.network import Detector
 from model_training.review_network import ReviewNetwork
-from model_training.shipped import DESCRIPTIONS
+from model_training.shipped import DESCRIPTIONS, WEIGHTS
 from protocol.errors import SetupError
 from protocol.vocabulary import Kind, Subject
 
@@ -31,7 +31,9 @@ class FloatModel:
 
     @classmethod
     def random(cls, description: Description) -> Self:
-        return cls(description, Detector(len(description.kinds), description.subject is Subject.BOARD).eval())
+        """As slim as the shipped one."""
+        detector = Detector(len(description.kinds), description.subject is Subject.BOARD)
+        return cls(description, detector.fitting(load_file(WEIGHTS[description.subject])))
 
     @classmethod
     def load(cls, path: Path, subject: Subject) -> Self:
@@ -50,7 +52,7 @@ class FloatModel:
             kinds = description.kinds[: len(tensors["score.bias"])]
             if not written and subject is Subject.BOARD and len(kinds) == 1:
                 raise SetupError(f"{path}: these weights are for a pile, not a board")
-            detector = Detector(len(kinds), subject is Subject.BOARD).eval()
+            detector = Detector(len(kinds), subject is Subject.BOARD).fitting(tensors)
             detector.load_state_dict(tensors)
             reviewer = ReviewNetwork(len(kinds)).eval() if second else None
             if reviewer:
@@ -75,14 +77,14 @@ class FloatModel:
                 by_kind = {kind: by_kind[like] for kind, like in LOOK_ALIKES.items() if like in known} | by_kind
             return torch.stack([*rows[: -len(known)], *(by_kind.get(kind, mean) for kind in kinds)])
 
-        def fill(new: nn.Module, old: nn.Module) -> None:
+        def changed(old: nn.Module) -> dict[str, Tensor]:
             tensors = old.state_dict()
-            changed = {name: chosen(name, rows) for name, rows in tensors.items() if name.startswith(BY_KIND)}
-            new.load_state_dict(tensors | changed)
+            return tensors | {name: chosen(name, rows) for name, rows in tensors.items() if name.startswith(BY_KIND)}
 
-        detector = Detector(len(kinds), self.detector.outlines).eval()
-        fill(detector, self.detector)
+        detector = Detector(len(kinds), self.detector.outlines).fitting(self.detector.state_dict())
+        detector.load_state_dict(changed(self.detector))
         reviewer = None
         if self.reviewer:
-            fill(reviewer := ReviewNetwork(len(kinds)).eval(), self.reviewer)
+            reviewer = ReviewNetwork(len(kinds)).eval()
+            reviewer.load_state_dict(changed(self.reviewer))
         return FloatModel(self.description.model_copy(update={"kinds": kinds}), detector, reviewer)

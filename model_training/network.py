@@ -1,7 +1,7 @@
 """The detector: a four-level U-Net. Its parameter names are those of the files in `weights/`."""
 
-from collections.abc import Sequence
-from typing import Any, cast
+from collections.abc import Mapping, Sequence
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -33,14 +33,18 @@ class Layer(nn.Sequential):
             nn.Identity() if linear else nn.ReLU(inplace=True),
         )
 
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """The weights and the bias of the one convolution that does the same."""
+        conv, norm, _ = cast(tuple[Any, Any, Any], self)
+        gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        return conv.weight * gain[:, None, None, None], norm.bias - gain * norm.running_mean
+
     def forward(self, features: Tensor) -> Tensor:
         conv, norm, activation = cast(tuple[Any, Any, Any], self)
         if self.training or not torch.is_grad_enabled() or torch.compiler.is_exporting():
             return cast(Tensor, activation(norm(conv(features))))
         # While fine-tuning, the statistics stand still, and folding them into the weights saves time.
-        gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
-        weights, bias = conv.weight * gain[:, None, None, None], norm.bias - gain * norm.running_mean
-        return cast(Tensor, activation(conv2d(features, weights, bias, conv.stride, conv.padding, groups=conv.groups)))
+        return cast(Tensor, activation(conv2d(features, *self.folded(), conv.stride, conv.padding, groups=conv.groups)))
 
 
 class Residual(nn.Module):
@@ -53,14 +57,16 @@ class Residual(nn.Module):
         return summed
 
 
-def dense(width: int) -> Residual:
-    """A full 3x3 block, which is the faster one while channels are few."""
-    return Residual(Layer(width, width, 3, linear=True), nn.ReLU())
+def dense(width: int, rank: int | None = None) -> Residual:
+    """A full 3x3 block, which is the faster one while channels are few. With a `rank`, it goes through so many."""
+    if rank is None:
+        return Residual(Layer(width, width, 3, linear=True), nn.ReLU())
+    return Residual(nn.Sequential(Layer(width, rank, 3, linear=True), Layer(rank, width, 1, linear=True)), nn.ReLU())
 
 
-def separable(width: int) -> Residual:
-    spatial = Layer(width, width, 5, depthwise=True, linear=True)
-    widen, narrow = Layer(width, 2 * width, 1), Layer(2 * width, width, 1, linear=True)
+def separable(width: int, hidden: int | None = None) -> Residual:
+    spatial, hidden = Layer(width, width, 5, depthwise=True, linear=True), hidden or 2 * width
+    widen, narrow = Layer(width, hidden, 1), Layer(hidden, width, 1, linear=True)
     return Residual(nn.Sequential(spatial, widen, narrow), nn.Identity())
 
 
@@ -92,6 +98,17 @@ class Detector(nn.Module):
             for bias in (self.score.bias, self.mask.bias):
                 assert bias is not None
                 bias[-kinds:] = UNLIKELY
+
+    def fitting(self, tensors: Mapping[str, Tensor]) -> Self:
+        """Where these weights have been pruned, its blocks become as slim, or go. It does not take their values."""
+        for name, block in [(name, part) for name, part in self.named_modules() if isinstance(part, Residual)]:
+            if (narrow := tensors.get(f"{name}.body.2.0.weight")) is not None:
+                self.set_submodule(name, separable(*narrow.shape[:2]))
+            elif (spread := tensors.get(f"{name}.body.1.0.weight")) is not None:
+                self.set_submodule(name, dense(*spread.shape[:2]))
+            elif f"{name}.body.0.weight" not in tensors:
+                self.set_submodule(name, block.after)
+        return self.eval()
 
     def rise(self, step: int, below: Tensor, skip: Tensor) -> Tensor:
         risen: Tensor = self.up[step](skip + interpolate(self.narrow[step](below), scale_factor=2.0, mode="bilinear"))

@@ -32,10 +32,7 @@ def detector_loss(
     (number, kind, row, column), (nearness, total), wanted = table[:, :4].long().T, table[:, 4:6].T, table[:, 6:]
     labels = max(len(crops), sum(len(crop.boxes) for crop in crops))
 
-    values = maps["boxes"][number, :, row, column]
-    sizes = STRIDE * values[:, 2:].clamp(max=6).exp()
-    centres = (torch.stack([column, row], 1) + 0.5) * STRIDE + values[:, :2] * (sizes + STRIDE) / 4
-    overlap, generalised = overlaps(torch.cat([centres - sizes / 2, centres + sizes / 2], 1), wanted)
+    overlap, generalised = overlaps(cell_boxes(maps["boxes"], number, row, column), wanted)
     box_loss = ((1 - generalised) * nearness / total).sum()
 
     # A score says how good that cell's box is, so the best box of a defect is the one that is read.
@@ -62,6 +59,14 @@ def detector_loss(
     if "mask" in maps:
         loss = loss + _mask_loss(maps["mask"], masks)
     return loss
+
+
+def cell_boxes(boxes: Tensor, number: Tensor, row: Tensor, column: Tensor) -> Tensor:
+    """The left, top, right and bottom that these cells of the map give."""
+    values = boxes[number, :, row, column]
+    sizes = STRIDE * values[:, 2:].clamp(max=6).exp()
+    centres = (torch.stack([column, row], 1) + 0.5) * STRIDE + values[:, :2] * (sizes + STRIDE) / 4
+    return torch.cat([centres - sizes / 2, centres + sizes / 2], 1)
 
 
 def overlaps(boxes: Tensor, others: Tensor) -> tuple[Tensor, Tensor]:

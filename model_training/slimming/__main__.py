@@ -1,0 +1,104 @@
+"""Writes slimmer float weights. After a stop, the same command goes on."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import batched, chain
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import interpolate
+
+from edge_node.vision.model import Description
+from model_training.float_model import FloatModel
+from model_training.folders.read import read_folder
+from model_training.learning.descent import Descent, Schedule
+from model_training.learning.examples import Example, Examples, examples_of
+from model_training.learning.teaching import WORMY_CROPS
+from model_training.learning.variation import Variation
+from model_training.network import as_batch
+from model_training.slimming.matching import mismatch
+from model_training.slimming.pruning import pruned
+from protocol.vocabulary import Kind, Subject
+from simulator.boards import render_board
+from simulator.piles import render_pile, stack
+
+
+class Recipe(NamedTuple):
+    widths: dict[str, int]  # as `pruned` takes them
+    crop: tuple[int, int]  # a board's is a whole frame high, or the ends of long defects are lost
+    batch: int
+    enlarged: float  # the share of steps that show things at twice the usual sizes, which the deepest blocks read
+
+
+NEAR = {"down.1.1": 24, "down.1.2": 64, "up.1.0": 64}
+BOARD = {"down.2.1": 96, "down.2.2": 80, "down.2.3": 0, "down.3.1": 80, "down.3.2": 48, "up.0.0": 80, "up.2.0": 0}
+PILE = {"down.2.1": 80, "down.2.2": 0, "down.2.3": 0, "down.3.1": 48, "down.3.2": 48, "up.0.0": 48}
+RECIPES = {
+    Subject.BOARD: Recipe(NEAR | BOARD, crop=(288, 224), batch=4, enlarged=0),
+    Subject.PILE: Recipe(NEAR | PILE, crop=(320, 320), batch=3, enlarged=0.2),
+}
+RATE, PRUNING_BATCHES, STEPS_A_LINE = 4e-4, 24, 100
+MASK_LAYERS = "narrow.2.", "mask."  # they have to do the work of the block that goes from between them
+RENDERED_SHARE, SEED = 0.06, 7919  # of no scene that a test or a benchmark draws
+
+
+def rendered(description: Description, count: int) -> Iterator[Example]:
+    """So that it still reads the simulator's scenes. Their boxes only place the crops."""
+    for number in range(count):
+        rng = np.random.default_rng([SEED, number])
+        is_board = description.subject is Subject.BOARD
+        scene = render_board(rng) if is_board else render_pile(stack(rng, int(rng.integers(20, 120))), rng, number)
+        boxes = np.array([(*each.box[:2], each.box.right, each.box.bottom) for each in scene.truth.findings], "f")
+        mask = np.zeros(scene.pixels.shape[:2], np.uint8)
+        yield Example(scene.pixels, mask, boxes.reshape(-1, 4), np.zeros(len(boxes), np.int64))
+
+
+def slimmed(model: FloatModel, folder: Path, steps: int, scratch: Path) -> FloatModel:
+    description, recipe = model.description, RECIPES[model.description.subject]
+    pictures = read_folder(folder, description.subject)
+    real = (example for labelled in pictures for example in examples_of(labelled, description))
+    examples = Examples(scratch / "examples", chain(real, rendered(description, round(RENDERED_SHARE * len(pictures)))))
+    variation = Variation(examples, description, WORMY_CROPS * (Kind.WORMHOLE in description.kinds))
+    chances = variation.chances()
+
+    def batch(rng: np.random.Generator) -> Tensor:
+        size = [side // 2 for side in recipe.crop] if rng.random() < recipe.enlarged else recipe.crop
+        crops = [variation.crop(rng, number, *size) for number in rng.choice(len(chances), recipe.batch, p=chances)]
+        crops_as_one = as_batch([crop.pixels for crop in crops], torch.device("cpu"))
+        return interpolate(crops_as_one, recipe.crop[::-1], mode="bilinear")
+
+    torch.manual_seed(0)
+    teacher = model.detector.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    rngs = np.random.default_rng(0).spawn(PRUNING_BATCHES)
+    student = pruned(teacher, recipe.widths, map(batch, rngs))
+    student.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    descent = Descent(
+        student, Schedule(steps, RATE, (0,), fine_tuning=True, faster=MASK_LAYERS), scratch / "checkpoint"
+    )
+    losses = descent.steps(lambda rng: mismatch(student, teacher, batch(rng), rng))
+    for some in batched(losses, STEPS_A_LINE, strict=False):
+        print(f"step {descent.done}: {fmean(some):.3f}", flush=True)
+    return replace(model, detector=student)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("subject", type=Subject)
+    parser.add_argument("folder", type=Path, help="labelled pictures to learn on")
+    parser.add_argument("weights", type=Path, help="float weights that have not been pruned")
+    parser.add_argument("out", type=Path, help="a folder for the work and for slim.safetensors")
+    parser.add_argument("--steps", type=int, required=True)
+    given = parser.parse_args()
+    torch.set_flush_denormal(True)
+    given.out.mkdir(exist_ok=True)
+    model = slimmed(FloatModel.load(given.weights, given.subject), given.folder, given.steps, given.out)
+    (given.out / "slim.safetensors").write_bytes(model.content())
+
+
+if __name__ == "__main__":
+    main()

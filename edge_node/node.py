@@ -12,8 +12,8 @@ from edge_node.config import NodeConfig
 from edge_node.looking import Looking
 from edge_node.outbox import Outbox
 from edge_node.outbox_file import Damaged
+from edge_node.pile_reports import PILE_MEMORY
 from edge_node.remote.steering import Steering
-from edge_node.reporter import PILE_MEMORY
 from edge_node.salvage import salvage
 from edge_node.sources.base import Run, Source
 from edge_node.uplink.exchange import Exchange

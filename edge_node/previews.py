@@ -1,7 +1,7 @@
 """Small pictures for the page, now and then."""
 
 import time
-from math import sqrt
+from math import inf, sqrt
 
 from edge_node import picture
 from edge_node.config import NodeConfig
@@ -13,11 +13,15 @@ LONGEST_SIDE = 2000
 PREVIEW_QUALITY = 60
 
 
-def shrunk(pixels: Pixels, subject: Subject, size: tuple[int, int] | None = None) -> Pixels:
+def fitted(pixels: Pixels, most_pixels: int, longest_side: float = inf, size: tuple[int, int] | None = None) -> Pixels:
     """In the proportions of `size`, a width and a height, if the pixels stand for a picture of that size."""
     width, height = size or (pixels.shape[1], pixels.shape[0])
-    scale = min(1, sqrt(PREVIEW_PIXELS[subject] / (width * height)), LONGEST_SIDE / max(width, height))
+    scale = min(1, sqrt(most_pixels / (width * height)), longest_side / max(width, height))
     return picture.sample(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
+
+
+def shrunk(pixels: Pixels, subject: Subject, size: tuple[int, int] | None = None) -> Pixels:
+    return fitted(pixels, PREVIEW_PIXELS[subject], LONGEST_SIDE, size)
 
 
 class Previews:

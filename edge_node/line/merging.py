@@ -33,11 +33,8 @@ def across_seam(earlier: list[Finding], later: list[Finding], top: int, bottom: 
 def _shared(old: Finding, new: Finding, top: int, bottom: int) -> float:
     if old.kind is not new.kind and {old.kind, new.kind} & STREAKS:
         return 0
-    one, other = old.box, new.box
-    across = min(one.right, other.right) - max(one.left, other.left)
-    along = min(one.bottom, other.bottom) - max(one.top, other.top)
-    smaller = min(box.width * (min(box.bottom, bottom) - max(box.top, top)) for box in (one, other))
-    return across * along / smaller if across > 0 and along > 0 and smaller > 0 else 0
+    smaller = min(box.width * (min(box.bottom, bottom) - max(box.top, top)) for box in (old.box, new.box))
+    return old.box.shared_area(new.box) / smaller if smaller > 0 else 0
 
 
 def _one_of(old: Finding, new: Finding, old_room: int, new_room: int, least_room: float) -> Finding:

@@ -1,10 +1,10 @@
 """One picture, because somebody has asked for it."""
 
-from math import sqrt
 from threading import Event
 
 from edge_node import picture
 from edge_node.picture import Pixels
+from edge_node.previews import fitted
 from edge_node.sources.base import Frame
 from edge_node.uplink.window import lost_before
 from protocol import wire_pb2 as wire
@@ -51,9 +51,7 @@ class Snapshots:
 
 
 def _within(pixels: Pixels, most_bytes: int) -> bytes:
-    height, width = pixels.shape[:2]
-    scale, jpeg = min(1, sqrt(MOST_PIXELS / (width * height)), LONGEST_SIDE / max(width, height)), b""
-    while not 0 < len(jpeg) <= most_bytes:
-        smaller = picture.sample(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
-        scale, jpeg = 0.8 * scale, picture.to_jpeg(smaller, QUALITY)
+    smaller = fitted(pixels, MOST_PIXELS, LONGEST_SIDE)
+    while len(jpeg := picture.to_jpeg(smaller, QUALITY)) > most_bytes:
+        smaller = fitted(pixels, MOST_PIXELS, 0.8 * max(smaller.shape[:2]))
     return jpeg

@@ -3,12 +3,12 @@
 import io
 import secrets
 from dataclasses import dataclass, fields, replace
-from math import sqrt
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_node.picture import Pixels, sample
+from edge_node.picture import Pixels
+from edge_node.previews import fitted
 from edge_node.watch.obstruction import hidden_areas
 from edge_node.watch.steadiness import Found, Motion, detail_of, find_motion, is_veiled, renew, steady, tiles_of
 from protocol.discs import Discs, covered, discs_of, inside, pair
@@ -49,7 +49,7 @@ class Watch:
 
     def frame(self, pixels: Pixels, look: Look) -> Look:
         """A usable look, with its framing."""
-        small = _small(pixels)
+        small = fitted(pixels, SMALL_PIXELS).copy()
         detail, shrink = detail_of(small), small.shape[1] / look.width
         ends = discs_of(finding.box for finding in look.findings) * shrink
         refusal = None
@@ -112,12 +112,6 @@ def _by_its_ends(view: View, detail: Pixels, ends: Discs) -> Found | Unusable | 
     if len(pair(_steadied(ends, view.motion), view.ends)[0]) >= ENDS_IN_PLACE * len(ends):
         return Found(view.motion, is_sway=True)
     return Unusable.FOGGY if is_veiled(view.key, detail) else None
-
-
-def _small(pixels: Pixels) -> Pixels:
-    height, width = pixels.shape[:2]
-    scale = min(1, sqrt(SMALL_PIXELS / (width * height)))
-    return sample(pixels, max(1, round(width * scale)), max(1, round(height * scale))).copy()
 
 
 def _steadied(ends: Discs, motion: Motion) -> Discs:

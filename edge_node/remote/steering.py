@@ -21,20 +21,19 @@ log = logging.getLogger(__name__)
 
 
 class Steering:
+    config: NodeConfig  # the node's file, with the aggregator's settings over it
+    broker: Broker
+
     def __init__(self, own: NodeConfig, only_looking: bool = False) -> None:
         """With `only_looking` it touches no file, which a running node may be using."""
         self._only_looking = only_looking
         self._own, self._own_key, self._path = own, bytes.fromhex(own.key), own.orders_path
         self._kept = Kept.read(self._path, signing.id_of(self._own_key))
-        self.timekeeper, self.orders_id, self.fault, self._tuned = Timekeeper(), 0, "", own
+        self.timekeeper, self.orders_id, self.fault = Timekeeper(), 0, ""
         self.schedule = Schedule(self.timekeeper)
         self.snapshots, self.models = Snapshots(self.schedule.glimpse), Models(own, self._kept.slots, self._save)
-        self._follow(wire.Orders.FromString(self._kept.orders))
-
-    @property
-    def config(self) -> NodeConfig:
-        """The node's file, with the aggregator's settings over it."""
-        return self._tuned
+        orders = wire.Orders.FromString(self._kept.orders)
+        self._follow(orders, *self._with(orders.settings))
 
     @property
     def keys(self) -> list[bytes]:
@@ -44,10 +43,6 @@ class Steering:
     @property
     def passwords(self) -> list[str]:
         return [signing.broker_password(key) for key in self.keys]
-
-    @property
-    def broker(self) -> Broker:
-        return replace(self._own.broker_address, authority=self._kept.authority or self._own.authority)
 
     @property
     def busy(self) -> bool:
@@ -62,7 +57,8 @@ class Steering:
         if orders.id == self.orders_id:
             return  # the answer to a heartbeat that had left before
         changes: dict[str, object] = {"orders": orders.SerializeToString()}
-        if self._with(orders.settings)[0]:
+        tuned, fault = self._with(orders.settings)
+        if tuned:
             changes["settings"] = orders.settings
         if orders.key_salt not in (b"", self._kept.key_salt):
             changes |= {
@@ -82,7 +78,7 @@ class Steering:
                 self._complain(f"{self._path.name} cannot be written: {error.strerror}")
                 return
             self._kept = kept
-        self._follow(orders)
+        self._follow(orders, tuned, fault)
 
     def messages(self, now_ms: int, answered_ms: int, session: int) -> Iterator[wire.Uplink]:
         if want := self.models.want(now_ms, answered_ms):
@@ -90,10 +86,11 @@ class Steering:
         if snapshot := self.snapshots.to_send(now_ms, answered_ms, session):
             yield wire.Uplink(snapshot=snapshot)
 
-    def _follow(self, orders: wire.Orders) -> None:
+    def _follow(self, orders: wire.Orders, tuned: NodeConfig | None, fault: str) -> None:
         self.orders_id = orders.id
-        self._tuned = self._with(self._kept.settings)[0] or self._own
-        self._complain(self._with(orders.settings)[1])
+        self.config = tuned or self._with(self._kept.settings)[0] or self._own
+        self.broker = replace(self._own.broker_address, authority=self._kept.authority or self._own.authority)
+        self._complain(fault)
         self.snapshots.ask(orders.snapshot)
         if not self._only_looking:
             self.models.order(orders.models)

@@ -48,7 +48,8 @@ class Radio:
                 raise Mismatch(f"name, key or broker: {steering.broker.url} refuses the node {steering.config.name}")
             self._listen(link)
             in_vain = monotonic_ms() - exchange.heard_ms > IN_VAIN_MS
-            exchange.waking_ms = self._next_look_ms() if in_vain or (exchange.idle and not steering.busy) else None
+            next_ms = self._next_look_ms()
+            exchange.waking_ms = next_ms if next_ms and (in_vain or (exchange.idle and not steering.busy)) else None
             exchange.tick(link)
             if exchange.waking_ms and (exchange.understood or monotonic_ms() - exchange.heard_ms > 1.2 * IN_VAIN_MS):
                 return

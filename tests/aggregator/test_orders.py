@@ -14,6 +14,7 @@ from edge_node.vision.model import SHIPPED
 from protocol import signing
 from protocol import wire_pb2 as wire
 from protocol.errors import SetupError
+from protocol.tuning import Join
 from protocol.vocabulary import Subject
 from tests.support.bench import T0
 from timberwatch.examining import examine
@@ -210,6 +211,15 @@ def test_a_setting_that_cannot_be_followed_does_not_cost_the_earlier_ones_at_a_r
         node.run(11)
     node.start()
     assert node.steering.config.face == "bottom" and node.steering.fault
+
+
+def test_a_setting_is_followed_once_the_nodes_file_allows_it(node):
+    node.order(steering.tune, {"sleep": True})
+    node.run(2)
+    assert node.steering.fault
+    node.config = node.config.model_copy(update={"join": Join.OFF})
+    node.start()
+    assert node.steering.config.sleep and not node.steering.fault
 
 
 def test_a_model_that_kills_the_node_in_its_check_is_not_checked_again(node, model, monkeypatch):

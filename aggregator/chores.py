@@ -15,11 +15,10 @@ from aggregator.fleet.steering import nudges
 from aggregator.fusion.replay import Fuser
 from aggregator.grading.rule_set import RuleSet
 from aggregator.ingest.batch import ingest
-from aggregator.ingest.pace import BATCH_BY_A_SORTER_S, BATCH_S, Pace
+from aggregator.ingest.pace import Pace, rest_ms
 from aggregator.line.sorter import time_out
 from aggregator.metrics import Counters
 from aggregator.store.database import UNAVAILABLE, Database, Job, cause_of, now_ms
-from aggregator.store.sorters import sorters_where
 from aggregator.store.spans import note_listening
 from aggregator.upkeep import packing, retention
 from protocol.mqtt import Connection
@@ -57,13 +56,14 @@ def take_reports(database: Database, rules: RuleSet, connection: Connection, cou
     pace, next_batch = Pace(), 0.0
     while not ending.wait(max(0, next_batch - time.monotonic())):
         messages, receipts, wait_s = connection.receive(wait_s), list[tuple[str, bytes]](), POLL_S
-        started, gather_ms = time.monotonic(), pace.gather_ms(messages, now_ms())
+        gather_ms = pace.gather_ms(messages, now_ms())
         database.check_in_place()
         if messages:
             with storing.attempt():
-                commands, receipts, stored = ingest(database, rules, messages, now_ms, gather_ms)
+                commands, receipts, stored, sorting = ingest(database, rules, messages, now_ms, gather_ms)
                 _publish(connection, commands)
                 counters.reports += stored
+                next_batch = time.monotonic() + rest_ms(messages[-1], gather_ms, sorting, now_ms()) / 1000
             counters.messages += len(messages)
             counters.failed_batches += bool(storing.trouble)
         counters.behind_s = (now_ms() - messages[0].received_ms) / 1000 if messages else 0
@@ -73,9 +73,6 @@ def take_reports(database: Database, rules: RuleSet, connection: Connection, cou
             _publish(connection, commands)
             if not fuser.catch_up(FUSING_S, sorting_s=FUSING_BY_A_SORTER_S):
                 wait_s = FUSING_S / 10
-            if messages and gather_ms:
-                with database.reading() as db:
-                    next_batch = started + (BATCH_BY_A_SORTER_S if sorters_where(db) else BATCH_S)
             if due_ms:
                 wait_s = min(wait_s, max(0, due_ms - now_ms()) / 1000)
         _publish(connection, receipts)

@@ -13,6 +13,7 @@ MAX_MESSAGE_BYTES = 2 * 1024 * 1024
 MAX_MODEL_BYTES = 100_000_000
 MODEL_PART_BYTES, MOST_PARTS_WANTED = 32 * 1024, 8
 MAX_LISTED = 100  # runs or ranges, in a heartbeat or its answer
+LONGEST_PAUSE_MS = 10_000  # that a receipt may ask for
 
 # No / + or #, which would change the meaning of a topic.
 NODE_NAME = re.compile(r"\w[\w.-]{0,63}")

@@ -22,7 +22,7 @@ from protocol import wire_pb2 as wire
 from protocol.mqtt import Message
 from protocol.vocabulary import Subject
 
-BEHIND_MS, LONGEST_PAUSE_MS = 200, 10_000
+BEHIND_MS = 200
 FULL = 40  # reports: a node with so many has nothing to gain by waiting for more
 
 _EPOCH, _SORTED_LINES = select(site.c.epoch), select(sorters.c.place_id)
@@ -34,6 +34,7 @@ class Answers(NamedTuple):
     commands: list[Command]  # for sorters
     receipts: list[tuple[str, bytes]]
     stored: int = 0  # reports that were new
+    sorting: bool = False  # a line has a sorter; known only where nodes are asked to gather
 
 
 def ingest(
@@ -65,11 +66,12 @@ def ingest(
         books.save()
     # Nodes that wait as long as their messages have send fewer and fuller ones, which cost less a report.
     behind_ms = now_ms - messages[0].received_ms if messages else 0
-    pause_ms = min(behind_ms, LONGEST_PAUSE_MS) if behind_ms > BEHIND_MS else 0
+    pause_ms = min(behind_ms, signing.LONGEST_PAUSE_MS) if behind_ms > BEHIND_MS else 0
     for (node, uplink, _), downlink in downlinks:
         unhurried = node.place_id not in sorted_lines and max(len(uplink.reports), uplink.heartbeat.backlog) < FULL
         downlink.stream, downlink.epoch, downlink.pause_ms = uplink.stream, epoch, max(pause_ms, gather_ms * unhurried)
-    return Answers(commands, [signed_for(each.node, downlink) for each, downlink in downlinks], filing.stored)
+    receipts = [signed_for(each.node, downlink) for each, downlink in downlinks]
+    return Answers(commands, receipts, filing.stored, bool(sorted_lines))
 
 
 def signed_for(node: Enrolled, downlink: wire.Downlink) -> tuple[str, bytes]:

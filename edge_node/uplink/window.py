@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from edge_node.outbox import Key, Outbox, Part
 from protocol import wire_pb2 as wire
+from protocol.signing import LONGEST_PAUSE_MS
 
 MOST_ENTRIES, CAREFUL_ENTRIES = 500, 50  # the latter at first, and while the aggregator is busy
 MOST_BYTES, CAREFUL_BYTES = 256_000, 32_000  # MQTT's ping must not wait long behind them on a slow link
@@ -15,7 +16,6 @@ QUICK_MS = 4000
 GATHER_MS = 20  # a report leaves at once, but those that follow within this time share a disk write and a message
 OVERTAKEN_MS = 500  # several aggregators do not answer in order
 OVERDUE_MS, STALE_MS = 1000, 3000
-LONGEST_PAUSE_MS = 10_000
 
 
 def lost_before(now_ms: int, answered_ms: int) -> int:

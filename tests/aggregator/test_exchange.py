@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from aggregator.ingest import streams
 from aggregator.ingest.batch import ingest
-from aggregator.ingest.pace import Pace
+from aggregator.ingest.pace import Pace, rest_ms
 from aggregator.store.enrolment import enrolled
 from aggregator.store.tables import reports
 from aggregator.upkeep.backups import back_up, restore
@@ -72,7 +72,7 @@ def test_what_a_full_outbox_drops_shows_as_a_gap_of_just_those(node):
     node.capture(1, 2)
     node.run(2)
     cut_off(node)
-    node.steering._tuned = node.config.model_copy(update={"outbox_mb": 0.0005})
+    node.steering.config = node.config.model_copy(update={"outbox_mb": 0.0005})
     for number in range(3, 31):
         node.run(1)
         node.capture(number)
@@ -219,8 +219,17 @@ def test_in_a_large_yard_only_nodes_that_drive_no_sorter_and_have_no_backlog_are
         for name, count in (("top", 1), ("few", 1), ("many", 50))
     }
     messages = [Message(signing.up_topic(name), bench.signed(name, uplink), T0) for name, uplink in uplinks.items()]
-    receipts = ingest(bench.database, RULES, messages, lambda: T0, 3000).receipts
+    _, receipts, _, sorting = ingest(bench.database, RULES, messages, lambda: T0, 3000)
+    assert sorting
     assert [wire.Downlink.FromString(payload[: -signing.TAG_BYTES]).pause_ms for _, payload in receipts] == [0, 3000, 0]
+
+
+@pytest.mark.parametrize(
+    ("gather_ms", "sorting", "waited_ms", "expected_ms"),
+    [(0, False, 0, 0), (500, False, 0, 50), (5000, False, 25, 100), (5000, True, 0, 5), (5000, False, 900, 0)],
+)
+def test_ingest_rests_longer_in_a_larger_yard_but_not_by_a_sorter_or_behind(gather_ms, sorting, waited_ms, expected_ms):
+    assert rest_ms(Message("", b"", T0), gather_ms, sorting, T0 + waited_ms) == expected_ms
 
 
 def test_an_unchanged_look_can_name_a_picture_that_was_read_again(bench, api):

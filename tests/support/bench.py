@@ -60,7 +60,7 @@ class Bench:
 
     def deliver(self, name, payload, at_s=0):
         now = T0 + round(1000 * at_s)
-        commands, receipts, _ = ingest(
+        commands, receipts, *_ = ingest(
             self.database, RULES, [Message(signing.up_topic(name), payload, now)], lambda: now
         )
         self.commands += commands

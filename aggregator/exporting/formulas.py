@@ -1,7 +1,6 @@
 """CSV has no types, and a spreadsheet runs any cell that looks like a formula. An apostrophe keeps it text."""
 
 import re
-from functools import lru_cache
 
 # Where lists are parted by semicolons, Excel also starts a cell after one, or after a line break, whatever the quotes.
 # If the text ends there, its closing quote would open that cell, which would swallow the next row.
@@ -12,7 +11,6 @@ _BARE = re.compile(f"{_START}{_RISKY}|{_BREAK}{_END}")
 _GUARDED = re.compile(f"{_START}'{_RISKY}|{_BREAK}'{_END}")
 
 
-@lru_cache(1024)
 def guarded(text: str) -> str:
     return _BARE.sub("'", text)
 

@@ -4,7 +4,7 @@ import hashlib
 import math
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -20,7 +20,7 @@ from pydantic import (
 )
 
 from aggregator.grading.policy import Policy, Setting, unlearnt
-from aggregator.store.names import tidied
+from aggregator.store.names import plain, tidied
 from protocol.errors import SetupError
 from protocol.typed_file import TypedFile
 from protocol.vocabulary import Keyword, Kind
@@ -225,8 +225,8 @@ class RuleSet(TypedFile):
 
     def as_file(self) -> bytes:
         """That gives the same version. Shipped rules come with their comments."""
-        if (path := SHIPPED.get(self.name)) and self.read(path).version == self.version:
-            return path.read_bytes()
+        if self.name in SHIPPED and shipped(self.name).version == self.version:
+            return SHIPPED[self.name].read_bytes()
         values = self.model_dump(mode="json", exclude_defaults=True)
         limits = [f"[[limit]]\n{tomli_w.dumps(limit)}" for limit in values.pop("limit")]  # or short ones go inline
         policy = [tomli_w.dumps({"policy": values.pop("policy")}, indent=0)] if self.policy else []
@@ -235,7 +235,7 @@ class RuleSet(TypedFile):
     def spelt(self, grade: str) -> str:
         """The grade that a person means, whatever the case."""
         for name in self.ranking:
-            if name.casefold() == tidied(grade).casefold():
+            if name.casefold() == plain(grade):
                 return name
         raise SetupError(f"{grade}: not a grade of the rules {self.name}; theirs are {', '.join(self.ranking)}")
 
@@ -246,3 +246,8 @@ class RuleSet(TypedFile):
             raise SetupError(f"every grade needs a price; there is none for {', '.join(lacking)}")
         changes = {"prices_per_m3": [prices[name] for name in self.grades], "reject_price_per_m3": prices[self.reject]}
         return self.checked(self.model_dump(exclude_defaults=True) | changes, "prices")
+
+
+@cache
+def shipped(name: str) -> RuleSet:
+    return RuleSet.read(SHIPPED[name])

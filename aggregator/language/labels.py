@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from aggregator.grading.rule_set import SHIPPED, RuleSet
+from aggregator.grading.rule_set import SHIPPED, shipped
 from aggregator.store.settings import Language
 
 
@@ -27,5 +27,5 @@ def labels_in(language: Language) -> dict[str, str]:
 @cache
 def rule_names() -> frozenset[str]:
     """Of grades and limits. Any other is a user's own, and is not translated."""
-    every = map(RuleSet.read, SHIPPED.values())
+    every = map(shipped, SHIPPED)
     return frozenset(name for it in every for name in (*it.ranking, *it.not_seen, *(each.name for each in it.limit)))

@@ -129,9 +129,10 @@ def _chunks(database: Database, lot_id: int, how: Regrading) -> Iterator[list[Fr
     while True:
         with database.reading() as db:
             chunk = _graded(db, lots.boards_before(db, lot_id, last, AT_ONCE), how)
-        if not chunk:
+        if chunk:
+            yield chunk
+        if len(chunk) < AT_ONCE:
             return
-        yield chunk
         last = chunk[-1].row
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 from aggregator.grading.face import LaidOut, lay_out
 from aggregator.grading.grade import Grade, grade_faces, judge
 from aggregator.grading.rule_set import RuleSet
-from aggregator.store.enrolment import scale_in
+from aggregator.store.enrolment import scale_of
 from aggregator.store.tables import nodes, reports
 from protocol import wire_pb2 as wire
 from protocol.codec import face_of, parse_report
@@ -82,9 +82,10 @@ class Word(TypedDict):
 def sides_of(db: Connection, rows: Sequence[Row[Any]]) -> list[list[Side]]:
     """For each row of `boards`, its top and then its bottom, as far as they have arrived."""
     ids = [[report_id for report_id in (row.top_id, row.bottom_id) if report_id] for row in rows]
+    stored = db.execute(_SIDES, {"ids": [each for own in ids for each in own]}).all() if rows else ()
     found = {
-        row.id: Side(row.id, *parse_report(row.body), row.captured_ms, row.time_uncertain, row.name, scale_in(row))
-        for row in (db.execute(_SIDES, {"ids": [each for own in ids for each in own]}) if rows else ())
+        report_id: Side(report_id, *parse_report(body), captured_ms, time_uncertain, node, scale_of(x_mm, y_mm))
+        for report_id, body, captured_ms, time_uncertain, node, x_mm, y_mm in stored
     }
     return [[found[report_id] for report_id in own] for own in ids]
 

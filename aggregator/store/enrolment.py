@@ -1,9 +1,9 @@
 """The nodes that may report, and the line or pile that each of them watches."""
 
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, exists, select
+from sqlalchemy import ColumnElement, Connection, exists, select
 
 from aggregator.store import lines, piles
 from aggregator.store.database import now_ms
@@ -148,9 +148,9 @@ def sees(db: Connection, node: Enrolled, face: Face) -> None:
         db.execute(nodes.update().where(nodes.c.id == node.id).values(face=face))
 
 
-def scale_in(row: Row[Any]) -> Scale | None:
-    """Of a row that has a node's `x_mm` and `y_mm`."""
-    return Scale(row.x_mm, row.y_mm) if row.x_mm else None
+def scale_of(x_mm: float, y_mm: float) -> Scale | None:
+    """From the two columns, which are null without one."""
+    return Scale(x_mm, y_mm) if x_mm else None
 
 
 def enrolled(db: Connection, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Enrolled]:
@@ -159,7 +159,7 @@ def enrolled(db: Connection, *conditions: ColumnElement[bool], limit: int | None
         Enrolled(
             place,
             Subject(subject),
-            Scale(x_mm, y_mm) if x_mm else None,
+            scale_of(x_mm, y_mm),
             wire.Heartbeat.FromString(heartbeat),
             Face(face),
             blindness and Blindness(Unusable(blindness[0]), *blindness[1:]),

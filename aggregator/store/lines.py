@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, exists, func, select
 
 from aggregator.line.settings import LineSettings
 from aggregator.store import rule_sets
-from aggregator.store.names import NotFound
+from aggregator.store.names import NotFound, plain
 from aggregator.store.sorters import Sorter, sorters_where
 from aggregator.store.tables import lines, lots, nodes, places, sorters
 from protocol.errors import SetupError
@@ -78,7 +78,7 @@ def every_line(db: Connection) -> list[Line]:
 def id_of(db: Connection, name: str | None) -> int:
     """Where there is only one line, it needs no name."""
     every = db.execute(select(places.c.id, places.c.name).join(lines).order_by(places.c.id)).all()
-    wanted = name and " ".join(name.split()).casefold()
+    wanted = name and plain(name)
     if len(found := [line_id for line_id, its in every if wanted in (None, its.casefold())]) == 1:
         return int(found[0])
     there_are = f"there are: {', '.join(its for _, its in every)}" if every else "enrolling its camera makes one"

@@ -4,14 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, tuple_
 
 from aggregator.grading.rule_set import RuleSet
 from aggregator.line.settings import LotDetails, StockState
 from aggregator.line.tally import Tally, sweep
 from aggregator.store import piles, rule_sets
 from aggregator.store.lines import Line, lines_of
-from aggregator.store.names import Conflict, NotFound
+from aggregator.store.names import Conflict, NotFound, plain
 from aggregator.store.statements import upsert
 from aggregator.store.tables import board_counts, boards, lot_states, lots, places
 from aggregator.yard.paging import to_time
@@ -19,9 +19,11 @@ from protocol.errors import SetupError
 
 NOT_JUDGED = "not judged"
 
+_LOT = select(lots).where(lots.c.id == bindparam("id"))
+
 
 def row_of(db: Connection, lot_id: int) -> Row[Any]:
-    if row := db.execute(select(lots).where(lots.c.id == lot_id)).first():
+    if row := db.execute(_LOT, {"id": lot_id}).first():
         return row
     raise NotFound(f"there is no lot {lot_id}")
 
@@ -32,7 +34,7 @@ def _ids_by_name(db: Connection) -> dict[str, int]:
 
 
 def meant_by(db: Connection, name_or_id: str) -> int:
-    wanted = " ".join(name_or_id.split()).casefold()
+    wanted = plain(name_or_id)
     if lot_id := _ids_by_name(db).get(wanted):
         return lot_id
     if re.fullmatch("#?[0-9]{1,9}", wanted):
@@ -54,12 +56,6 @@ def boards_before(db: Connection, lot_id: int, last: Row[Any] | None, how_many: 
         return db.execute(query.where(*holding(db, lot_id))).all()
     earlier = tuple_(boards.c.captured_ms, boards.c.id) < (last.captured_ms, last.id)
     return db.execute(query.where(*holding(db, lot_id, last.captured_ms), earlier)).all()
-
-
-def pile_named(db: Connection, name: str) -> int:
-    if pile_id := piles.ids_by_name(db).get(" ".join(name.split()).casefold()):
-        return pile_id
-    raise SetupError(f"there is no pile named {name}")
 
 
 def change_over(db: Connection, line: Line, details: LotDetails, rules: RuleSet | None, since_ms: int, now: int) -> int:
@@ -100,7 +96,7 @@ def describe(db: Connection, lot_id: int, changes: LotDetails) -> None:
     values = {}
     if "pile" in given:
         pile = given.pop("pile")
-        values["pile_id"] = pile and pile_named(db, pile)
+        values["pile_id"] = pile and piles.id_of(db, pile)
     details = {key: value for key, value in (row_of(db, lot_id).details | given).items() if value is not None}
     db.execute(lots.update().where(lots.c.id == lot_id).values(details=details, **values))
 

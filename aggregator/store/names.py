@@ -20,6 +20,11 @@ def tidied(text: str) -> str:
     return " ".join(normalize("NFC", text).split())
 
 
+def plain(name: str) -> str:
+    """By which names are compared."""
+    return tidied(name).casefold()
+
+
 def checked_name(name: str, what: str) -> str:
     name = tidied(name)
     if not 0 < len(name) <= MAX_LENGTH or not name.isprintable():

@@ -7,10 +7,10 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from aggregator.stock.details import Details
 from aggregator.store import statements
-from aggregator.store.names import Conflict, checked_name
+from aggregator.store.names import Conflict, checked_name, plain
 from aggregator.store.tables import alerts, checkpoints, corrections, lots, nodes, piles, places
 from aggregator.yard.paging import to_time
-from protocol.errors import InputError
+from protocol.errors import InputError, SetupError
 from protocol.vocabulary import Subject
 
 AFTER_EVERYTHING_MS = 2**62
@@ -36,6 +36,12 @@ def mark_due(db: Connection, pile_id: int, from_ms: int) -> None:
 def ids_by_name(db: Connection) -> dict[str, int]:
     """Case does not tell piles apart."""
     return {name.casefold(): pile_id for name, pile_id in db.execute(select(places.c.name, places.c.id).join(piles))}
+
+
+def id_of(db: Connection, name: str, error: type[SetupError] = SetupError) -> int:
+    if pile_id := ids_by_name(db).get(plain(name)):
+        return pile_id
+    raise error(f"there is no pile named {name}")
 
 
 def create(db: Connection, name: str, at_ms: int) -> int:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from sqlalchemy import Connection, bindparam, select
 
-from aggregator.grading.rule_set import SHIPPED, USUAL, RuleSet
+from aggregator.grading.rule_set import SHIPPED, USUAL, RuleSet, shipped
 from aggregator.store.statements import upsert
 from aggregator.store.tables import rule_sets, site
 from protocol.errors import SetupError
@@ -39,7 +39,7 @@ def every(db: Connection) -> list[RuleSet]:
     """The shipped ones, those that were loaded, last first, and then the others."""
     order = rule_sets.c.loaded_ms.desc().nulls_last(), rule_sets.c.created_ms.desc()
     kept = map(_parsed, db.scalars(select(rule_sets.c.content).order_by(*order)))
-    return list({rules.version: rules for rules in (*map(RuleSet.named, SHIPPED), *kept)}.values())
+    return list({rules.version: rules for rules in (*map(shipped, SHIPPED), *kept)}.values())
 
 
 def named(db: Connection, name_or_version: str, error: type[SetupError] = SetupError) -> RuleSet:
@@ -55,7 +55,7 @@ def named(db: Connection, name_or_version: str, error: type[SetupError] = SetupE
 def usual(db: Connection) -> RuleSet:
     """Those that `serve` was last given."""
     version = db.scalar(select(site.c.rules))
-    return stored(db, version) if version else RuleSet.named(USUAL)
+    return stored(db, version) if version else shipped(USUAL)
 
 
 def make_usual(db: Connection, rules: RuleSet, at_ms: int) -> None:

@@ -3,14 +3,13 @@
 import hashlib
 import secrets
 from dataclasses import dataclass, field
-from unicodedata import normalize
 
 from sqlalchemy import Connection, Select, select
 
 from aggregator.roles import Role
 from aggregator.store.changes import COMMAND_LINE
 from aggregator.store.database import now_ms
-from aggregator.store.names import Conflict, NotFound, checked_name
+from aggregator.store.names import Conflict, NotFound, checked_name, plain
 from aggregator.store.tables import sessions, tokens
 from protocol.errors import SetupError
 
@@ -72,10 +71,6 @@ def named(db: Connection, name: str) -> Holder:
     if holder := holder_named(db, name):
         return holder
     raise NotFound(f"there is no token named {name}")
-
-
-def plain(name: str) -> str:
-    return " ".join(normalize("NFC", name).split()).casefold()
 
 
 def holder_of(db: Connection, token: str) -> Holder | None:

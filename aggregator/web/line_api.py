@@ -17,7 +17,7 @@ from aggregator.store import lines, rule_sets, sorters
 from aggregator.store import lots as records
 from aggregator.store.changes import mention
 from aggregator.store.database import Database, now_ms
-from aggregator.store.names import NotFound
+from aggregator.store.names import NotFound, plain
 from aggregator.web.access import Caller, Reading, Store
 from aggregator.web.routing import A_FILE, BoardCursor, Content, Id, Paged, found, routers_by_role
 from aggregator.yard import boards, downgrades, lots, shifts
@@ -148,7 +148,7 @@ def list_downgrades(db: Reading, query: Annotated[DowngradeQuery, Query()]) -> P
 @viewer.get("/lines")
 def list_lines(db: Reading, query: Annotated[LineQuery, Query()]) -> Page[Line]:
     """Oldest first."""
-    ids = sorted(line_id for name, line_id in lines.ids_by_name(db).items() if query.search.casefold() in name)
+    ids = sorted(line_id for name, line_id in lines.ids_by_name(db).items() if plain(query.search) in name)
     page = sliced(ids, query.limit, query.cursor)
     items = [_line(db, line) for line in lines.lines_of(db, page.items).values()]
     return Page(items=items, total=page.total, next=page.next)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from aggregator.roles import Role
 from aggregator.store import passwords, tokens
+from aggregator.store.names import plain
 from aggregator.store.passwords import Password
 from aggregator.web.access import Holder, Reading, Store, cookie_name
 from aggregator.web.routing import Paged, routers_by_role
@@ -78,7 +79,7 @@ def set_own_password(request: Request, database: Store, holder: Holder, new: Own
     """Signs you out everywhere else. A wrong `old_password` counts as a failed sign-in."""
     if holder.password and not request.app.state.attempts.attempt(
         request.client and request.client.host,
-        tokens.plain(holder.name),
+        plain(holder.name),
         lambda: passwords.matches(new.old_password, holder.password),
     ):
         raise HTTPException(422, "old_password: that is not your present password")

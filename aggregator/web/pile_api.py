@@ -16,8 +16,7 @@ from aggregator.store import setups
 from aggregator.store.assumptions import assume, assumed
 from aggregator.store.changes import mention
 from aggregator.store.database import Database, now_ms
-from aggregator.store.enrolment import Enrolled, enrolled
-from aggregator.store.tables import nodes
+from aggregator.store.enrolment import Enrolled, named
 from aggregator.web.access import Caller, Reading, Store
 from aggregator.web.routing import A_FILE, Content, Id, Paged, Time, found, routers_by_role
 from aggregator.yard import logs, movements, piles, scenes
@@ -34,7 +33,7 @@ def _pile(db: Reading, pile_id: Id) -> piles.Pile:
 
 
 def _node(db: Reading, name: str) -> Enrolled:
-    return found(enrolled(db, nodes.c.name == name), "node")[0]
+    return named(db, name)
 
 
 def afterwards(database: Database, pile_id: int) -> piles.Pile:

@@ -14,7 +14,9 @@ from aggregator.line.tally import COUNTS, Count
 from aggregator.stock.details import Details
 from aggregator.stock.volume import Diameter, volumes
 from aggregator.store import lines, rule_sets
-from aggregator.store.lots import pile_named, row_of
+from aggregator.store import piles as pile_records
+from aggregator.store.lots import row_of
+from aggregator.store.names import plain
 from aggregator.store.piles import AFTER_EVERYTHING_MS
 from aggregator.store.tables import board_counts, lot_states, lots, movements, piles, places
 from aggregator.yard.outturn import Outturn, outturn
@@ -77,11 +79,11 @@ def list_lots(db: Connection, selection: LotSelection, limit: int, cursor: str |
     if selection.line:
         chosen.append(lots.c.place_id == lines.id_of(db, selection.line))
     if selection.pile:
-        chosen.append(lots.c.pile_id == pile_named(db, selection.pile))
+        chosen.append(lots.c.pile_id == pile_records.id_of(db, selection.pile))
     if selection.state:
         chosen.append(_STATE == selection.state)  # noqa: SIM300
     query = select(lots.c.id).where(*chosen).order_by(lots.c.id.desc())
-    if wanted := " ".join((selection.search or "").split()).casefold():  # the databases fold case differently
+    if wanted := plain(selection.search or ""):  # the databases fold case differently
         ids = [
             lot_id
             for lot_id, *words in db.execute(query.add_columns(*_WORDS).outerjoin(piles))

@@ -12,6 +12,7 @@ from aggregator.fleet.progress import ModelOnNode, model_on
 from aggregator.fleet.settings import UNTUNED, Settings
 from aggregator.fleet.steering import settings_in
 from aggregator.store.enrolment import Enrolled, enrolled
+from aggregator.store.names import plain
 from aggregator.store.tables import models, nodes, orders, snapshots
 from aggregator.yard.gaps import lost_by_node
 from aggregator.yard.paging import Page, page_of, to_time
@@ -81,7 +82,7 @@ def list_nodes(
 ) -> Page[Node]:
     """In the order of their enrolment."""
     only, after = only or NodeFilter(), int(cursor or 0)
-    part = (only.search or "").strip().casefold()
+    part = plain(only.search or "")
     chosen = [
         node
         for node in Scope(line=only.line, pile=only.pile).nodes(db)

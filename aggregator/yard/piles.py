@@ -17,6 +17,7 @@ from aggregator.stock.risk import Age, Risk, Trend, advise
 from aggregator.stock.volume import Volumes, total_of
 from aggregator.store.assumptions import assumed
 from aggregator.store.enrolment import enrolled
+from aggregator.store.names import plain
 from aggregator.store.tables import nodes, piles, places
 from aggregator.yard.paging import Page, page_of, to_time
 from protocol.log_states import SOUND, LogState
@@ -91,8 +92,8 @@ class PileSelection(BaseModel):
         known_as = f"{pile.name} {pile.place or ''} {species}".casefold()
         return (
             self.condition in (None, pile.condition)
-            and (self.species is None or self.species.casefold() == species)
-            and all(word in known_as for word in self.search.casefold().split())
+            and (self.species is None or plain(self.species) == species)
+            and all(word in known_as for word in plain(self.search).split())
         )
 
 

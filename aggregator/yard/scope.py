@@ -26,11 +26,9 @@ class Scope(BaseModel, extra="forbid"):  # a mistyped filter must not pass for t
     def place_id(self, db: Connection) -> int | None:
         if self.node is not None:
             return enrolment.named(db, self.node).place_id
-        if self.pile is None:
-            return None if self.line is None else lines.named(db, self.line).id
-        if pile_id := piles.ids_by_name(db).get(" ".join(self.pile.split()).casefold()):
-            return pile_id
-        raise NotFound(f"there is no pile named {self.pile}")
+        if self.pile is not None:
+            return piles.id_of(db, self.pile, NotFound)
+        return None if self.line is None else lines.id_of(db, self.line)
 
     def nodes(self, db: Connection) -> list[Enrolled]:
         if self.node is not None:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, select
 
 from aggregator.grading.rule_set import RuleSet
 from aggregator.stock.volume import Volumes, total_of
+from aggregator.store.enrolment import ACTIVE
 from aggregator.store.tables import alerts, nodes, piles, site
 from aggregator.yard.board_stock import BoardTotals, board_totals
 from aggregator.yard.paging import to_time
@@ -47,7 +48,7 @@ class Yard(BaseModel):
 
 def summarise(db: Connection, rules: RuleSet, now_ms: int, watched: list[Pile]) -> Yard:
     online = func.count().filter(nodes.c.online_until_ms > now_ms)
-    total_nodes, online_nodes = db.execute(select(func.count(), online).where(nodes.c.revoked_ms.is_(None))).one()
+    total_nodes, online_nodes = db.execute(select(func.count(), online).where(ACTIVE)).one()
     unattributed = db.scalar(select(site.c.unattributed_messages)) or 0
     return Yard(
         at=to_time(now_ms),

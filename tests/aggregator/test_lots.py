@@ -279,3 +279,14 @@ def test_sorters_are_listed_without_their_secrets(line, get):
     listed = {"name": "gate", "line": "North", "username": login.username, "topic": login.topic}
     assert get("sorters", line="north")["items"] == [listed]
     assert [get("lines", search=words)["total"] for words in ("ORT", "south")] == [1, 0]
+
+
+def test_a_name_is_found_however_its_accent_is_typed(bench, post, get):
+    stored, typed = "S\u00e4ge", "sa\u0308ge"
+    bench.enrol("saw", place=stored)
+    post("piles", name=stored, species=stored)
+    post("lots", name=stored, line=typed, pile=typed)
+    filters = {"lots": ("line", "pile", "search"), "piles": ("search", "species"), "nodes": ("line", "search")}
+    for path, names in (filters | {"lines": ("search",)}).items():
+        assert [get(path, **{name: typed})["total"] for name in names] == [1] * len(names), path
+    assert get("availability", pile=typed)["stock"]["logs"]["piles"] == 1

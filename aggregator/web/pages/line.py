@@ -8,6 +8,7 @@ from fastapi import Response
 from sqlalchemy import select
 
 from aggregator.ids import OptionalId
+from aggregator.line.settings import MOVES
 from aggregator.store import lots as lot_records
 from aggregator.store.tables import board_counts, lines, piles
 from aggregator.web import line_api as api
@@ -104,6 +105,7 @@ def lot(desk: AtDesk, lot_id: Id) -> Response:
         "line/lot.html",
         **outcome_of(desk, lot_id),
         **models_on_offer(desk),
+        moves=MOVES,
         lot_rules=lot_records.rules_of(desk.db, lot_id),
         pile_names=desk.names(piles),
         **desk.rules_on_offer(),

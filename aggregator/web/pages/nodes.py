@@ -2,7 +2,7 @@
 
 from fastapi import Response
 
-from aggregator.store.enrolment import enrolled
+from aggregator.store.enrolment import ACTIVE, enrolled
 from aggregator.store.tables import lines, piles
 from aggregator.web import fleet_api as api
 from aggregator.web import yard_api
@@ -57,5 +57,5 @@ def outages(desk: AtDesk, gaps: str | None = None, quarantine: str | None = None
 
 @viewer.get("/models")
 def models(desk: AtDesk) -> Response:
-    names = sorted(node.name for node in enrolled(desk.db) if not node.revoked_ms)
+    names = sorted(node.name for node in enrolled(desk.db, ACTIVE))
     return desk.render("nodes/models.html", models=api.list_models(desk.db, api.ModelQuery()), node_names=names)

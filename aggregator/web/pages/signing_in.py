@@ -11,6 +11,7 @@ from fastapi.responses import RedirectResponse
 
 from aggregator.store import passwords, tokens
 from aggregator.store.database import Database
+from aggregator.store.names import plain
 from aggregator.web.access import cookie_name
 from aggregator.web.gate import SIGN_IN, SIGN_OUT, from_another_site
 from aggregator.web.guards import HEADERS
@@ -53,7 +54,7 @@ def sign_in(request: Request, token: Typed = "", name: Typed = "", password: Typ
         holder = tokens.holder_of(db, token.strip()) if token else tokens.holder_named(db, name)
     known = request.app.state.attempts.attempt(
         request.client and request.client.host,
-        None if token else tokens.plain(name),
+        None if token else plain(name),
         lambda: holder if token else passwords.matches(password, holder.password if holder else None),
     )
     refusal = HTTPException(401, "This token is not known, or was revoked." if token else "Wrong name or password.")

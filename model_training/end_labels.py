@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path, PurePosixPath
 
 from aggregator.importing import cells
-from aggregator.importing.rows import Cell
+from aggregator.importing.rows import Cell, Row
 from aggregator.importing.table import read_table
 from edge_node import picture
 from edge_node.picture import Pixels
@@ -41,9 +41,10 @@ def read_labels(path: Path) -> list[Label]:
     names = [str(name).lower() for name in table.header.cells]
     if missing := [name for name in COLUMNS if name not in names]:
         raise SetupError(f"{path}: the header must name the columns; missing: {', '.join(missing)}")
-    marks = cells.decimal_marks(row.at(names.index(name)) for row in table.rows for name in "xywh")
+    rows = [row for row in table.rows if not _is_total(row, names.index("image"))]
+    marks = cells.decimal_marks(row.at(names.index(name)) for row in rows for name in "xywh")
     labels = []
-    for row in table.rows:
+    for row in rows:
         origin = f"{path}, row {row.number}"
         try:
             box = Box(*(_pixels(row.at(names.index(name)), name, marks) for name in "xywh"))
@@ -57,6 +58,11 @@ def read_labels(path: Path) -> list[Label]:
 
 def _recognise(headings: list[str]) -> int:
     return sum(heading.lower() in COLUMNS for heading in headings)
+
+
+def _is_total(row: Row, images: int) -> bool:
+    """A picture may be called `total (1).jpg`."""
+    return "." not in str(image := row.at(images)) and any(map(cells.is_total, (image, row.filled[0])))
 
 
 def _label(row: dict[str, str], box: Box, origin: str) -> Label:

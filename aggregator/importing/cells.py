@@ -11,6 +11,8 @@ from aggregator.importing.rows import Cell, Number, Uncalculated
 _LONGEST = 200  # No number or date is longer, and the patterns below stay quick.
 _BLANK = re.compile(r"[-\u2013\u2014/?]*|n/?a|null|nan|unknown|tb[cd]|未知|不详|待定")
 _ERROR = re.compile(r"#(n/a|(ref|value|div/0|num|null|spill|calc|error)!|name\?|#+)|err:\d+")
+SUMS = r"\b((grand |sub-? ?)?totals?|sum|average)\b|[合总小共] ?计"
+_TOTAL = re.compile(rf"({SUMS})( ?[:(].*| ?\d+ ?(piles?|ends?|[堆垛]))?")
 _YES = {"yes", "y", "true", "t", "1", "x", "✓", "✔", "√", "是", "是的", "对"}
 _NO = {"no", "n", "false", "f", "0", "否", "不", "不是"}
 
@@ -55,6 +57,11 @@ def plain(cell: Cell) -> str:
 
 def is_blank(cell: Cell) -> bool:
     return bool(_BLANK.fullmatch(plain(cell)))
+
+
+def is_total(cell: Cell) -> bool:
+    """The label of a row that sums up the others."""
+    return bool(_TOTAL.fullmatch(plain(cell)))
 
 
 def check_calculated(cell: Cell) -> None:

@@ -18,11 +18,8 @@ from protocol.errors import InputError, SetupError
 MAX_PILES = 10_000
 THICKEST_BARK_M = 0.1
 
-
-_SUMS = r"\b((grand |sub-? ?)?totals?|sum|average)\b|[合总小共] ?计"
-_TOTAL = re.compile(rf"({_SUMS})( ?[:(].*| ?\d+ ?(piles?|[堆垛]))?")
 _NOTE = re.compile(r":|[.。]$|^[*#(]|^(notes?|remarks?|source|end)\b|^(备?注|说明|制表|审核)")
-_LONGER_BY = 5  # Characters, than any name that has details.
+_SERIAL = re.compile(r"\d+|\b[a-z]\b")  # What tells P11 from P12, or Bay A from Bay B.
 _RANGES = {
     "log_length_m": f"is not from {SHORTEST_LOG_M} to {LONGEST_LOG_M} m: "
     "if the unit is another, name it, as in Length (cm)",
@@ -74,7 +71,7 @@ def _pile_rows(table: Table, columns: dict[str, Column]) -> list[Row]:
         name = cells.plain(row.at(columns["name"].index))
         # The last row may have its label further left, and a count of piles under the names.
         label = row.filled[0] if not name or (name.isdigit() and row is table.rows[-1]) else name
-        return not _TOTAL.fullmatch(cells.plain(label)) and any(row.at(each.index) for each in columns.values())
+        return not cells.is_total(label) and any(row.at(each.index) for each in columns.values())
 
     rows = list(filter(is_pile, table.rows))
     if not rows:
@@ -90,19 +87,24 @@ def _layout_faults(header: Row, rows: list[Row], names: Column) -> list[Fault]:
     spacing = min(below.number - above.number for above, below in pairwise([header, *rows]))
     usual_length = max(len(header.cells), min(len(row.cells) for row in rows))
     detailed = [row for row in rows if len(row.filled) > 1]
-    longest_name = max((len(str(row.at(names.index))) for row in detailed), default=0)
+    series = {_series(row.at(names.index)) for row in detailed or rows[:1]}
     for above, row in pairwise([rows[0], *rows]):
         # An unquoted 4,5 moves the later cells along, which may push only an empty one past the header.
         split = any(type(a) is type(b) is str and a.isdigit() and b.isdigit() for a, b in pairwise(row.cells))
         if any(row.cells[width:]) or (split and len(row.cells) > usual_length):
             cause = "more cells than the header: give the column a heading, or put quotes round a value with a comma"
             faults.append(fault_at(row.number, width, cause))
-        elif detailed and row.filled == [row.at(names.index)]:
-            reads_as_a_note = len(row.filled[0]) > longest_name + _LONGER_BY or _NOTE.search(cells.plain(row.filled[0]))
-            if row.number - above.number > spacing or (row.number > detailed[-1].number and reads_as_a_note):
+        elif row.filled == [name := row.at(names.index)]:
+            set_apart = detailed and row.number - above.number > spacing
+            like_a_note = (detailed and row.number > detailed[-1].number) or _NOTE.search(cells.plain(name))
+            if set_apart or (like_a_note and _series(name) not in series):
                 cause = "could be a note or a pile: delete it, or put - in another cell of its row"
                 faults.append(fault_at(row.number, names.index, f'"{row.filled[0][:40]}" {cause}'))
     return faults
+
+
+def _series(name: Cell) -> str:
+    return _SERIAL.sub("0", cells.plain(name))
 
 
 def _unit_faults(columns: dict[str, Column], rows: list[Row]) -> list[Fault]:
@@ -159,7 +161,7 @@ def _value(cell: Cell, column: Column) -> object:
 def _name(cell: Cell) -> str:
     if re.fullmatch(HEADINGS["name"], squash(cell)):
         raise ValueError("looks like a second header: keep one table, with one header")
-    if re.search(_SUMS, cells.plain(cell)):
+    if re.search(cells.SUMS, cells.plain(cell)):
         raise ValueError("could be a total or a pile: delete the row, or rename the pile")
     if not str(cell).strip("-?"):
         raise ValueError("is empty, but a pile needs a name")

@@ -178,6 +178,9 @@ REFUSED = {
     "row 2, column D: more cells than the header": "Pile,Length,Price\nA,4,5,\nB,5,80",
     "could be a note or a pile": "Pile,Place\nA,Quay\n\nPrinted on Monday",
     '"Printed on Monday" could be a note': "Pile,Place\nNorth 1,Quay\nPrinted on Monday",
+    '"ok" could be a note': "Pile,Place\nNorth 1,Quay\nok,",
+    '"Page 1" could be a note': "Pile,Place\nNorth 1,Quay\nPage 1",
+    '"Checked: JS" could be a note': "Pile\nNorth\nSouth\nChecked: JS",
     '"制表:王" could be a note': "垛号,位置\n北一号,码头\n制表:王",
     '"Length (m)" has another unit in the row below': "Pile,Length (m)\n,cm\nA,20",
     "could be a total or a pile": "Pile,Length\nA,4\nSpruce total,4",
@@ -241,7 +244,8 @@ VALUES = st.fixed_dictionaries(
 @settings(max_examples=60)
 @given(st.dictionaries(NAMES, VALUES, min_size=1), st.permutations(["name", *Details.model_fields]), st.data())
 def test_what_is_written_is_read_back(piles, header, data):
-    rows = [header, *([({"name": name} | values).get(key) for key in header] for name, values in piles.items())]
+    filled = [{"name": name, "species": "-"} | values for name, values in piles.items()]  # or it could be a note
+    rows = [header, *([row.get(key) for key in header] for row in filled)]
     csv.writer(text := io.StringIO(), delimiter=data.draw(st.sampled_from(",;\t"))).writerows(rows)
     assert read(text.getvalue()) == read(xlsx(rows)) == piles
 
@@ -270,3 +274,10 @@ def test_a_row_of_units_holds_for_its_columns():
 def test_a_pile_needs_only_a_name_and_an_accent_has_one_spelling():
     text = "Pile,Species\nNorth 1,Fo\u0308hre\nSouth 12\nBehind the old kiln,-"
     assert read(text) == {"North 1": {"species": "F\xf6hre"}, "South 12": {}, "Behind the old kiln": {}}
+
+
+@pytest.mark.parametrize(
+    ("first", "last"), [("North 1", "north 12"), ("Bay A", "Bay B"), ("7", "8"), ("1号垛", "2号垛")]
+)
+def test_a_lone_name_under_the_table_is_a_pile_if_it_goes_on_counting(first, last):
+    assert read(f"Pile,Place\n{first},Quay\n{last},") == {first: {"place": "Quay"}, last: {}}

@@ -69,3 +69,9 @@ def test_a_thousands_mark_is_not_taken_for_a_decimal_one(tmp_path):
     assert read(tmp_path, HEADING + row.format(30.25))[0].box == Box(1234, 20, 30, 40)
     with pytest.raises(SetupError, match=r"row 2: x could mean 1\.234 or 1234"):
         read(tmp_path, HEADING + row.format(30))
+
+
+@pytest.mark.parametrize("total", ["Total,1,2,30,40,,", "TOTAL:,,,,,1,", "Total 1 end", "合计,1,2,30,40", ",,,,,Sum,1"])
+def test_a_row_of_totals_is_no_label(tmp_path, total):
+    ends = read(tmp_path, f"{HEADING}total (1).jpg,1,2,30,40,none,fresh\n{total}")
+    assert [end.image for end in ends] == ["total (1).jpg"]

@@ -1,15 +1,19 @@
 """The one picture loader, for inspection, nodes and training alike."""
 
 import io
+import re
+import struct
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
 import cv2
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from protocol.errors import InputError
 
@@ -21,6 +25,10 @@ LONGEST_JPEG_SIDE = 65_500
 SENSOR_BITS = 8, 10, 12, 14, 16
 UNREAD_DEPTHS = {"1": "1 bit", "F": "32 bits"}  # by Pillow's mode
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
+JPEGS = "JPEG", "MPO"  # Pillow's name for one with a preview or depth map after it
+MOST_STRAY_BYTES = 32  # that a camera leaves before a JPEG's marker to align it
+# By EXIF orientation: whether rows and columns swap, and OpenCV's code for the flip after that.
+TURNS = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
 
 # Pillow only reads the header here: the limit is ours, and so are the messages.
 Image.MAX_IMAGE_PIXELS = None
@@ -54,16 +62,50 @@ def decode(content: bytes) -> Pixels:
         if header.mode in UNREAD_DEPTHS:
             raise InputError(f"has {UNREAD_DEPTHS[header.mode]} a pixel; save it with 8 or 16")
         check_size(*header.size)
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
-        if pixels is not None:
-            pixels = _on_black(_in_8_bits(pixels), header)
+        return _jpeg(content, header) if header.format in JPEGS else _on_black(_in_8_bits(_decoded(content)), header)
     except UnidentifiedImageError as error:
         raise InputError("not a picture (JPEG, PNG, TIFF, BMP or WebP)") from error
-    except OSError, ValueError, SyntaxError, cv2.error:
-        pixels = None
-    if pixels is None or (header.format == "JPEG" and _ends_in_grey(pixels)):
-        raise InputError("the picture is truncated or damaged")
-    return np.asarray(pixels, np.uint8)
+    except (OSError, ValueError, SyntaxError, cv2.error) as error:
+        raise InputError("the picture is truncated or damaged") from error
+
+
+def _decoded(content: bytes) -> NDArray[Any]:
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
+    if pixels is None:
+        raise ValueError
+    return pixels
+
+
+def _jpeg(content: bytes, header: Image.Image) -> Pixels:
+    """OpenCV goes on past damage without a word. simplejpeg stops at the decoder's first remark, harmless or not."""
+    try:
+        pixels = simplejpeg.decode_jpeg(content, strict=True)
+    except ValueError as error:
+        if not _is_a_habit(str(error), content) or _ends_in_grey(lenient := _decoded(content)):
+            raise
+        return lenient
+    swapped, flip = TURNS.get(orientation_of(header), (False, None))
+    pixels = cv2.transpose(pixels) if swapped else pixels
+    return np.asarray(pixels if flip is None else cv2.flip(pixels, flip), np.uint8)
+
+
+def _is_a_habit(remark: str, content: bytes) -> bool:
+    """Of some cameras: an odd header, or padding. Other bytes are left over because damage threw the decoder off."""
+    try:
+        simplejpeg.decode_jpeg_header(content, strict=True)
+    except ValueError:
+        return True
+    if stray := re.search(r"(\d+) extraneous bytes before marker 0x(..)", remark):
+        return int(stray[1]) <= MOST_STRAY_BYTES or bytes(int(stray[1])) + bytes.fromhex(f"ff{stray[2]}") in content
+    return "SOS parameters" in remark or "subsampling level" in remark
+
+
+def orientation_of(header: Image.Image) -> int:
+    """As viewers have it: not by XMP, and upright if the EXIF data is broken."""
+    with suppress(ValueError, SyntaxError, TypeError, IndexError, struct.error):
+        (exif := Image.Exif()).load(header.info.get("exif", b""))
+        return int(exif.get(ExifTags.Base.Orientation, 1))
+    return 1
 
 
 def _ends_in_grey(pixels: NDArray[Any]) -> bool:

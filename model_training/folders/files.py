@@ -77,13 +77,15 @@ class Frames:
         try:
             with Image.open(path, formats=picture.FORMATS) as header:
                 picture.check_size(*header.size)
-                # A PNG's own getexif would decode it.
-                orientation = Image.Image.getexif(header).get(ExifTags.Base.Orientation)
+                tiff = header.format == "TIFF"
+                orientation = (
+                    header.getexif().get(ExifTags.Base.Orientation) if tiff else picture.orientation_of(header)
+                )
         except OSError, ValueError, SyntaxError, InputError:
             return None
         if orientation in range(2, 9):
             self._turned.append(path)
-        sideways = orientation in range(5, 9) and header.format != "TIFF"  # Pillow turns a TIFF's size itself
+        sideways = orientation in range(5, 9) and not tiff  # Pillow turns a TIFF's size itself
         return Size(header.height, header.width) if sideways else Size(*header.size)
 
 

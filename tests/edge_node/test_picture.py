@@ -5,7 +5,7 @@ import zlib
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from edge_node import picture
 from protocol.errors import InputError
@@ -70,10 +70,49 @@ def test_a_picture_too_long_for_jpeg_is_shrunk_to_fit():
     assert picture.decode(picture.to_jpeg(np.zeros((131_000, 20, 3), np.uint8), 80)).shape == (65_500, 10, 3)
 
 
-def test_a_jpeg_that_is_cut_short_but_ends_properly_is_an_error_too():
-    whole = encoded(".jpg")
+@pytest.mark.parametrize("habit", [b"", bytes(3)])
+def test_a_jpeg_that_is_cut_short_but_ends_properly_is_an_error_too(habit):
+    whole = encoded(".jpg").replace(b"\xff\xdb", habit + b"\xff\xdb", 1)
     with pytest.raises(InputError, match="truncated"):
         picture.decode(whole[: len(whole) // 2] + whole[-2:])
+
+
+@pytest.mark.parametrize("instead", [b"", bytes(512), b"\xff\x29" * 256], ids=["lost", "zeroed", "overwritten"])
+@pytest.mark.parametrize("restarts", [0, 4])
+def test_a_jpeg_with_a_sector_spoilt_in_its_middle_is_an_error(instead, restarts):
+    pixels = np.random.default_rng(0).integers(0, 256, (128, 256, 3), np.uint8)
+    whole = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_RST_INTERVAL, restarts])[1].tobytes()
+    middle = len(whole) // 2
+    with pytest.raises(InputError, match="damaged"):
+        picture.decode(whole[:middle] + instead + whole[middle + 512 :])
+
+
+HABITS = {
+    "padding before the end marker": lambda jpeg: jpeg[:-2] + bytes(3000) + jpeg[-2:],
+    "a few stray bytes there": lambda jpeg: jpeg[:-2] + bytes(range(20)) + jpeg[-2:],
+    "padding after it": lambda jpeg: jpeg + bytes(99),
+    "padding in the header": lambda jpeg: jpeg.replace(b"\xff\xdb", b"junk" * 99 + b"\xff\xdb", 1),
+    "no Huffman tables": lambda jpeg: jpeg[: jpeg.index(b"\xff\xc4")] + jpeg[jpeg.index(b"\xff\xda") :],
+    "another JFIF version": lambda jpeg: jpeg.replace(b"JFIF\0\1", b"JFIF\0\2", 1),
+    "an empty scan header": lambda jpeg: jpeg.replace(b"\x03\x11\x00\x3f\x00", b"\x03\x11" + bytes(3), 1),
+    "broken EXIF": lambda jpeg: jpeg[:2] + b"\xff\xe1\x00\x0cExif\0\0MM\0*" + jpeg[2:],
+}
+
+
+@pytest.mark.parametrize("habit", HABITS)
+def test_the_harmless_habits_of_cameras_change_no_pixel(habit):
+    whole = encoded(".jpg")
+    assert HABITS[habit](whole) != whole
+    assert np.array_equal(picture.decode(HABITS[habit](whole)), picture.decode(whole))
+
+
+@pytest.mark.parametrize("orientation", range(10))
+def test_a_jpeg_is_turned_and_mirrored_as_pillow_shows_it(orientation):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x0112] = orientation
+    Image.fromarray(knotty_board().pixels).save(file, "JPEG", exif=exif)
+    shown = np.asarray(ImageOps.exif_transpose(Image.open(file)), int)
+    assert np.abs(picture.decode(file.getvalue()) - shown).max() <= 2
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])

@@ -11,6 +11,7 @@ import logging
 import os
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from amqtt.broker import Broker
@@ -29,10 +30,11 @@ class Door:
     """amqtt makes its plugins itself, so they share this through their class."""
 
     database: Database
-    credentials = -1
+    credentials: int
     logins: dict[str, Access]
     links: dict[int, asyncio.StreamWriter]  # by the port that each comes from
     admitted: dict[int, tuple[str, Access]]
+    sessions: dict[int, Session]
 
     @classmethod
     def refresh(cls) -> None:
@@ -54,6 +56,7 @@ class Door:
 class Logins(BaseAuthPlugin):  # type: ignore[misc]
     async def authenticate(self, *, session: Session) -> bool:
         Door.refresh()
+        Door.sessions[session.remote_port] = session
         login = session.username or ""
         if session.will_flag and not Door.allows(login, Action.PUBLISH, session.will_topic):
             return False  # amqtt publishes a will without asking
@@ -69,24 +72,39 @@ class OwnTopics(BaseTopicPlugin):  # type: ignore[misc]
         return Door.allows(session.username, action, topic)
 
 
-async def serve(folder: str, port: int) -> None:
-    Door.database, Door.logins, Door.links, Door.admitted = Database(Path(folder)), {}, {}, {}
+async def started(database: Database) -> Broker:
+    Door.database, Door.credentials, Door.logins = database, -1, {}
+    Door.links, Door.admitted, Door.sessions = {}, {}, {}
     # The listener is ours, so that the system can choose its port and a refusal to bind can be explained.
     plugins: dict[str, object] = {f"{__name__}.Logins": {}, f"{__name__}.OwnTopics": {}}
     broker = Broker({"listeners": {"default": {"type": "external"}}, "plugins": plugins})
     await broker.start()
+    return broker
 
-    async def connected(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        Door.links[peer := writer.get_extra_info("peername")[1]] = writer
-        try:
-            await broker.stream_connected(reader, writer, listener_name="default")
-        finally:
-            if Door.links.get(peer) is writer:
-                Door.admitted.pop(peer, None)
-                del Door.links[peer]
 
+async def attend(broker: Broker, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    Door.links[peer := writer.get_extra_info("peername")[1]] = writer
     try:
-        server = await asyncio.start_server(connected, LOOPBACK, port)
+        await broker.stream_connected(reader, writer, listener_name="default")
+    finally:
+        if Door.links.get(peer) is writer:
+            del Door.links[peer]
+            session, admitted = Door.sessions.pop(peer, None), Door.admitted.pop(peer, None)
+            if session and not admitted:
+                _forget(broker, session)
+
+
+def _forget(broker: Broker, refused: Session) -> None:
+    """amqtt files a session before it refuses the client, and never expires it, since it never disconnected."""
+    kept, _ = broker.sessions.get(refused.client_id, (None, None))
+    if kept is refused and not refused.parent:  # one with a parent is another's, from before
+        del broker.sessions[refused.client_id]
+
+
+async def serve(folder: str, port: int) -> None:
+    broker = await started(Database(Path(folder)))
+    try:
+        server = await asyncio.start_server(partial(attend, broker), LOOPBACK, port)
     except OSError as error:
         print(json.dumps({"error": os.strerror(error.errno or 0)}), flush=True)
     else:

@@ -1,5 +1,6 @@
 """What holds on both brokers."""
 
+import asyncio
 import socket
 import ssl
 from contextlib import ExitStack
@@ -16,6 +17,7 @@ from aggregator.addresses import Addresses, PortTaken
 from aggregator.broker.embedded import EmbeddedBroker
 from aggregator.broker.logins import AGGREGATOR_LOGIN, aggregator_password
 from aggregator.broker.mosquitto import Mosquitto
+from aggregator.broker.server import Door, attend, started
 from aggregator.fleet.rotation import rotate_certificates
 from aggregator.store import enrolment, sorters
 from protocol.errors import SetupError
@@ -127,6 +129,28 @@ def test_whoever_is_revoked_is_thrown_off_and_nobody_else(bench, connect):
         sorters.remove(db, "gate")
     eventually(lambda: node.refused and sorter.refused)
     assert other.session == session > 0
+
+
+@pytest.mark.parametrize("data", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("clean_session", [0, 2])
+def test_the_embedded_broker_keeps_nothing_of_a_client_that_it_refused(bench, clean_session):
+    async def knock():
+        broker, ended = await started(bench.database), asyncio.Queue()
+
+        async def attended(*link):
+            await attend(broker, *link)
+            ended.put_nowait(None)
+
+        async with await asyncio.start_server(attended, "127.0.0.1", 0) as listener:
+            for name in b"abc":
+                reader, writer = await asyncio.open_connection(*listener.sockets[0].getsockname())
+                writer.write(b"\x10\x0d\0\4MQTT\4" + bytes([clean_session, 0, 60, 0, 1, name]))  # without a login
+                assert await reader.read() == b"\x20\2\0\5"  # not authorised
+                writer.close()
+                await ended.get()
+        return broker.sessions
+
+    assert asyncio.run(knock()) == Door.sessions == {}
 
 
 def test_it_listens_only_where_it_was_told(broker):

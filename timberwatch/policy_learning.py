@@ -52,11 +52,14 @@ def show_all(data: Path, rules: str | None, as_json: bool) -> None:
     with looking(data) as db:
         found = evidence(db, orders.rules_meant(db, rules))
         every = [each for each in policies.every(db) if not rules or each.rules == found.rules]
+        idle = [why for each in every if each.on and (why := orders.for_another_model(db, each))]
     if as_json:
         print("".join(f"{each.model_dump_json()}\n" for each in every), end="")
     elif every:
         rows = [[str(it.id), it.rules, _state(it), WAYS[it.picked] if it.picked else "-"] for it in every]
         table(["policy", "rules", "state", "picked"], rows, words=4)
+    for why in idle:
+        say(f"note: {why}")
     say(f"To learn from, for {found.rules}: {found.at_random} spot checks, and {found.asked} from the review queue.")
     if found.more_at_random or found.more_asked:
         say(f"It takes {found.more_at_random} and {found.more_asked} more; see the dashboard, under Line, Learning.")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from aggregator.store import policies
 from aggregator.store.enrolment import Enrolled, enrolled, named
 from aggregator.store.names import checked_name
 from aggregator.store.orders import amending, orders_of
@@ -48,6 +49,8 @@ def roll_out(db: Connection, model: Examined, name: str, to: Sequence[str], sign
     described = {"name": checked_name(name, "model"), "created_ms": signature.at_ms, "created_by": signature.by}
     if not db.execute(models.update().where(models.c.sha256 == sha256).values(described)).rowcount:
         db.execute(models.insert().values(sha256=sha256, version=model.version, **described))
+        if model.task is Task.BOARD:
+            policies.switch_off_for(db, model.version)
         parts = (model.content[start : start + MODEL_PART_BYTES] for start in starts)
         append(db, model_parts, [{"sha256": sha256, "number": at, "content": part} for at, part in enumerate(parts)])
     rollout = wire.Rollout(

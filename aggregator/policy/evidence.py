@@ -1,19 +1,20 @@
 """The boards to learn from.
 
 Graders mostly see the boards that were sent to them, and a policy can only gain on the others. So those have to be
-sampled at random, and each board is weighted by how many it stands for.
+sampled at random, and each board is weighted by how many it stands for. Only the boards of the model in use count.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from hashlib import blake2b
+from itertools import batched
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, select
 
 from aggregator.grading.rule_set import RuleSet
-from aggregator.line.sides import Picked, lacking, laid_out, sides_of
+from aggregator.line.sides import Picked, lacking, laid_out, models_of, sides_of
 from aggregator.policy.trial import Example, Seen, review_share
 from aggregator.store import rule_sets
 from aggregator.store.tables import boards, previews
@@ -22,6 +23,7 @@ LOOKED_AT = 20_000  # of the newest reviews
 MOST = 1500  # of those that were asked for, and of those at random
 LEAST_AT_RANDOM, LEAST_ASKED = 100, 20
 LATEST = 1000  # boards, graded or not, that give the review rate
+SHOWING_THE_MODEL = 15  # of the latest boards; the last may still lack a face, or come from a node on trial
 
 _NEWEST = boards.c.captured_ms.desc()
 _Reviews = dict[Picked, list[int]]
@@ -31,6 +33,7 @@ class Evidence(BaseModel):
     """Graded boards, by how they came before the grader."""
 
     rules: str
+    models: list[int] = Field(description="The versions of the board model in use. Only their boards are counted.")
     asked: int = Field(description="The rules had sent them to review.")
     at_random: int = Field(description="Spot checks, and stretches in which every board was graded.")
     by_choice: int = Field(description="A grader picked them out. They are not learnt from.")
@@ -58,19 +61,30 @@ def _alike(db: Connection, rules: RuleSet) -> dict[str, RuleSet]:
     return {each.version: each for each in rule_sets.every(db) if each.limits_version == rules.limits_version}
 
 
-def _latest(db: Connection, rules: RuleSet) -> Sequence[Row[Any]]:
+def _latest(db: Connection, rules: RuleSet, most: int = LATEST) -> Sequence[Row[Any]]:
     query = select(boards).where(boards.c.rules.in_(_alike(db, rules)), boards.c.grade + "" != "")  # not by that index
-    return db.execute(query.order_by(_NEWEST).limit(LATEST)).all()
+    return db.execute(query.order_by(_NEWEST).limit(most)).all()
 
 
-def _reviews(db: Connection, rules: RuleSet) -> list[tuple[RuleSet, _Reviews]]:
+def models_in_use(db: Connection, rules: RuleSet) -> tuple[int, ...]:
+    """By their versions. There are two where a line's faces have different ones."""
+    seen = Counter(tuple(models_of(sides)) for sides in sides_of(db, _latest(db, rules, SHOWING_THE_MODEL)))
+    return max(seen, key=seen.__getitem__, default=())
+
+
+def _of_models(db: Connection, rows: Sequence[Row[Any]], models: Collection[int]) -> list[Row[Any]]:
+    every = zip(rows, sides_of(db, rows), strict=True)
+    return [row for row, sides in every if all(model in models for model in models_of(sides))]
+
+
+def _reviews(db: Connection, rules: RuleSet, models: Collection[int]) -> list[tuple[RuleSet, _Reviews]]:
     """Newest first, for each setting that has chosen boards for review. One with no sample of the rest is left out."""
     word, alike = boards.c.reviewed, _alike(db, rules)
     fields = (word[name].as_string() for name in ("rules", "picked", "camera_then"))
-    query = select(boards.c.id, *fields).where(word.is_not(None)).order_by(_NEWEST).limit(LOOKED_AT)
+    query = select(boards.c.id, word["models"], *fields).where(word.is_not(None)).order_by(_NEWEST).limit(LOOKED_AT)
     by_version = defaultdict[str, list[tuple[int, Picked]]](list)
-    for board_id, version, picked, camera in db.execute(query):
-        if camera and version in alike:
+    for board_id, seen_by, version, picked, camera in db.execute(query):
+        if camera and version in alike and seen_by and all(model in models for model in seen_by):
             by_version[version].append((board_id, picked))
     by_setting: dict[str, tuple[RuleSet, _Reviews]] = {}
     for version, own in by_version.items():
@@ -84,12 +98,13 @@ def _reviews(db: Connection, rules: RuleSet) -> list[tuple[RuleSet, _Reviews]]:
 
 
 def evidence(db: Connection, rules: RuleSet) -> Evidence:
-    counts = Counter[Picked]()
-    for _, reviews in _reviews(db, rules):
+    counts, models = Counter[Picked](), models_in_use(db, rules)
+    for _, reviews in _reviews(db, rules, models):
         counts.update({picked: len(ids) for picked, ids in reviews.items()})
-    waiting = sum(row.review for row in _latest(db, rules))
+    waiting = len(_of_models(db, [row for row in _latest(db, rules) if row.review], models))
     return Evidence(
         rules=rules.limits_version,
+        models=list(models),
         asked=counts["asked"],
         at_random=counts["at random"],
         by_choice=counts["by choice"],
@@ -100,9 +115,10 @@ def evidence(db: Connection, rules: RuleSet) -> Evidence:
 
 def spot_check(db: Connection, rules: RuleSet) -> int | None:
     """One of the latest boards that no grader was to see. Nodes send pictures by the clock, so those can go first."""
-    unseen = [row.id for row in _latest(db, rules) if not (row.review or row.reviewed)]
-    pictured = db.scalars(select(previews.c.id).where(previews.c.id.in_(unseen))).all()
-    return min(pictured or unseen, key=lambda board_id: _lot_drawn(board_id, b"spot check"), default=None)
+    unseen, models = [row for row in _latest(db, rules) if not (row.review or row.reviewed)], models_in_use(db, rules)
+    pictured = set(db.scalars(select(previews.c.id).where(previews.c.id.in_([row.id for row in unseen]))))
+    unseen.sort(key=lambda row: (row.id not in pictured, _lot_drawn(row.id, b"spot check")))
+    return next((row.id for some in batched(unseen, 50, strict=False) for row in _of_models(db, some, models)), None)
 
 
 def _seen(db: Connection, rows: Sequence[Row[Any]]) -> list[tuple[Row[Any], Seen]]:
@@ -111,10 +127,10 @@ def _seen(db: Connection, rows: Sequence[Row[Any]]) -> list[tuple[Row[Any], Seen
     return [(row, board) for row, board in seen if board.faces]
 
 
-def material(db: Connection, rules: RuleSet) -> Material:
+def material(db: Connection, rules: RuleSet, models: Collection[int]) -> Material:
     """`rules` have no policy."""
-    settings, graded, sampled = _reviews(db, rules), [], []
-    latest = [board for _, board in _seen(db, _latest(db, rules))]
+    settings, graded, sampled = _reviews(db, rules, models), [], []
+    latest = [board for _, board in _seen(db, _of_models(db, _latest(db, rules), models))]
     for setting, reviews in settings:
         most, taken = MOST // len(settings), Counter[bool]()
         ids = [*sorted(reviews["asked"])[-most:], *sorted(reviews["at random"])[-most:]]

@@ -32,7 +32,7 @@ def _learn(database: Database, policy_id: int, progress: Callable[[float], None]
         learning = policies.one(db, policy_id)
         unpriced = rule_sets.stored(db, learning.rules)
         rules = unpriced.priced(learning.prices_per_m3) if learning.prices_per_m3 else unpriced
-        present, found = policies.present(db, rules), material(db, rules)
+        present, found = policies.present(db, rules), material(db, rules, learning.models)
     if not all(found):
         raise SetupError("too few of the boards that these rules have graded are left")
     noted = time.monotonic()
@@ -47,7 +47,8 @@ def _learn(database: Database, policy_id: int, progress: Callable[[float], None]
 
     candidates = learnt(found, present, learning.with_agent, SEED, note)
     scores, picked = judged(found, present, candidates)
-    best = unpriced.with_policy(candidates[picked]) if picked else None
+    for_its_models = {"models": tuple(learning.models)}
+    best = unpriced.with_policy(candidates[picked].model_copy(update=for_its_models)) if picked else None
     with database.writing() as db:
         if best:
             rule_sets.keep(db, best, now_ms())

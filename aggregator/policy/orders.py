@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from aggregator.grading.rule_set import RuleSet
 from aggregator.line.orders import Terms
 from aggregator.line.settings import strict
-from aggregator.policy.evidence import evidence
+from aggregator.policy.evidence import evidence, models_in_use
 from aggregator.store import policies, rule_sets
 from aggregator.store.database import Database, now_ms
 from aggregator.store.names import Conflict
@@ -60,15 +60,29 @@ def begin(database: Database, lesson: Lesson) -> Learning:
         if any(each.state == "learning" for each in policies.every(db)):
             raise Conflict("a policy is being learnt already; wait until that is done")
         rule_sets.keep(db, rules.unpriced, now_ms())
-        return policies.add(db, rules, has_agent() and not lesson.plain_only)
+        return policies.add(db, rules, has_agent() and not lesson.plain_only, found.models)
+
+
+def in_effect(db: Connection, rules: RuleSet) -> RuleSet:
+    """With the policy that is on, unless that is for another model than the latest boards'."""
+    present = policies.present(db, rules)
+    return present if present.policy and present.policy.suits(models_in_use(db, rules)) else present.with_policy(None)
+
+
+def for_another_model(db: Connection, learning: Learning) -> str | None:
+    if set(models_in_use(db, rule_sets.stored(db, learning.rules))) <= set(learning.models):
+        return None
+    return f"policy {learning.id} was learnt for another model, and leaves this one's boards alone; learn again"
 
 
 def refusal(db: Connection, learning: Learning) -> str | None:
-    """Why it cannot be switched on."""
+    """Why it cannot be switched on or, if it is on, grades no board."""
     if learning.state != "learnt":
         return f"policy {learning.id} has not been learnt to the end"
     if not learning.picked:
         return f"policy {learning.id} did not beat the setting of the time on the boards that were set aside"
+    if (why := for_another_model(db, learning)) or learning.on:
+        return why
     (score,) = (each for each in learning.scores if each.way == learning.picked)
     if policies.present(db, rule_sets.stored(db, learning.rules)).version not in score.beats:
         return f"policy {learning.id} has not beaten the present setting; learn again"

@@ -3,6 +3,7 @@
 A policy itself is part of a version of the rules, in `rule_sets`. So a stored grade names all that gave it.
 """
 
+from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Literal
@@ -42,6 +43,7 @@ class Learning(BaseModel):
     started_at: datetime
     heard_at: datetime = Field(description="When the learner last made progress.")
     rules: str = Field(description="The version without prices. It is for all rules that differ only in those.")
+    models: list[int] = Field(default=[], description="The versions of the board model whose findings it is for.")
     prices_per_m3: dict[str, float] = Field(description="Empty if a fifth less for each grade had to be assumed.")
     with_agent: bool = Field(description="The DDPG agent takes part.")
     state: Literal["learning", "learnt", "failed"] = "learning"
@@ -56,7 +58,7 @@ class Learning(BaseModel):
     on: bool = False
 
 
-def add(db: Connection, rules: RuleSet, with_agent: bool) -> Learning:
+def add(db: Connection, rules: RuleSet, with_agent: bool, models: Sequence[int] = ()) -> Learning:
     for old in [each for each in every(db) if not each.on][KEPT - 1 :]:
         db.execute(policies.delete().where(policies.c.id == old.id))
     new = policies.insert().values(created_ms=(now := now_ms()), content={}).returning(policies.c.id)
@@ -65,6 +67,7 @@ def add(db: Connection, rules: RuleSet, with_agent: bool) -> Learning:
         started_at=to_time(now),
         heard_at=to_time(now),
         rules=rules.limits_version,
+        models=list(models),
         prices_per_m3=rules.prices,
         with_agent=with_agent,
     )
@@ -75,6 +78,13 @@ def change(db: Connection, learning: Learning, **changes: object) -> Learning:
     changed = learning.model_copy(update=changes)
     db.execute(policies.update().where(policies.c.id == learning.id).values(content=changed.model_dump(mode="json")))
     return changed
+
+
+def switch_off_for(db: Connection, model: int) -> None:
+    """Reports name a model by its version alone, so another with that version would pass for it."""
+    for learning in every(db):
+        if learning.on and model in learning.models:
+            change(db, learning, on=False)
 
 
 def every(db: Connection) -> list[Learning]:

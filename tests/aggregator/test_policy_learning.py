@@ -2,15 +2,18 @@
 
 import json
 import time
+from dataclasses import replace
 
 import pytest
 
 from aggregator.apart import CUT_SHORT
+from aggregator.fleet import models
 from aggregator.policy import evidence, learner, orders
 from aggregator.policy.trial import tried
 from aggregator.store import policies
 from aggregator.store.database import now_ms
 from aggregator.store.names import Conflict
+from aggregator.store.setups import Signature
 from aggregator.yard.paging import to_time
 from tests.support.bench import RULES, T0
 from tests.support.mill import Mill, knotted
@@ -81,6 +84,32 @@ def test_a_policy_is_learnt_beside_the_server_and_grades_only_the_boards_that_pa
     ]
 
 
+def test_a_policy_holds_only_for_the_model_that_it_was_learnt_from(bench, api, ask, data):
+    mill = Mill(bench).grade()
+    ask("PUT", f"policies/{learn(bench).id}/on")
+
+    def graded(model, at_s):
+        mill.line.sees("top", replace(knotted(166), model_version=model), at_s)
+        return ask("GET", "boards?limit=1")["items"][0]["grade"]["name"]
+
+    assert [graded(1, 2000), graded(0, 2001)] == ["2", "1"] and "With a policy" in api.get("/policy").text
+    assert {graded(1, at_s) for at_s in range(2002, 2010)} == {"2"}
+    page, counted = api.get("/policy").text, ask("GET", "policies/evidence")
+    assert "learnt for another model" in page and "With a policy" not in page
+    assert "learnt for another model" in call("policy", "list", "--data", data).stderr
+    assert (counted["models"], counted["at_random"], counted["asked"]) == ([1], 0, 0)
+
+    ask("PUT", f"boards/{ask('GET', 'policies/spot-check')['id']}/review", spot_check=True)
+    assert ask("GET", "policies/evidence")["at_random"] == 1
+    for version, stays_on in ((1, True), (0, False)):
+        with bench.database.writing() as db:
+            models.roll_out(
+                db, models.Examined(models.Task.BOARD, version, bytes([version]), []), "a", [], Signature("me", T0)
+            )
+        assert ask("GET", "policies/1")["on"] == stays_on
+    assert "learnt for another model" in ask("PUT", "policies/1/on", 409)["detail"]
+
+
 @on_sqlite
 def test_where_the_camera_is_right_nothing_can_be_switched_on(bench, api, ask):
     Mill(bench, 150, oversize=1).grade()
@@ -121,7 +150,7 @@ def test_boards_that_graders_pick_out_are_no_evidence_and_spot_checks_stand_for_
 
     mill.grade([at for at in every if at % 8 == 0 and at not in queue], spot_check=True)
     with bench.database.reading() as db:
-        learning, set_aside, _ = evidence.material(db, RULES)
+        learning, set_aside, _ = evidence.material(db, RULES, [0])
     assert len(learning + set_aside) < 2 * len(queue)  # most of them were in the queue, and few of all boards are
     assert tried(learning + set_aside, RULES).review_share == pytest.approx(len(queue) / len(every))
 

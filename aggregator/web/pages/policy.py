@@ -4,7 +4,6 @@ from fastapi import Response
 
 from aggregator.ids import OptionalId
 from aggregator.policy import evidence, orders
-from aggregator.store import policies
 from aggregator.web import line_api
 from aggregator.web import policy_api as api
 from aggregator.web.pages.desk import AtDesk, pages_by_role
@@ -20,7 +19,7 @@ def policy(desk: AtDesk, rules: str = "") -> Response:
     return desk.render(
         "policy/policy.html",
         rules=meant,
-        present=policies.present(desk.db, meant.unpriced),
+        present=orders.in_effect(desk.db, meant.unpriced),
         evidence=evidence.evidence(desk.db, meant),
         learnings=[(each, orders.refusal(desk.db, each)) for each in every if each.rules == meant.limits_version],
         has_agent=orders.has_agent(),

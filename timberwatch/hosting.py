@@ -1,6 +1,5 @@
 """`serve` and `broker`."""
 
-import re
 import shlex
 import time
 from collections.abc import Callable, Iterator
@@ -19,12 +18,19 @@ from aggregator.grading.rule_set import RuleSet
 from aggregator.service import running
 from aggregator.serving import Serving, start_mosquitto
 from aggregator.store import tokens
-from aggregator.store.database import UNAVAILABLE, Database, Unreachable, cause_of, is_data_folder, served_alone
+from aggregator.store.database import (
+    UNAVAILABLE,
+    Database,
+    Refused,
+    Unreachable,
+    cause_of,
+    is_data_folder,
+    served_alone,
+)
 from timberwatch.console import say
 from timberwatch.examining import examine
 
 PATIENCE_S = 30
-SERVER_IS_BUSY = re.compile("database system|terminating connection|could not (write|extend|open)")  # for the moment
 
 
 def serve(data: Path, rules: str, serving: Serving, stop: Event) -> None:
@@ -87,8 +93,7 @@ def _patiently[Service](start: Callable[[], AbstractContextManager[Service]], st
                 cause = (
                     f"the database has gone away: {cause_of(error)}" if isinstance(error, DBAPIError) else str(error)
                 )
-                refuses = isinstance(error, Unreachable) and "FATAL" in cause and not SERVER_IS_BUSY.search(cause)
-                if refuses or time.monotonic() > deadline or stop.wait(0.5):
+                if isinstance(error, Refused) or time.monotonic() > deadline or stop.wait(0.5):
                     raise Unreachable(cause) from error
                 if not told:
                     say(f"{cause}\nTrying again for {PATIENCE_S} s.")

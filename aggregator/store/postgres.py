@@ -11,7 +11,7 @@ from typing import Any
 import psycopg
 from psycopg.types.numeric import IntLoader
 from sqlalchemy import URL, ColumnElement, Connection, create_engine, event, func, make_url, select
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from aggregator.store.tables import places
 from protocol.errors import SetupError
@@ -20,6 +20,8 @@ LOCKS = 0x74776368  # the first half of the key of each advisory lock
 WRITING = 0
 FROZEN_WRITER, FROZEN_JOB, LONGEST_WAIT = "20s", "300s", "30s"
 DEAD_LINK = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+REFUSING_STATES = "28", "3D"  # classes of SQLSTATE: a wrong login, and no such database
+REFUSING_WORDS = re.compile("authentication failed|no password|pg_hba|does not exist|permission denied for|to log in")
 THIS_MACHINE = re.compile(r"|/.*|localhost|127(\.\d+){3}|::1")
 
 
@@ -62,6 +64,12 @@ class Postgres:
         with db:
             if (encoding := db.scalar(select(func.current_setting("server_encoding")))) != "UTF8":
                 raise SetupError(f"{self.name}: has the encoding {encoding}; create it with `createdb -E UTF8`")
+
+    def refuses(self, error: DBAPIError) -> bool:
+        """Whether waiting is in vain. libpq gives no SQLSTATE while it connects; words that are not known may pass."""
+        if state := getattr(error.orig, "sqlstate", None):
+            return bool(state.startswith(REFUSING_STATES))
+        return bool(REFUSING_WORDS.search(str(error.orig)))
 
     def begin_reading(self, db: Connection) -> None:
         db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")

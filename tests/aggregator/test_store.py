@@ -2,13 +2,17 @@ import stat
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import make_url
+from sqlalchemy.exc import OperationalError
 
 from aggregator.roles import Role
 from aggregator.store import tokens
-from aggregator.store.database import Database
+from aggregator.store.database import Database, Refused
+from aggregator.store.postgres import Postgres
 from aggregator.store.tables import metadata
 from protocol.errors import SetupError
 from timberwatch.administering import add_token
@@ -47,3 +51,23 @@ def test_a_damaged_database_is_named(tmp_path):
     (tmp_path / "timberwatch.db").write_bytes(b"rubbish" * 1000)
     with pytest.raises(SetupError, match=r"timberwatch\.db: cannot be opened"):
         Database.open(tmp_path)
+
+
+@pytest.mark.parametrize("wrong", [{"password": "wrong"}, {"username": "nobody"}, {"database": "none"}])
+def test_a_server_that_refuses_is_not_waited_for(tmp_path, cluster, wrong):
+    url = make_url(cluster.url()).set(**wrong).render_as_string(hide_password=False)
+    with pytest.raises(Refused):
+        Database.open(tmp_path, url)
+
+
+@pytest.mark.parametrize(
+    ("error", "refusal"),
+    [
+        (psycopg.OperationalError("connection failed: FATAL:  das Datenbanksystem startet"), False),
+        (psycopg.OperationalError("connection failed: Connection refused"), False),
+        (psycopg.errors.CannotConnectNow("password authentication failed"), False),
+        (psycopg.errors.InvalidPassword("Passwort-Authentifizierung fehlgeschlagen"), True),
+    ],
+)
+def test_an_outage_is_never_taken_for_a_refusal_in_any_language(error, refusal):
+    assert Postgres("postgresql://127.0.0.1/none").refuses(OperationalError(None, None, error)) == refusal

@@ -11,7 +11,7 @@ from timberwatch.train_commands import SOUND_STEPS, FalseAlarms, Seed, SoundBoar
 
 pool = typer.Typer(help="The shared pool of defects, and models that learn from it.", no_args_is_help=True)
 
-CropId = Annotated[int, typer.Argument(metavar="CROP", min=0, max=2**63 - 1, help="Its number.")]
+CropId = Annotated[int, typer.Argument(metavar="CROP", help="Its number.")]
 Start = Annotated[
     Path | None, typer.Option(metavar="FILE", help="To start from; by default the one rolled out, or the shipped.")
 ]

@@ -4,7 +4,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pydantic import BaseModel
+
 from aggregator.fleet import models
+from aggregator.ids import OptionalId
 from aggregator.pool import folder, labels, lessons, listing
 from aggregator.pool.labels import Label
 from aggregator.store.database import Database, now_ms
@@ -81,7 +84,12 @@ def list_crops(data: Path, filters: Mapping[str, object], limit: int, as_json: b
     say(f"{len(rows)} of {page.total}. The dashboard's Defect pool shows their pictures.")
 
 
+class _Chosen(BaseModel):
+    crop: OptionalId
+
+
 def label(data: Path, crop_id: int, word: str) -> None:
+    given(_Chosen, {"crop": crop_id})
     plain = word.strip().lower()
     try:
         chosen = None if plain in ("confirm", "undo") else Label.CLEAR if plain == "reject" else Label(plain)

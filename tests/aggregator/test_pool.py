@@ -159,6 +159,7 @@ def test_the_export_keeps_each_board_on_one_side_and_is_read_as_crops(bench, api
 def test_the_command_line_labels_and_says_what_is_lacking(bench, api, three, data):
     assert "dead_knot" in call("pool", "label", 2, "Dead knot", "--data", data).stderr
     assert "must be confirm, reject" in call("pool", "label", 2, "knot", "--data", data).stderr
+    assert "crop: " in call("pool", "label", 2**63, "confirm", "--data", data).stderr
     listed = call("pool", "list", "--labelled", "--json", "--data", data).stdout
     assert json.loads(listed)["labelled_by"] == "command line"
     assert api.get("/api/v1/changes").json()["items"][0]["action"] == "label_crop"

@@ -45,7 +45,11 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
     from rich.console import Console  # slow to import
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+    # On a descriptor of its own, since standard error is muted while native code converts or loads a model.
+    with (
+        os.fdopen(os.dup(sys.stderr.fileno()), "w", encoding=sys.stderr.encoding, errors="replace") as terminal,
+        Progress(console=Console(file=terminal, force_terminal=True), transient=True, redirect_stdout=False) as bars,
+    ):
         bar = bars.add_task(description, total=None)
         yield lambda done, total: bars.update(bar, completed=done, total=total)
 

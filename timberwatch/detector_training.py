@@ -11,15 +11,16 @@ from model_training.evaluation import summary
 from model_training.folders.read import read_folder
 from model_training.labelled import Labelled
 from model_training.learning.plan import Plan, hold_out
-from model_training.learning.verdict import verdict
-from protocol.errors import InputError, SetupError
-from timberwatch.console import say, with_progress
+from model_training.learning.verdict import is_worse, verdict
+from protocol.errors import SetupError, UserError
+from timberwatch.console import progress, say, with_progress
 from timberwatch.exporting import train_extra, write
 from timberwatch.options import check_writable
 from timberwatch.own_models import with_autoencoder_of
 
 LINES = 10  # of progress for each network, and one at least every so many seconds:
 LINE_EVERY_S = 60
+WORSE = ".worse.tflite"
 INTERRUPTED = 130  # the exit status
 
 
@@ -44,11 +45,11 @@ class Terminal:
 def train_detector(
     plan: Plan, folder: Path, validation: Path | None, out: Path, device_name: str, sound: Model | None = None
 ) -> None:
-    """The new model gets the autoencoder that `sound` has."""
-    weights_file, unfinished = out.with_suffix(".safetensors"), out.with_name(f"{out.name}.training")
+    """The new model gets the autoencoder that `sound` has. If it is worse, it goes beside `out` and not there."""
+    unfinished = out.with_name(f"{out.name}.training")
     check_writable(out)
-    check_writable(weights_file)
-    if weights_file == out:
+    check_writable(_weights_of(out))
+    if _weights_of(out) == out:
         raise SetupError(f"--out {out}: that name is needed for the float weights; end it in .tflite")
     pictures, held_out = _pictures(plan, folder, validation)
     with train_extra("train"):
@@ -57,10 +58,11 @@ def train_detector(
     device = choose_device(device_name)
     say(f"Training on {len(pictures)} pictures with the {device.type.upper()}, from {plan.start or 'random weights'}.")
     try:
-        outcome, workshop = Run(plan, pictures, held_out, Terminal())(unfinished, device)
+        outcome, workshop = Run(plan, pictures, held_out, Terminal(), progress)(unfinished, device)
         model = with_autoencoder_of(sound, outcome.model, plan.version) if sound else outcome.model
-        write(out, model.content)
-        write(weights_file, replace(outcome.weights, description=model.description).content())
+        written = out.with_suffix(WORSE) if is_worse(outcome.before, outcome.after) else out
+        write(written, model.content)
+        write(_weights_of(written), replace(outcome.weights, description=model.description).content())
     except KeyboardInterrupt:
         say("Stopped. The same command goes on from the last checkpoint.")
         raise SystemExit(INTERRUPTED) from None
@@ -68,8 +70,18 @@ def train_detector(
         raise SetupError(f"{error.filename or unfinished}: {error.strerror}") from error
     workshop.clear()
     print(summary(outcome.after), "", *verdict(outcome.before, outcome.after), sep="\n")
-    if unreadable := outcome.after.unreadable:
-        raise InputError("\n".join(f"{path}: {error}" for path, error in unreadable.items()))
+    faults = [f"{path}: {error}" for path, error in outcome.after.unreadable.items()]
+    if written != out:
+        faults.append(
+            f"the new model is worse than {'the one that it started from' if plan.start else 'the shipped one'}, "
+            f"so {out} was not written. Label more, or go on from this one with --weights {_weights_of(written)}"
+        )
+    if faults:
+        raise UserError("\n".join(faults))
+
+
+def _weights_of(model: Path) -> Path:
+    return model.with_suffix(".safetensors")
 
 
 def _pictures(plan: Plan, folder: Path, validation: Path | None) -> tuple[list[Labelled], list[Labelled]]:

@@ -18,7 +18,7 @@ from model_training.sound.gathering import MOST_PICTURES, MOST_PIXELS, Gatherer,
 from protocol.errors import InputError, SetupError
 from protocol.vocabulary import Kind, Subject
 from timberwatch import own_models
-from timberwatch.console import say, with_progress
+from timberwatch.console import progress, say, with_progress
 from timberwatch.detector_training import Terminal
 from timberwatch.exporting import train_extra, write
 from timberwatch.options import check_writable
@@ -163,5 +163,5 @@ def _taught(plan: Plan, woods: Sequence[Wood], device_name: str, audience: Audie
     with TemporaryDirectory() as scratch:
         losses = Descent(network, schedule, Path(scratch) / "sound").steps(partial(loss, network, woods, device))
         audience.descent(losses, 0, plan.steps, "Autoencoder")
-    with without_native_messages():
+    with progress("Converting"), without_native_messages():
         return network.content(), export(network, woods).content

@@ -24,6 +24,13 @@ Steps = Annotated[int | None, typer.Option(min=0, help="Of the detector. By defa
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a graphics card if there is one.")]
 Version = Annotated[int | None, typer.Option(min=1, max=2**32 - 1, help="By default one more than the start's.")]
+Sound = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        help="The board model whose autoencoder it keeps, or `shipped`. By default it looks for one of your own.",
+    ),
+]
 SoundBoards = Annotated[Path, typer.Argument(metavar="DIR", help="Pictures of sound boards, knots and all.")]
 FalseAlarms = Annotated[
     float,
@@ -43,11 +50,12 @@ def export(
     weights: Annotated[Path | None, typer.Option(metavar="FILE", help="By default the shipped float weights.")] = None,
     threshold: Annotated[float | None, typer.Option(min=0.01, max=0.99, help="By default that of the weights.")] = None,
     version: Annotated[int | None, typer.Option(min=1, max=2**32 - 1, help="By default that of the weights.")] = None,
+    sound: Sound = None,
 ) -> None:
     """Make an int8 model file from float weights. Needs the `train` extra."""
     from timberwatch import exporting
 
-    exporting.export_model(subject, calibration, out, weights, {"threshold": threshold, "version": version})
+    exporting.export_model(subject, calibration, out, weights, sound, exporting.Changes(threshold, version))
 
 
 @train.command("board")
@@ -64,13 +72,7 @@ def train_board(
     paint_wormholes: Annotated[
         bool, typer.Option("--paint-wormholes", help="Also learn wormholes, from ones painted on the pictures.")
     ] = False,
-    sound: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE",
-            help="The board model whose autoencoder it keeps, or `shipped`. By default it looks for one of your own.",
-        ),
-    ] = None,
+    sound: Sound = None,
     seed: Seed = 0,
     device: Device = "auto",
     version: Version = None,

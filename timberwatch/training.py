@@ -7,7 +7,7 @@ from edge_node.vision.model import without_native_messages
 from model_training.end_labels import read_labels
 from model_training.judge_scores import QUESTIONS, tally
 from protocol.errors import SetupError
-from timberwatch.console import say
+from timberwatch.console import progress, say
 from timberwatch.exporting import train_extra, write
 from timberwatch.options import check_writable
 
@@ -24,13 +24,16 @@ def train_judge(folder: Path, out: Path, more_labels: Sequence[Path], version: i
 
     every = [label for of_file in labels.values() for label in of_file]
     say(f"Making examples of {len(every)} labelled ends.")
-    examples = Examples.gather(folder / "images", every)
+    with progress("Making examples"):
+        examples = Examples.gather(folder / "images", every)
     if left_out := len(every) - len(examples.labels):
         say(f"Left out {left_out}, as too small or too far out of the frame to judge.")
-    write(out, examples.fit(version))
+    with progress("Training and converting"):
+        content = examples.fit(version)
+    write(out, content)
     if not validate:
         return
-    with without_native_messages():
+    with progress("Cross-validating"), without_native_messages():
         answers = examples.cross_validate()
     if not answers:
         say("Cross-validation needs labelled ends in two photographs at least.")

@@ -5,6 +5,7 @@ from typing import IO
 
 from aggregator import apart
 from aggregator.pool import lessons, upload
+from aggregator.pool.extras import INSTALL_PYTORCH, INSTALL_WITH_CONVERTER
 from aggregator.store.database import Database
 from protocol.errors import SetupError, UserError
 
@@ -13,17 +14,15 @@ FROM_CROPS, FROM_SOUND_BOARDS = "timberwatch.pool_learning:give", "timberwatch.p
 
 def check_installed() -> None:
     if not find_spec("torch"):
-        raise SetupError(
-            "learning needs PyTorch on the aggregator: in Timberwatch's folder, run `pip install '.[train]'`"
-        )
+        raise SetupError(f"learning needs PyTorch on the aggregator: in Timberwatch's folder, run `{INSTALL_PYTORCH}`")
 
 
 def lacking_for_sound_boards() -> str | None:
     if all(map(find_spec, ("torch", "litert_torch", "ai_edge_quantizer"))):
         return None
     return (
-        "this needs PyTorch and the converter on the aggregator: in Timberwatch's folder, run "
-        "`pip install '.[train]' && pip install --no-deps --group converter`"
+        "this needs PyTorch and the converter on the aggregator: "
+        f"in Timberwatch's folder, run `{INSTALL_WITH_CONVERTER}`"
     )
 
 

@@ -1,6 +1,7 @@
 """A training run, from labelled pictures to an int8 model with its scores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,7 +30,7 @@ class Outcome:
     weights: FloatModel
     model: Model
     after: Evaluation
-    before: Evaluation | None  # of the model that it started from, on the same pictures
+    before: Evaluation  # on the same pictures, of the model that it started from or else the shipped one
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Run:
     pictures: Sequence[Labelled]
     held_out: Sequence[Labelled]
     audience: Audience
+    busy: Callable[[str], AbstractContextManager[object]] = nullcontext  # round long work that has no steps
 
     def __call__(self, folder: Path, device: torch.device) -> tuple[Outcome, Workshop]:
         """Goes on from the checkpoints in `folder`. Clear the workshop once the outcome is safe."""
@@ -50,10 +52,8 @@ class Run:
 
         self.audience.say("Converting to int8.")
         model, after = self._tuned(self._exported(taught))
-        before = None
-        if start:
-            first = Model.load(plan.subject) if plan.start == WEIGHTS[plan.subject] else self._exported(start)
-            before = self._scored(first)
+        first = self._exported(start) if start and plan.start != WEIGHTS[plan.subject] else Model.load(plan.subject)
+        before = self._scored(first)
         return Outcome(replace(taught, description=model.description), model, after, before), workshop
 
     def _untaught(self, start: FloatModel | None) -> FloatModel:
@@ -80,7 +80,7 @@ class Run:
         return replace(start.for_kinds(kinds), description=description) if start else FloatModel.random(description)
 
     def _exported(self, weights: FloatModel) -> Model:
-        with without_native_messages():
+        with self.busy("Converting"), without_native_messages():
             return export(weights, [labelled.picture for labelled in self.pictures])
 
     def _scored(self, model: Model) -> Evaluation:

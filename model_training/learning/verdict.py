@@ -11,22 +11,31 @@ POOR_F1 = 0.5
 ENOUGH_LABELS = 100  # with fewer, an F1 is uncertain by some hundredths
 
 
-def verdict(before: Evaluation | None, after: Evaluation) -> list[str]:
-    """Sentences for the user. The two are compared on the kinds that both know, so a new kind hides no loss."""
+def is_worse(before: Evaluation, after: Evaluation) -> bool:
+    old, new = _compared(before, after) or (0, 0)
+    return new < old
+
+
+def verdict(before: Evaluation, after: Evaluation) -> list[str]:
+    """Sentences for the user."""
     labelled, lines = after.overall.labelled, []
     if not labelled:
         return ["Warning: the held-out pictures have no labels of the model's kinds, so its accuracy is unknown."]
-    shared = _known(before) & _known(after) if before else set()
-    if before and any(after.kinds[kind].labelled for kind in shared):
-        old, new = _f1(before, shared), _f1(after, shared)
-        lines.append(f"F1 on the kinds that both know: {old:.3f} before training, {new:.3f} after.")
-        if round(new, 3) < round(old, 3):
-            lines.append("Warning: the new model is WORSE than the one it started from. Keep that one, or label more.")
+    if compared := _compared(before, after):
+        lines.append("F1 on the kinds that both know: {:.3f} before training, {:.3f} after.".format(*compared))
     if (overall := after.overall.f1 or 0) < POOR_F1:
         lines.append(f"Warning: with an F1 of {overall:.2f}, this model is not fit for use.")
     if labelled < ENOUGH_LABELS:
         lines.append(f"These figures rest on few labels ({labelled}). Check the model on more with `evaluate`.")
     return lines
+
+
+def _compared(before: Evaluation, after: Evaluation) -> tuple[float, float] | None:
+    """Each one's F1 on the kinds that both know, so that a new kind hides no loss."""
+    shared = _known(before) & _known(after)
+    if not any(after.kinds[kind].labelled for kind in shared):
+        return None
+    return round(_f1(before, shared), 3), round(_f1(after, shared), 3)
 
 
 def _known(evaluation: Evaluation) -> set[Kind]:

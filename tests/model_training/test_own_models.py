@@ -1,4 +1,4 @@
-"""`train board` keeps a mill's autoencoder, and `train sound` its detector."""
+"""`train board` and `export` keep a mill's autoencoder, and `train sound` its detector."""
 
 import pytest
 
@@ -42,3 +42,16 @@ def test_train_sound_keeps_the_detector_of_the_model_that_it_overwrites(tmp_path
     (out := tmp_path / "mine.tflite").write_bytes(redescribed(SHIPPED, own).content)
     assert call("train", "sound", board_folder(tmp_path / "in", 15), "--out", out, "--false-alarms", 20).returncode == 0
     assert Model.load(Subject.BOARD, out).description == own.model_copy(update={"version": 71})
+
+
+def test_export_keeps_the_autoencoder_of_the_model_that_it_overwrites(tmp_path, monkeypatch):
+    pytest.importorskip("litert_torch", reason="needs the train extra")
+    monkeypatch.setattr("model_training.export.export", lambda weights, _: redescribed(SHIPPED, weights.description))
+    own, out = with_autoencoder(SHIPPED, SHIPPED.sound.content, 0.61), tmp_path / "mine.tflite"
+    out.write_bytes(own.content)
+    words = "export", "board", "--calibration", board_folder(tmp_path / "in", 1), "--out", out
+    assert call(*words).returncode == 0
+    exported = Model.load(Subject.BOARD, out)
+    assert (exported.sound, exported.description.version) == (own.sound, own.description.version + 1)
+    assert call(*words, "--sound", "shipped").returncode == 0
+    assert Model.load(Subject.BOARD, out).sound == SHIPPED.sound

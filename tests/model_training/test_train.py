@@ -19,7 +19,7 @@ from protocol.vocabulary import Kind, Subject
 from simulator.boards import render_board
 from tests.support.labelled import scenes_folder
 from tests.support.pictures import knotty_board, pile_of
-from tests.support.processes import run
+from tests.support.processes import call, run
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
@@ -125,19 +125,38 @@ def test_train_makes_a_model_of_the_labelled_kinds_from_boxes(tmp_path):
     )
     out.write_bytes(fitted.content)
     done = run("train", "board", folder, "--out", out, "--steps", 2)
-    assert done.returncode == 0, done.stderr
+    worse = "the new model is worse" in done.stderr  # after two steps, that is chance
+    assert done.returncode == worse, done.stderr
     assert "will NOT look for" in done.stderr and "Reviewer: step 2 of 2" in done.stderr
     assert done.stdout.startswith("The board model") and "before training" in done.stdout
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "mine.safetensors", "mine.tflite"]
+    written = tmp_path / "mine.worse.tflite" if worse else out
+    assert set(tmp_path.iterdir()) == {folder, out, written, weights := written.with_suffix(".safetensors")}
 
-    model = Model.load(Subject.BOARD, out)
+    model = Model.load(Subject.BOARD, written)
     assert (model.sound, model.description.version) == (fitted.sound, 71)
-    assert FloatModel.load(tmp_path / "mine.safetensors", Subject.BOARD).description == model.description
+    assert FloatModel.load(weights, Subject.BOARD).description == model.description
     look = Pipeline(model)(scene.pixels)
     assert look.looked_for == {finding.kind for finding in rotten.truth.findings}
     assert all(
         any(found.box.meets(knot.box) and found.outline for found in look.findings) for knot in scene.truth.findings
     )
+
+
+@pytest.mark.parametrize("start", [(), ("--from-scratch",)])
+def test_a_worse_model_is_kept_but_not_where_a_good_one_was_asked_for(tmp_path, monkeypatch, start):
+    pytest.importorskip("litert_torch", reason="needs the train extra")
+    shipped = Model.load(Subject.PILE)
+    blind = redescribed(shipped, shipped.description.model_copy(update={"threshold": 0.99999}))
+    monkeypatch.setattr("model_training.learning.run.export", lambda *_: blind)
+    monkeypatch.setattr("model_training.learning.run.LEAST_LABELS_TO_TUNE", 10_000)
+    folder, out = scenes_folder(tmp_path / "in", [pile_of(51)]), tmp_path / "mine.tflite"
+    aside = scenes_folder(tmp_path / "aside", [pile_of(51)])
+    out.write_bytes(b"the one in use")
+    done = call("train", "pile", folder, "--validation", aside, "--out", out, "--steps", 1, *start)
+    assert done.returncode == 1 and f"so {out} was not written" in done.stderr
+    assert out.read_bytes() == b"the one in use" and not (tmp_path / "mine.safetensors").exists()
+    assert (tmp_path / "mine.worse.tflite").read_bytes() == blind.content
+    assert FloatModel.load(tmp_path / "mine.worse.safetensors", Subject.PILE).description == blind.description
 
 
 @pytest.mark.parametrize(

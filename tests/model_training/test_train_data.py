@@ -12,7 +12,7 @@ from model_training.labelled import Label, Labelled
 from model_training.learning.examples import UNSURE, Examples, examples_of
 from model_training.learning.plan import hold_out
 from model_training.learning.variation import Variation
-from model_training.learning.verdict import verdict
+from model_training.learning.verdict import is_worse, verdict
 from model_training.shipped import DESCRIPTIONS
 from protocol.errors import SetupError
 from protocol.vocabulary import Box, Kind, Subject
@@ -82,7 +82,7 @@ def scores(**right):
 
 def test_a_new_kind_does_not_hide_that_the_old_ones_got_worse():
     before = scores(crack=80, rot=None)
-    assert "WORSE" in " ".join(verdict(before, scores(crack=70, rot=99)))
+    assert [is_worse(before, scores(crack=right, rot=99)) for right in (79, 80, 81)] == [True, False, False]
     assert verdict(before, scores(crack=85, rot=75)) == [
         "F1 on the kinds that both know: 0.800 before training, 0.850 after."
     ]

@@ -1,11 +1,12 @@
-import io
 import subprocess
 import sys
+from contextlib import ExitStack
 from importlib.metadata import version
 
 import pytest
 import typer.main
 
+from edge_node.vision.model import without_native_messages
 from tests.support.processes import call
 from timberwatch.cli import app
 from timberwatch.console import progress, with_progress
@@ -32,12 +33,14 @@ def test_the_version_is_printed():
 
 
 @pytest.mark.parametrize("at_a_terminal", [True, False])
-def test_progress_shows_only_at_a_terminal(at_a_terminal, monkeypatch):
-    (screen := io.StringIO()).isatty = lambda: at_a_terminal
+def test_progress_shows_only_at_a_terminal_and_while_native_messages_are_muted(at_a_terminal, monkeypatch, capfd):
     monkeypatch.setattr("os.environ", {"TERM": "xterm"})
-    monkeypatch.setattr("sys.stderr", screen)
-    with progress("Restoring") as tell:
-        tell(1, 4)
-    assert list(with_progress(iter("ab"), 2, "Reading")) == ["a", "b"]
-    shown = screen.getvalue()
+    with open(2, "w", closefd=False) as screen:
+        screen.isatty = lambda: at_a_terminal
+        monkeypatch.setattr("sys.stderr", screen)
+        with ExitStack() as until_it_ends, progress("Restoring") as tell:
+            until_it_ends.enter_context(without_native_messages())
+            tell(1, 4)
+        assert list(with_progress(iter("ab"), 2, "Reading")) == ["a", "b"]
+    shown = capfd.readouterr().err
     assert all(part in shown for part in ("Restoring", "25%", "Reading", "100%")) if at_a_terminal else shown == ""

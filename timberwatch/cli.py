@@ -1,6 +1,8 @@
 """The commands and their options. What they do lies in the modules beside this one."""
 
+import atexit
 import errno
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -24,7 +26,7 @@ from timberwatch import (
     service_commands,
     train_commands,
 )
-from timberwatch.listing import Listing, Section
+from timberwatch.listing import Listing, Section, as_far_as_named
 from timberwatch.options import (
     HTTP_PORT,
     RULES,
@@ -117,9 +119,12 @@ def inspect(
     log_length_m: LogLength = None,
 ) -> None:
     """Grade boards, or count, judge and measure log ends, in pictures."""
+    gc.disable()  # imports leave little garbage, and searching for it takes a tenth of their time
     from timberwatch.inspecting import Inspection, Networks
     from timberwatch.measuring import Measuring
 
+    gc.freeze()
+    gc.enable()
     measuring = Measuring(mm_per_pixel, distance, corners, marker_mm, polygon)
     inspection = Inspection(
         Networks(subject, model, judge, min_confidence, unknowns), rules, measuring, log_length_m, annotate
@@ -225,9 +230,10 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    atexit.register(gc.freeze)  # or the exit searches all that was imported for garbage
     console.show_log()
     try:
-        app(prog_name="timberwatch")
+        as_far_as_named(app, sys.argv[1:])(prog_name="timberwatch")
     except UserError as error:
         console.say(f"error: {error}")
         sys.exit(2 if isinstance(error, SetupError) else 1)

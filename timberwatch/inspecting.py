@@ -4,9 +4,8 @@ import json
 import os
 import sys
 import threading
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -33,8 +32,11 @@ from timberwatch.console import printable, say, with_progress
 from timberwatch.measuring import Measuring
 from timberwatch.options import scale_from
 from timberwatch.results import FAILED, Result, describe, headline, outcomes
+from timberwatch.spreading import spread
 
 LIKELY_WIDTH_MM = 15, 1000
+
+_own = threading.local()  # each worker's pipeline; a worker lasts for one run
 
 
 class Job(NamedTuple):
@@ -66,7 +68,6 @@ class Inspection:
         if judge:
             Judge.load(judge)  # a wrong file is refused before any picture is read
         self._rules, self._scale, self._drawings = RuleSet.named(rules), scale, drawings
-        self._own = threading.local()
         if drawings:
             try:
                 drawings.mkdir(parents=True, exist_ok=True)
@@ -76,7 +77,7 @@ class Inspection:
     def run(self, paths: list[Path], threads: int, as_json: bool) -> bool:
         """Prints a line a picture, in order. False if any failed."""
         jobs, tally = list(self._jobs(paths)), Counter[str]()
-        results = self._results(jobs, threads)
+        results = spread(self._inspect, jobs, threads)
         doubt = ""
         if not sys.stdout.isatty():  # otherwise the lines themselves show progress
             results = with_progress(results, len(jobs), "Inspecting")
@@ -105,15 +106,6 @@ class Inspection:
                 number = f" ({taken[stem.casefold()]})" if taken[stem.casefold()] > 1 else ""
                 yield Job(path, self._drawings and self._drawings / f"{stem}{number}{ANNOTATED}")
 
-    def _results(self, jobs: list[Job], threads: int) -> Iterator[Result]:
-        with ThreadPoolExecutor(threads) as pool:
-            ahead: deque[Future[Result]] = deque()
-            for job in jobs:
-                ahead.append(pool.submit(self._inspect, job))
-                if len(ahead) > 2 * threads:
-                    yield ahead.popleft().result()
-            yield from (future.result() for future in ahead)
-
     def _inspect(self, job: Job) -> Result:
         try:
             pixels = picture.load(job.path)
@@ -123,11 +115,11 @@ class Inspection:
                 if job.path.is_dir() and os.access(job.path, os.R_OK)
                 else error
             )
-        if not hasattr(self._own, "pipeline"):
-            self._own.pipeline = Pipeline(
+        if not hasattr(_own, "pipeline"):
+            _own.pipeline = Pipeline(
                 self._model, self._min_confidence, Judge.load(self._judge) if self._judge else None, self._unknowns
             )
-        look = together(looks := self._own.pipeline.looks(pixels, Known(scale=self._scale)))
+        look = together(looks := _own.pipeline.looks(pixels, Known(scale=self._scale)))
         seen: BoardsSeen | PileSeen
         if look.subject is Subject.BOARD:
             seen = boards_seen(looks, self._rules, self._scale)

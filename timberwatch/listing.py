@@ -1,8 +1,11 @@
 """How `--help` lists commands. It is plain text, since drawing it with rich takes as long as all else in it."""
 
+from collections.abc import Collection
+from copy import copy
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
+from typer import Typer
 from typer.core import TyperGroup, TyperOption
 
 if TYPE_CHECKING:
@@ -36,3 +39,14 @@ class Listing(TyperGroup):
         for title, commands in self.sections().items():
             with formatter.section(title):
                 formatter.write_dl([(name.ljust(width), it.get_short_help_str(200)) for name, it in commands.items()])
+
+
+def as_far_as_named(app: Typer, words: Collection[str]) -> Typer:
+    """Typer works out the options of every command before it runs one. A group that is not named needs none."""
+    lean = copy(app)
+    lean.registered_groups = [copy(group) for group in app.registered_groups]
+    for group in lean.registered_groups:
+        if group.typer_instance and group.name not in words:
+            group.typer_instance = copy(group.typer_instance)
+            group.typer_instance.registered_commands = []
+    return lean

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 HTTP_PORT = 8000
 RULES = "softwood"
-MOST_THREADS_BY_DEFAULT = 8
 
 
 def _confidence(value: float | None) -> float | None:
@@ -40,9 +39,7 @@ MinConfidence = Annotated[
 ]
 Threads = Annotated[
     int | None,
-    typer.Option(
-        min=1, max=64, metavar="N", help=f"Pictures at a time; by default one a core, up to {MOST_THREADS_BY_DEFAULT}."
-    ),
+    typer.Option(min=1, max=256, metavar="N", help="Pictures at a time; by default one a core, if memory allows."),
 ]
 MmPerPixel = Annotated[
     str | None,
@@ -72,7 +69,9 @@ LogLength = Annotated[float | None, typer.Option(metavar="M", help="Of a pile's 
 
 
 def threads_from(asked: int | None) -> int:
-    return asked or min(os.process_cpu_count() or 1, MOST_THREADS_BY_DEFAULT)
+    from timberwatch.spreading import usual_workers
+
+    return asked or usual_workers()
 
 
 def by_grade(pairs: list[str], option: str, example: str) -> dict[str, float]:

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from simulator.piles import render_pile
 from tests.support.pictures import board_folder, knotty_board, pile_of, save
 from tests.support.piles import stacked
 from tests.support.processes import call, run
+from timberwatch.options import threads_from
 
 
 def lines(done):
@@ -155,3 +157,20 @@ def test_each_calibration_measures_the_logs_in_a_polygon(tmp_path, scale):
 def test_a_wrong_measurement_is_named(tmp_path, options, status, cause):
     done = call("inspect", "pile", save(tmp_path / "pile.jpg", pile_of(51).pixels), *options)
     assert done.returncode == status and cause in done.stdout + done.stderr
+
+
+def test_processes_give_the_lines_that_threads_give(tmp_path, monkeypatch, capfd):
+    (board_folder(tmp_path, 4) / "broken.jpg").write_text("no picture")
+    by_threads = call("inspect", "board", tmp_path, "--json", "--threads", 2)
+    monkeypatch.setattr("timberwatch.spreading.MOST_THREADS", 1)
+    monkeypatch.setattr("timberwatch.spreading.LEAST_FOR_PROCESSES", 5)
+    by_processes = call("inspect", "board", tmp_path, "--json", "--threads", 2)
+    assert (by_processes.returncode, by_processes.stdout) == (1, by_threads.stdout)
+    assert by_threads.stdout.count('"grade"') == 4 and "XNNPACK" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(("cores", "free_gb", "workers"), [(2, 0, 2), (32, 64, 32), (32, 4, 10), (32, 0, 4)])
+def test_every_core_is_used_as_far_as_the_memory_goes(monkeypatch, cores, free_gb, workers):
+    monkeypatch.setattr("os.process_cpu_count", lambda: cores)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=free_gb * 10**9))
+    assert threads_from(None) == workers

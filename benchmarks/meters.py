@@ -27,15 +27,17 @@ class Spent(NamedTuple):
     megabytes: float  # of its largest process
 
 
-def python(*arguments: object) -> Spent:
+def python(*arguments: object, despite: str | None = None) -> Spent:
+    """`despite` is the message of a failure that comes only when all the work is done."""
     command = [sys.executable, "-I", "-S", "-c", STOPWATCH, sys.executable, *map(str, arguments)]
-    if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode and not (despite and despite in done.stderr):
         raise RuntimeError(f"python {' '.join(map(str, arguments))}: {done.stderr[-2000:]}")
     return Spent(*json.loads(done.stdout))
 
 
-def timberwatch(*arguments: object) -> Spent:
-    return python("-m", "timberwatch", *arguments)
+def timberwatch(*arguments: object, despite: str | None = None) -> Spent:
+    return python("-m", "timberwatch", *arguments, despite=despite)
 
 
 def peak_mb(pid: int | str = "self") -> float:

@@ -14,7 +14,7 @@ STRETCHES = 1, 0.85, 1.15
 
 
 def setting_for(faces: Sequence[LaidOut], rules: RuleSet) -> Setting:
-    if (policy := rules.policy) is None:
+    if (policy := rules.policy) is None or not policy.suits(face.look.model_version for face in faces):
         return rules.as_written
     if not policy.network:
         return policy.setting

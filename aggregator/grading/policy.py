@@ -1,6 +1,6 @@
 """A learnt policy: how far to trust each kind of finding, and when to ask a grader. It is numbers and nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from math import sumprod, tanh
 from typing import Annotated, NamedTuple, Self
@@ -90,6 +90,7 @@ class Policy(TypedFile):
     least_stake_percent: float = Field(ge=ASKING[3].least, le=ASKING[3].most)
     worth: tuple[Annotated[float, Field(ge=0, le=1)], ...]
     network: tuple[Layer, ...] = ()
+    models: tuple[int, ...] = Field((), description="The versions whose findings it is for. Empty for any.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -116,6 +117,10 @@ class Policy(TypedFile):
     def setting(self) -> Setting:
         by_kind = {each.kind: (each.least_confidence, each.size_margin_percent) for each in self.trust}
         return Setting(by_kind, Asking(*(getattr(self, name) for name in Asking._fields)), self.worth)
+
+    def suits(self, models: Iterable[int]) -> bool:
+        """What it has learnt of one model's mistakes would be wrong of another's."""
+        return not self.models or all(model in self.models for model in models)
 
     def actions(self, features: Sequence[float]) -> Sequence[float]:
         """In plain Python: for so few numbers that is as quick as NumPy, and does not depend on its build."""

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, Row, select, tuple_
 
-from aggregator.line.sides import Picked, Word, graded, sides_of
+from aggregator.line.sides import Picked, Word, graded, models_of, sides_of
 from aggregator.line.tally import Tally
 from aggregator.store import lots, rule_sets
 from aggregator.store.names import Conflict, NotFound
@@ -46,6 +46,7 @@ def review(db: Connection, board_id: int, given: Review, by: str, now_ms: int) -
         camera_now=camera,
         rules=row.reviewed["rules"] if row.reviewed else row.rules,
         picked="at random" if given.spot_check else _picked(db, row),
+        models=models_of(sides_of(db, [row])[0]),
     )
     _settle(db, row, word)
 

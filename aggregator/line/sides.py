@@ -77,6 +77,7 @@ class Word(TypedDict):
     camera_now: str
     rules: str  # the version that had graded it
     picked: Picked
+    models: list[int]  # the versions that had seen it
 
 
 def sides_of(db: Connection, rows: Sequence[Row[Any]]) -> list[list[Side]]:
@@ -88,6 +89,10 @@ def sides_of(db: Connection, rows: Sequence[Row[Any]]) -> list[list[Side]]:
         for report_id, body, captured_ms, time_uncertain, node, x_mm, y_mm in stored
     }
     return [[found[report_id] for report_id in own] for own in ids]
+
+
+def models_of(sides: Iterable[Side]) -> list[int]:
+    return sorted({side.look.model_version for side in sides})
 
 
 def statuses(sides: Sequence[Side], two_faced: bool) -> dict[Face, str]:

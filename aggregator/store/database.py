@@ -38,6 +38,10 @@ class Unreachable(SetupError):
     """A database server that may only be starting."""
 
 
+class Refused(Unreachable):
+    """A database server that has turned down the login, or has no such database."""
+
+
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
@@ -119,7 +123,9 @@ class Database:
             self._migrate()
         except DBAPIError as error:
             self.__exit__()
-            kind = Unreachable if self.shared and isinstance(error, UNAVAILABLE) else SetupError
+            kind = SetupError
+            if not isinstance(self._backend, Sqlite) and isinstance(error, UNAVAILABLE):
+                kind = Refused if self._backend.refuses(error) else Unreachable
             damaged = "; `timberwatch restore` replaces it with a backup" * (type(error) is DatabaseError)
             raise kind(f"{self.name}: cannot be opened: {cause_of(error)}{damaged}") from error
         return self

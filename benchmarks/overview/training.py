@@ -27,7 +27,8 @@ def _network(what: str, subject: Subject, pictures: int, inputs: Inputs, times: 
         raise Absent("no `train` extra")
     folder, out = inputs.once(labelled, subject, times * pictures), inputs.scratch / f"{what}-{times}.tflite"
     folder = folder / "images" if what == "sound" else folder  # which takes no labels
-    ours = timberwatch("train", what, folder, "--out", out, "--steps", times * STEPS, "--seed", inputs.seed)
+    options = "--out", out, "--steps", times * STEPS, "--seed", inputs.seed
+    ours = timberwatch("train", what, folder, *options, despite="the new model is worse")
     return in_cpu_time(ours, inputs.once(_importing))
 
 

@@ -25,7 +25,7 @@ DESCRIPTIONS = {
             Kind.WORMHOLE,
         ),
         threshold=0.35,
-        width=608,
+        width=576,
         height=224,
         timber_px=538,
     ),

@@ -16,7 +16,7 @@ from edge_node.vision.survey import Survey
 from edge_node.vision.window import ENLARGED, MAX_NETWORK_PIXELS, Window, widen
 from protocol.vocabulary import Board, Box, Point
 
-BOARD_MARGIN = 0.04  # of its width, at least: the network reads an edge knot best with some belt beside it
+BOARD_MARGIN = 0.028  # of its width, at least: the network reads an edge knot best with some belt beside it
 NEAR_ENOUGH = 1.15  # a board within this factor of the trained size is not resampled
 CLOSE_UP = 0.7  # of a board's width: what a picture without both its edges is taken to show
 ASKEW = 0.04  # a slope, or a drift over the board's width, that is worth straightening

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import interpolate
 
+from edge_node.picture import Pixels, resize
 from edge_node.vision.model import Description
 from model_training.float_model import FloatModel
 from model_training.folders.read import read_folder
@@ -23,6 +23,7 @@ from model_training.learning.variation import Variation
 from model_training.network import as_batch
 from model_training.slimming.matching import mismatch
 from model_training.slimming.pruning import pruned
+from model_training.slimming.spoiling import spoilt
 from protocol.vocabulary import Kind, Subject
 from simulator.boards import render_board
 from simulator.piles import render_pile, stack
@@ -32,15 +33,18 @@ class Recipe(NamedTuple):
     widths: dict[str, int]  # as `pruned` takes them
     crop: tuple[int, int]  # a board's is a whole frame high, or the ends of long defects are lost
     batch: int
-    enlarged: float  # the share of steps that show things at twice the usual sizes, which the deepest blocks read
+    enlargements: tuple[int, ...] = (1,)  # a crop gets any of them: the deepest blocks read the largest things
+    spoilt_share: float = 0
 
 
 NEAR = {"down.1.1": 24, "down.1.2": 64, "up.1.0": 64}
 BOARD = {"down.2.1": 96, "down.2.2": 80, "down.2.3": 0, "down.3.1": 80, "down.3.2": 48, "up.0.0": 80, "up.2.0": 0}
 PILE = {"down.2.1": 80, "down.2.2": 0, "down.2.3": 0, "down.3.1": 48, "down.3.2": 48, "up.0.0": 48}
 RECIPES = {
-    Subject.BOARD: Recipe(NEAR | BOARD, crop=(288, 224), batch=4, enlarged=0),
-    Subject.PILE: Recipe(NEAR | PILE, crop=(320, 320), batch=3, enlarged=0.2),
+    Subject.BOARD: Recipe(NEAR | BOARD, crop=(288, 224), batch=4),
+    Subject.PILE: Recipe(
+        NEAR | PILE, crop=(320, 320), batch=3, enlargements=(1, 1, 1, 1, 1, 2, 2, 4), spoilt_share=0.25
+    ),
 }
 RATE, PRUNING_BATCHES, STEPS_A_LINE = 4e-4, 24, 100
 MASK_LAYERS = "narrow.2.", "mask."  # they have to do the work of the block that goes from between them
@@ -66,11 +70,13 @@ def slimmed(model: FloatModel, folder: Path, steps: int, scratch: Path) -> Float
     variation = Variation(examples, description, WORMY_CROPS * (Kind.WORMHOLE in description.kinds))
     chances = variation.chances()
 
+    def crop(rng: np.random.Generator) -> Pixels:
+        number, times = rng.choice(len(chances), p=chances), rng.choice(recipe.enlargements)
+        pixels = resize(variation.crop(rng, number, *(side // times for side in recipe.crop)).pixels, *recipe.crop)
+        return spoilt(rng, pixels) if rng.random() < recipe.spoilt_share else pixels
+
     def batch(rng: np.random.Generator) -> Tensor:
-        size = [side // 2 for side in recipe.crop] if rng.random() < recipe.enlarged else recipe.crop
-        crops = [variation.crop(rng, number, *size) for number in rng.choice(len(chances), recipe.batch, p=chances)]
-        crops_as_one = as_batch([crop.pixels for crop in crops], torch.device("cpu"))
-        return interpolate(crops_as_one, recipe.crop[::-1], mode="bilinear")
+        return as_batch([crop(rng) for _ in range(recipe.batch)], torch.device("cpu"))
 
     torch.manual_seed(0)
     teacher = model.detector.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -21,7 +21,7 @@ from edge_node.vision.pipeline import Pipeline
 from model_training.end_labels import OWN_LABELS, Label, by_picture, read_labels
 from model_training.judge_scores import QUESTIONS, confusion, tally
 from protocol.vocabulary import Box, Condition, Crack, Subject, Surface
-from simulator.damage import Wear, paint
+from simulator.damage import Wear, painted_ends
 
 Answers = list[tuple[Label, Condition | None]]
 LABELLED_PX = 35  # the smallest labelled end; one that is smaller may be too small to judge once it is broken
@@ -44,15 +44,6 @@ def photos(folder: Path, pipeline: Pipeline) -> Iterator[Photo]:
         yield Photo(pixels, [box for box, _ in ends], [condition for _, condition in ends])
 
 
-def painted(pixels: Pixels, boxes: Sequence[Box], wear: Wear) -> Pixels:
-    pixels = pixels.copy()
-    for box in boxes:
-        around = box.widened(3, 3, pixels.shape[1], pixels.shape[0])
-        inside = box._replace(left=box.left - around.left, top=box.top - around.top)
-        pixels[around.slices] = paint(pixels[around.slices].astype(np.float32), inside, wear, box.left * 9973 + box.top)
-    return pixels
-
-
 def lit(pixels: Pixels, gain: tuple[float, float, float], haze: float = 0, noise: float = 2) -> Pixels:
     return np.asarray(np.clip(pixels * np.array(gain) + haze + RNG.normal(0, noise, pixels.shape), 0, 255), np.uint8)
 
@@ -69,7 +60,7 @@ def painted_breaks(set_aside: Sequence[Photo], pipeline: Pipeline, least_px: int
     answers: Answers = []
     for photo in set_aside:
         broken = [box for box in photo.boxes if min(box.width, box.height) >= least_px][::4]
-        found = pipeline(painted(photo.pixels, broken, Wear(broken=True))).findings
+        found = pipeline(painted_ends(photo.pixels, broken, Wear(broken=True))).findings
         for box in photo.boxes:
             near = (end.condition for end in found if np.abs(np.subtract(end.box, box)).max() < 0.3 * max(box[2:]))
             unseen = Condition(Crack.NONE, Surface.FRESH, broken=False)
@@ -90,7 +81,7 @@ CHANGES: dict[str, Callable[[Photo], tuple[Pixels, list[Box]]]] = {
     "haze": lambda photo: (lit(photo.pixels, (0.85, 0.85, 0.85), haze=30), photo.boxes),
     "3 times the size": lambda photo: scaled(photo.pixels, photo.boxes, 3),
     "0.6 of the size": lambda photo: scaled(photo.pixels, photo.boxes, 0.6),
-    "painted marks": lambda photo: (painted(photo.pixels, photo.boxes, Wear(marked=True)), photo.boxes),
+    "painted marks": lambda photo: (painted_ends(photo.pixels, photo.boxes, Wear(marked=True)), photo.boxes),
 }
 
 
@@ -174,7 +165,7 @@ def main() -> None:
         print(f"Breaks painted on ends from {least_px} pixels: F1 {breaks.f1:.3f}; {breaks}")
     print("Damage painted on ends that read as sound; the share read as painted:")
     for wear in (Wear(crack=0.4), Wear(crack=0.7), Wear(weathering=0.7), Wear(stain=0.3), Wear(stain=0.7)):
-        looks = (_again(photo, judge(painted(photo.pixels, photo.boxes, wear), photo.boxes)) for photo in val)
+        looks = (_again(photo, judge(painted_ends(photo.pixels, photo.boxes, wear), photo.boxes)) for photo in val)
         pairs = [(old, new) for look in looks for old, new in look if replace(old, tone=0) == Wear().condition]
         _compare(str({key: value for key, value in vars(wear).items() if value}), pairs, wear.condition)
         if wear.crack:

@@ -1,11 +1,13 @@
 """Paints wear on the end of a log, rendered or real. Positions are in radii from the middle of the face."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
+from edge_node.picture import Pixels
 from protocol.vocabulary import Box, Condition, Crack, Surface
 from simulator.texture import Field, blend, grid, ramp, tint
 
@@ -183,3 +185,12 @@ def _mark(end: _Face, _: Wear, rng: Generator) -> None:
         bars = ramp(np.sin(45 * along), 0, 1) * (end.band(across, 0.25) if kind == 4 else np.sin(30 * across) > 0)
         colour = (238, 236, rng.choice((70, 235))) if kind == 4 else rng.uniform(140, 205) * np.array((0.96, 1, 1.04))
         blend(end.picture, tint(colour, light * (1 - 0.55 * bars)), plate)
+
+
+def painted_ends(pixels: Pixels, boxes: Sequence[Box], wear: Wear) -> Pixels:
+    pixels = pixels.copy()
+    for box in boxes:
+        around = box.widened(3, 3, pixels.shape[1], pixels.shape[0])
+        inside = box._replace(left=box.left - around.left, top=box.top - around.top)
+        pixels[around.slices] = paint(pixels[around.slices].astype(np.float32), inside, wear, box.left * 9973 + box.top)
+    return pixels

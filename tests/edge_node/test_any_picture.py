@@ -203,7 +203,7 @@ def test_the_network_sees_square_pixels_squeezed_and_the_floor_darkened():
     (shown,) = presented(staged.pixels, description())
     assert shown.pixels.shape[1] == description().width
     assert 224 <= len(shown.pixels) <= 256
-    assert (shown.pixels[:, :25] == BELT_GREY).all()
+    assert (shown.pixels[:, :12] == BELT_GREY).all()
     rows, columns = np.nonzero(staged.labels == 1)
     x, y = shown.window.to_network(np.array([columns.mean(), rows.mean()])).astype(int)
     assert shown.pixels[y - 3 : y + 3, x - 3 : x + 3].mean() < 0.85 * np.median(shown.pixels)

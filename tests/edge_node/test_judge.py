@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.condition import lit, painted, painted_breaks, photos, scaled
+from benchmarks.condition import lit, painted_breaks, photos, scaled
 from edge_node.vision.judge import AT_ONCE, Judge
 from edge_node.vision.model import SHIPPED, Model
 from model_training.end_labels import by_picture, read_labels
 from model_training.judge_scores import tally
 from protocol.errors import SetupError
 from protocol.vocabulary import Box, Condition, Crack, Subject, Surface
-from simulator.damage import Wear
+from simulator.damage import Wear, painted_ends
 from simulator.photograph import Circumstances
 from simulator.piles import render_pile, stack
 from simulator.weather import DUSK, EVENING, OVERCAST, Shadow
@@ -209,7 +209,7 @@ def test_breaks_painted_on_real_ends_are_found_and_whole_ends_pass(set_aside, in
     [
         lambda photo: (lit(photo.pixels, (0.8, 0.68, 0.53)), photo.boxes),
         lambda photo: scaled(photo.pixels, photo.boxes, 3),
-        lambda photo: (painted(photo.pixels, photo.boxes, Wear(marked=True)), photo.boxes),
+        lambda photo: (painted_ends(photo.pixels, photo.boxes, Wear(marked=True)), photo.boxes),
     ],
     ids=["evening", "three times the size", "marked"],
 )

@@ -107,7 +107,8 @@ def test_a_lower_threshold_only_adds_doubtful_ends(inspect_pile, photo):
     pixels = views.mosaic([views.with_ends_of(photo, 14)] * 4, 2).pixels
     usual = {end.box for end in inspect_pile(pixels).findings}
     more = Pipeline(Model.load(Subject.PILE), 0.01)(pixels).findings
-    assert {end.box for end in more if end.confidence > 0.3} <= usual < {end.box for end in more}
+    sure = inspect_pile.description.threshold
+    assert {end.box for end in more if end.confidence > sure} <= usual < {end.box for end in more}
 
 
 @pytest.mark.parametrize(

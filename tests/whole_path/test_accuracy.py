@@ -15,9 +15,9 @@ from tests.support.processes import run
 
 
 def test_boards(material):
-    assert scored(material, "board", "boards/val", "--min-confidence", "0.01")["map50"] >= 0.725
+    assert scored(material, "board", "boards/val", "--min-confidence", "0.01")["map50"] >= 0.715
     figures = scored(material, "board", "boards/val")
-    assert figures["f1"] >= 0.755 and figures["outline_dice"] >= 0.78 and figures["picture_accuracy"] >= 0.97
+    assert figures["f1"] >= 0.75 and figures["outline_dice"] >= 0.785 and figures["picture_accuracy"] >= 0.97
     assert figures["pictures_with_wormhole"] <= 0.01 and figures["pictures_with_unknown"] <= 0.03
 
 

@@ -1,6 +1,6 @@
 """The detector: a four-level U-Net. Its parameter names are those of the files in `weights/`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, cast
 
 import numpy as np
@@ -77,7 +77,7 @@ class Detector(nn.Module):
         super().__init__()
         self.outlines = outlines
         fine, middle, coarse, deep = WIDTHS
-        blocks = {
+        blocks: dict[int, list[Callable[[int], Residual]]] = {
             fine: [dense],
             middle: [dense, separable],
             coarse: [separable] * 3,

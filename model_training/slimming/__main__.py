@@ -78,10 +78,10 @@ def slimmed(model: FloatModel, folder: Path, others: Sequence[Path], steps: int,
         return as_batch([crop(rng) for _ in range(recipe.batch)], torch.device("cpu"))
 
     torch.manual_seed(0)
-    teacher = model.detector.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    teacher = model.detector.to(memory_format=torch.channels_last)
     rngs = np.random.default_rng(0).spawn(PRUNING_BATCHES)
     student = pruned(teacher, recipe.widths, map(batch, rngs))
-    student.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    student.to(memory_format=torch.channels_last)
     descent = Descent(
         student, Schedule(steps, RATE, (0,), fine_tuning=True, faster=MASK_LAYERS), scratch / "checkpoint"
     )

@@ -26,7 +26,7 @@ def mismatch(student: Detector, teacher: Detector, pictures: Tensor, rng: np.ran
     say = chances.amax(1).square()
     cells = torch.nonzero(say > LEAST_SAY, as_tuple=True)
     overlap = overlaps(cell_boxes(maps["boxes"], *cells), cell_boxes(taught["boxes"], *cells))[1]
-    loss = (score_loss + BOX_WEIGHT * (say[cells] * (1 - overlap)).sum()) / (say.sum() + len(pictures))
+    loss: Tensor = (score_loss + BOX_WEIGHT * (say[cells] * (1 - overlap)).sum()) / (say.sum() + len(pictures))
     if not student.outlines:
         return loss
     mask_loss = kl_div(maps["mask"].log_softmax(1), taught["mask"].softmax(1), reduction="none")

@@ -43,7 +43,8 @@ def damaged(pile: Example, number: int) -> Example:
 
 def _pile(rng: np.random.Generator, number: int) -> Scene:
     fog, snow, snowfall, shadow, marker = rng.random(5) * (rng.random(5) < 0.15)
-    colour = LIVERIES[number % len(LIVERIES)] if rng.random() < 0.5 else tuple(rng.integers(40, 160, 3).tolist())
+    red, green, blue = LIVERIES[number % len(LIVERIES)] if rng.random() < 0.5 else rng.integers(40, 160, 3).tolist()
+    colour = red, green, blue
     circumstances = Circumstances(
         LIGHTS[number % len(LIGHTS)],
         shadow=Shadow(shadow * WIDTH) if shadow else None,

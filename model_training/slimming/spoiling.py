@@ -11,7 +11,8 @@ def spoilt(rng: np.random.Generator, pixels: Pixels) -> Pixels:
     seen, (hidden, coarse, blurred, flat, grainy) = pixels.astype(np.float32), rng.random(5) < 0.35
     if hidden:  # by a drop, a sheet or a flare
         height, width = seen.shape[0] // 2, seen.shape[1] // 2
-        rows, columns = Box(*rng.integers((width, height)).tolist(), width, height).slices
+        left, top = rng.integers((width, height)).tolist()
+        rows, columns = Box(left, top, width, height).slices
         blur = 2 * int(rng.integers(10, 50)) + 1
         seen[rows, columns] = cv2.blur(seen[rows, columns], (blur, blur)) if blur > 45 else rng.uniform(0, 255, 3)
     if coarse:

@@ -30,6 +30,6 @@ DESCRIPTIONS = {
         timber_px=538,
     ),
     Subject.PILE: Description(
-        subject=Subject.PILE, version=1, kinds=(Kind.LOG_END,), threshold=0.33, width=640, height=640, timber_px=36
+        subject=Subject.PILE, version=1, kinds=(Kind.LOG_END,), threshold=0.3, width=640, height=640, timber_px=36
     ),
 }

@@ -20,7 +20,6 @@ SNOW_SATURATION, SNOW_VALUE = 50, 165
 TYRE_VALUE = 40
 PLAIN = 2  # of local contrast; earth and forest have 5 and more
 FOOT_CLEARANCE = 0.4  # diameters below the lowest ends, where their own shadow lies
-ASTIR = 0.3  # of the middle of an end: where so much has changed, it was not there before
 MANY_ENDS = 8
 CORE = 0.38  # the area drawn for the core of an end, over the square of its diameter
 
@@ -34,10 +33,7 @@ def hidden_areas(before: Pixels, now: Pixels, vanished: Discs, visible: Discs) -
     saturation, value = cv2.split(cv2.cvtColor(now, cv2.COLOR_RGB2HSV))[1:]
     white, was_white = _white(now), _white(before)
     ends = _drawn(visible, shape, 1.25)
-    changed = _changed(before, now, ends)
-    # A hub or a bucket can pass for an end, and must not be taken for the pile's foot.
-    settled = np.vstack([vanished, visible[_share_round(changed, visible) < ASTIR]])
-    changed &= ~white & ~ends
+    changed = _changed(before, now, ends) & ~white & ~ends
     lowest = np.s_[-shape[0] // 8 :]
     # A thaw darkens all the ground, though not to a tyre's black.
     if white[lowest].mean() < was_white[lowest].mean() / 4:
@@ -54,7 +50,8 @@ def hidden_areas(before: Pixels, now: Pixels, vanished: Discs, visible: Discs) -
     areas, cores, near_an_end = [], _drawn(vanished, shape, 0.7), _drawn(visible, shape, 3.5)
     _, _, stats, _ = cv2.connectedComponentsWithStats(_drawn(vanished, shape, 1.4).view(np.uint8))
     for area in (Box(*row[:4]) for row in stats[1:].tolist()):
-        beneath = settled[(settled[:, 0] >= area.left - diameter) & (settled[:, 0] <= area.right + diameter)]
+        near = (known[:, 0] >= area.left - diameter) & (known[:, 0] <= area.right + diameter)
+        beneath = known[near]
         if not (gone := cores[area.slices]).any():
             continue  # swayed out of the picture
         foot = int((beneath[:, 1] + beneath[:, 2] / 2).max(initial=area.top) + FOOT_CLEARANCE * diameter)
@@ -74,13 +71,6 @@ def hidden_areas(before: Pixels, now: Pixels, vanished: Discs, visible: Discs) -
         if standing or snowed or blanked or painted[area.slices][gone].mean() > 0.25:
             areas.append(area)
     return sorted(areas, key=lambda area: -area.width * area.height)
-
-
-def _share_round(mask: NDArray[np.bool_], discs: Discs) -> NDArray[np.float64]:
-    """Of the square in the middle of each."""
-    corners = (discs[:, None, :2] + discs[:, None, 2:] * [[-0.35], [0.35]]).clip(0, np.subtract(mask.shape[::-1], 1))
-    squares = corners.astype(int).tolist()
-    return np.array([mask[top : low + 1, left : right + 1].mean() for (left, top), (right, low) in squares])
 
 
 def _plain(picture: Pixels) -> NDArray[np.bool_]:

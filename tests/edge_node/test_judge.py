@@ -215,5 +215,5 @@ def test_breaks_painted_on_real_ends_are_found_and_whole_ends_pass(set_aside, in
 )
 def test_real_ends_keep_their_states_in_another_look(judge, set_aside, change):
     pairs = [pair for photo in set_aside[::2] for pair in zip(photo.conditions, judge(*change(photo)), strict=True)]
-    for state, least in (("crack", 0.88), ("surface", 0.85), ("broken", 0.99)):
+    for state, least in (("crack", 0.9), ("surface", 0.85), ("broken", 0.99)):
         assert np.mean([getattr(old, state) == getattr(new, state, None) for old, new in pairs]) >= least, state

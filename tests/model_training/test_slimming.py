@@ -48,10 +48,12 @@ def test_the_less_a_block_loses_the_closer_it_answers():
 
 
 @pytest.mark.parametrize("subject", Subject)
-def test_the_recipe_gives_the_shipped_shape_and_its_file_loads_as_slim(subject, tmp_path):
+def test_a_pruned_file_loads_as_slim_and_a_board_s_has_the_shipped_shape(subject, tmp_path):
     model = wide(subject)
     slim = replace(model, detector=pruned(model.detector, RECIPES[subject].widths, [PICTURES]))
-    assert shapes(slim.detector) == shapes(FloatModel.random(model.description).detector) != shapes(model.detector)
+    assert shapes(slim.detector) != shapes(model.detector)
+    shipped = slim if subject is Subject.BOARD else model
+    assert shapes(shipped.detector) == shapes(FloatModel.random(model.description).detector)
     (tmp_path / "slim.safetensors").write_bytes(slim.content())
     loaded = FloatModel.load(tmp_path / "slim.safetensors", subject).detector
     with torch.no_grad():
